@@ -1,63 +1,108 @@
 VENV := .venv
 BIN := $(VENV)/bin
+TOOLS := build/tools/bin
+UV := $(TOOLS)/uv
 PYTHON ?= python3
 FUZZ_SECONDS ?= 600
-# Under one name for the compiler, the Python module and the C++ tests share what is compiled.
+# Two things at a time, each with its output in one piece. The compilers take all cores anyway.
+MAKEFLAGS += --jobs=2 --output-sync=target --no-print-directory
+
+# With these, the Python module and the C++ tests share what is compiled.
 export CXX
 export CMAKE_CXX_COMPILER_LAUNCHER := ccache
+export CCACHE_BASEDIR := $(CURDIR)
 
-CXX_FILES = $(shell find benchmarks examples include python src tests -name '*.cc' -o -name '*.[ch]')
+CXX_FILES = $(shell find benchmarks examples include python src tests tools -name '*.cc' -o -name '*.[ch]')
+TEST_PACKAGES := clang iproute2 libbenchmark-dev libclang-rt-dev libgmock-dev libgtest-dev \
+  librapidcheck-dev nginx-light
+PYTHON_SUITES := $(addprefix pytest-,servers main jax xla fastai tensorflow tokenizers)
 
-.PHONY: setup demo test sanitize lint format fuzz properties accuracy bench race wheel
-.PHONY: test-install test-git-install
+.PHONY: setup demo test ci sanitize lint format fuzz properties accuracy bench race wheel
+.PHONY: test-install test-wheels test-git-install test-extras bare-package $(PYTHON_SUITES)
 
 # Leaves the project installed in .venv. After the first time it only builds what has changed.
-setup: $(VENV)/.ready
-	$(BIN)/pip install --quiet --no-build-isolation --no-deps --editable . \
+setup: build-release $(VENV)/.ready
+	$(UV) pip install --quiet --python $(VENV) --no-build-isolation --no-deps --reinstall --editable . \
 	  -Cbuild-dir=build/python -Ccmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON \
-	  $(if $(CI),-Ccmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON)
+	  -Ccmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON
 
-$(VENV)/.ready: requirements-dev.txt tools/install-packages.sh tools/fetch_models.py
-	tools/install-packages.sh
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --requirement requirements-dev.txt
+build/packages.ready: tools/install-packages.sh Makefile
+	tools/install-packages.sh $(TEST_PACKAGES)
+	mkdir -p build && touch $@
+
+$(UV): requirements-tools.txt
+	$(PYTHON) -c 'import ensurepip' 2>/dev/null || tools/install-packages.sh
+	$(PYTHON) -m venv build/tools
+	$(TOOLS)/pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
+
+$(VENV)/.ready: requirements-dev.txt tools/fetch_models.py | $(UV)
+	$(UV) venv --quiet --allow-existing --seed --python $(TOOLS)/python $(VENV)
+	$(UV) pip install --quiet --python $(VENV) --requirement $<
 	$(BIN)/python tools/fetch_models.py
 	touch $@
 
-demo: setup
-	$(BIN)/python benchmarks/demo.py $(if $(DATA),"$$DATA")
-
-# JAX, TensorFlow, torch_xla and fastai each get a process, and the last two an older torch.
-test: setup .venv-xla/.ready
-	$(MAKE) test-release
-	$(BIN)/pytest
-	$(BIN)/pytest tests/python/with_jax
-	$(BIN)/pytest tests/python/with_tensorflow
-	tools/on-loopback.sh $(BIN)/pytest tests/python/with_servers
-	rm -rf build/xla && mkdir build/xla && cp -r python/infeed build/xla
-	cp build/python/python/_native*.so build/xla/infeed
-	PYTHONPATH=$(CURDIR)/build/xla .venv-xla/bin/pytest tests/python/with_xla
-	PYTHONPATH=$(CURDIR)/build/xla .venv-xla/bin/pytest tests/python/with_fastai
-
-.venv-xla/.ready: requirements-xla.txt
-	$(PYTHON) -m venv .venv-xla
-	.venv-xla/bin/pip install --quiet --requirement requirements-xla.txt
+.venv-%/.ready: requirements-%.txt | $(UV)
+	$(UV) venv --quiet --allow-existing --python $(TOOLS)/python $(@D)
+	$(UV) pip install --quiet --python $(@D) --requirement $<
 	touch $@
 
-# The wheel holds every library that it needs, for this Python and this glibc or a newer one.
-wheel: setup
-	rm -rf dist build/wheel
-	$(BIN)/python -m build --no-isolation --sdist
-	$(BIN)/python -m build --no-isolation --wheel --outdir build/wheel -Cbuild-dir=build/python
-	PATH="$(CURDIR)/$(BIN):$$PATH" auditwheel repair --wheel-dir dist build/wheel/*.whl
+build/programs/.specs: | $(UV)
+	$(TOOLS)/python tools/conda_env.py $(@D) actionlint seaweedfs
 
-test-install: wheel build-release
-	$(BIN)/pip download --quiet --dest build/required dist/*.whl
+# scikit-image is there only for its photos.
+demo: .venv-demo/.ready
+	tools/install-packages.sh
+	$(UV) pip install --quiet --python .venv-demo --no-build-isolation --no-deps \
+	  --reinstall-package infeed . scikit-image -Cbuild-dir=build/demo
+	.venv-demo/bin/python benchmarks/demo.py $(if $(DATA),"$$DATA")
+
+test: $(PYTHON_SUITES) test-release
+
+# All that CI checks after the tests, with the longest first.
+ci: test-install lint sanitize fuzz
+
+pytest-main: setup
+	$(BIN)/pytest
+
+pytest-jax pytest-tensorflow: pytest-%: setup
+	$(BIN)/pytest tests/python/with_$*
+
+pytest-servers: setup build/programs/.specs
+	tools/on-loopback.sh $(BIN)/pytest tests/python/with_servers
+
+# torch_xla and fastai need an older torch, and tokenizers 1.x cannot live beside transformers.
+pytest-xla pytest-fastai: pytest-%: bare-package .venv-xla/.ready
+	PYTHONPATH=$(CURDIR)/build/bare .venv-xla/bin/pytest tests/python/with_$*
+
+pytest-tokenizers: bare-package .venv-tokenizers/.ready
+	PYTHONPATH=$(CURDIR)/build/bare .venv-tokenizers/bin/pytest tests/python/with_tokenizers_1
+
+bare-package: setup
+	rm -rf build/bare && mkdir build/bare && cp -r python/infeed build/bare
+	cp build/python/python/_native*.so build/bare/infeed
+
+wheel: $(UV)
+	$(TOOLS)/python tools/wheel/build.py $(PYTHONS)
+
+# The wheel for .venv's Python, and the stable one, which costs only the bindings once more.
+test-install: PYTHONS = $(sort 3.12 $(shell $(PYTHON) -c 'import sys; print("3.%d" % min(sys.version_info[1], 12))'))
+test-install: wheel setup
+	$(TOOLS)/python tests/install/prepare.py
 	$(BIN)/pytest tests/install
 
+# All the wheels, on every Python. It needs none of the system's compilers or libraries.
+test-wheels: wheel .venv-wheels/.ready
+	$(TOOLS)/python tests/install/prepare.py
+	.venv-wheels/bin/pytest tests/install/test_wheels.py
+
 # It builds the last commit from scratch.
-test-git-install: build-release
-	INFEED_INSTALL_FROM="git+file://$(CURDIR)" $(BIN)/pytest --timeout=1800 tests/install
+test-git-install: setup
+	INFEED_INSTALL_FROM="git+file://$(CURDIR)" $(BIN)/pytest --timeout=1800 tests/install/test_beside_others.py
+
+# It installs each extra alone, which takes many gigabytes.
+test-extras: wheel
+	$(TOOLS)/python tests/install/try_extras.py
 
 build-arm64: build/arm64-root/.ready
 
@@ -72,15 +117,16 @@ sanitize: test-asan test-tsan
 test-%: build-%
 	ctest --preset $* --parallel 2
 
-build-%: $(VENV)/.ready
-	cmake --preset $* --log-level=WARNING
+build-%: build/packages.ready
+	cmake --preset $* --log-level=WARNING >/dev/null
 	cmake --build --preset $*
 
-lint: setup build-release
+lint: setup build/programs/.specs
 	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
+	build/programs/bin/actionlint .github/workflows/*.yml
 	$(BIN)/python tools/check_layers.py
 	$(BIN)/python tools/tidy.py
 
@@ -89,7 +135,7 @@ format: $(VENV)/.ready
 	$(BIN)/ruff format
 	$(BIN)/ruff check --fix
 
-fuzz: build-asan
+fuzz: build-asan $(VENV)/.ready
 	$(BIN)/python tests/fuzz/run.py $(FUZZ_SECONDS)
 
 # Hypothesis takes constants from the source, so its seeded examples change with the code.
@@ -105,7 +151,7 @@ race: setup
 	$(BIN)/python benchmarks/race/run.py $(if $(DATA),"$$DATA") --chart build/race.svg
 	$(BIN)/python benchmarks/race/wordpiece.py $(if $(TEXT),"$$TEXT")
 
-bench: setup build-release
+bench: setup
 	$(BIN)/python benchmarks/images.py $(if $(DATA),"$$DATA")
 	$(BIN)/python benchmarks/scaling.py $(if $(DATA),"$$DATA")
 	$(BIN)/python benchmarks/host.py $(if $(DATA),"$$DATA")

@@ -1,15 +1,22 @@
-"""Feeds a simulated accelerator from torch's DataLoader and then from infeed."""
+"""Feeds a simulated accelerator from Pillow, or torch's DataLoader if installed, and from infeed."""
 
 import argparse
+import collections
+import importlib.util
+import random
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+
+import numpy as np
 
 import harness
 import infeed
 import photos
 import torch_peer
+from infeed._selftest import pillow_peer
 
 SECONDS = 4
 
@@ -42,6 +49,35 @@ def show(title, loader, speed):
         )
 
 
+class PillowLoader:
+    """The work of torch's DataLoader with torchvision, in a worker process for each core."""
+
+    def __init__(self, pool, paths, batch):
+        self._pool, self._paths, self._batch = pool, paths, batch
+
+    def __iter__(self):
+        paths, queued = random.sample(self._paths, len(self._paths)), collections.deque()
+        for start in range(0, len(paths) - self._batch + 1, self._batch):
+            queued.append(self._pool.submit(make_batch, paths[start : start + self._batch]))
+            if len(queued) > 2 * harness.CORES:
+                yield queued.popleft().result()
+        yield from (future.result() for future in queued)
+
+
+def make_batch(paths):
+    return np.stack([pillow_peer.crop_and_flip(path) for path in paths]), paths
+
+
+def show_peer(folder, data, batch, speed):
+    if importlib.util.find_spec("torchvision"):
+        peer = torch_peer.loader(folder, torch_peer.crop_and_flip(), batch, harness.CORES)
+        return show("torch's DataLoader", peer, speed)
+    paths = [data[record]["path"] for record in range(min(len(data), 20_000))]
+    with ProcessPoolExecutor(harness.CORES) as pool:
+        title = "Pillow in worker processes, as torch's DataLoader runs it"
+        show(title, PillowLoader(pool, paths, batch), speed)
+
+
 def compare(folder, speed):
     data = infeed.open(folder)
     batch = min(64, len(data))
@@ -50,9 +86,7 @@ def compare(folder, speed):
         f"The accelerator is simulated: it sleeps as if it trained {speed:,.0f} images a second.\n"
     )
     with harness.image_loader(folder, batch_size=batch) as ours:
-        peer = torch_peer.loader(folder, torch_peer.crop_and_flip(), batch, harness.CORES)
-        show("torch's DataLoader", peer, speed)
-        del peer
+        show_peer(folder, data, batch, speed)
         show("infeed", ours, speed)
         print(f"\n{ours.stats()}")
 

@@ -1,4 +1,4 @@
-"""The `infeed` command, with what only Python can do: Parquet, tokenizers, pods and reports."""
+"""The `infeed` command, with what only Python can do: Parquet, tokenizers, pods and more."""
 
 import os
 import signal
@@ -36,6 +36,10 @@ def main() -> int:
         from infeed._report import command
 
         return command.main(sys.argv[2:])
+    if sys.argv[1:2] == ["selftest"]:
+        from infeed._selftest import command as selftest
+
+        return selftest.main(sys.argv[2:])
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     arguments = [os.fsencode(argument) for argument in sys.argv[1:]]
     return int(_native.run_command(arguments, _open_parquet, _load_tokenizer, _find_frameworks))

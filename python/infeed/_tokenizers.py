@@ -2,17 +2,14 @@
 
 import dataclasses
 import functools
-import hashlib
 import json
 import os
 from pathlib import Path
 from typing import Any
 
-from infeed import _arguments, _extras, _native
+from infeed import _arguments, _extras, _native, _tokenizers_library
 from infeed._errors import ConfigError, NeedsPython
 from infeed._log import logger
-
-_PAD_TOKENS = ("[PAD]", "<pad>", "<|pad|>")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,7 +34,9 @@ def _load_json(description: Description) -> Any:
             return _native.wordpiece_of_json(description.json_text)
     except NeedsPython as reason:
         logger.info("%s: %s.", description.name, reason)
-    return _Library(description).native()
+    return _tokenizers_library.load(
+        description.name, str(description.json_text), description.splits_special_tokens
+    )
 
 
 def describe(tokenizer: Any, lowercase: bool | None, pad_id: int | None) -> Description:
@@ -50,6 +49,8 @@ def describe(tokenizer: Any, lowercase: bool | None, pad_id: int | None) -> Desc
             return Description(str(path), lowercase=lowercase)
         return _describe_json(str(path), text, lowercase, pad_id)
     backend = getattr(tokenizer, "backend_tokenizer", tokenizer)
+    if type(backend).__name__ == "CompiledTokenizer":
+        raise ConfigError("Text needs the Tokenizer itself. Pass it without calling compile().")
     if not hasattr(backend, "to_str"):
         wanted = "a vocab.txt, a tokenizer.json, a hub name or a fast Hugging Face tokenizer"
         raise _arguments.refuse("Text's tokenizer", wanted, tokenizer)
@@ -118,59 +119,3 @@ def _describe_json(
     return Description(name, text if pad_id is None and cut_side is None else json.dumps(root))
 
 
-class _Library:
-    """Encodes batches with Hugging Face's `tokenizers`, which releases the GIL meanwhile."""
-
-    def __init__(self, description: Description) -> None:
-        self._description = description
-        self._module = _extras.require("tokenizers", f"The tokenizer {description.name}")
-        self._by_length: dict[int, Any] = {}
-
-    def _build(self) -> Any:
-        try:
-            tokenizer = self._module.Tokenizer.from_str(self._description.json_text)
-        except Exception as error:  # The library raises nothing narrower.
-            raise ConfigError(f"{self._description.name} cannot be read ({error}).") from None
-        tokenizer.encode_special_tokens = self._description.splits_special_tokens
-        return tokenizer
-
-    def native(self) -> Any:
-        tokenizer = self._build()
-        pad_ids = (
-            [tokenizer.padding["pad_id"]]
-            if tokenizer.padding
-            else map(tokenizer.token_to_id, _PAD_TOKENS)
-        )
-        pad_id = next((found for found in pad_ids if found is not None), None)
-        if pad_id is None:
-            raise ConfigError(f"{self._description.name} has no padding token. Give Text a pad_id.")
-        made_of = (
-            self._module.__version__,
-            self._description.splits_special_tokens,
-            self._description.json_text,
-        )
-        tokenizer.no_padding()
-        facts = _native.TokenizerFacts(
-            int.from_bytes(hashlib.sha256(repr(made_of).encode()).digest()[:8], "little"),
-            pad_id,
-            max(*tokenizer.get_vocab().values(), *tokenizer.encode("", "").ids),
-            tokenizer.num_special_tokens_to_add(False),
-            tokenizer.num_special_tokens_to_add(True),
-            True,
-        )
-        return _native.library_tokenizer(self._encode, facts)
-
-    def _encode(self, texts: list[Any], max_length: int) -> list[tuple[list[int], list[int]]]:
-        if max_length not in self._by_length:
-            tokenizer = self._build()
-            kept = {
-                k: v
-                for k, v in (tokenizer.truncation or {}).items()
-                if k in ("strategy", "direction")
-            }
-            tokenizer.enable_truncation(max_length, **kept)
-            tokenizer.no_padding()
-            self._by_length[max_length] = tokenizer
-        return [
-            (one.ids, one.type_ids) for one in self._by_length[max_length].encode_batch_fast(texts)
-        ]

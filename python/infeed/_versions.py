@@ -9,8 +9,8 @@ from packaging.version import InvalidVersion, Version
 
 _DRIVERS_OF_TPUS = ("torch-xla", "jax")
 _PACKAGES = (
-    *("torch", "torchvision", "torch-xla", "jax", "jaxlib", "libtpu", "libtpu-nightly"),
-    *("jax-cuda12-plugin", "jax-cuda13-plugin", "numpy"),
+    *("torch", "torchvision", "torch-xla", "torch-tpu", "jax", "jaxlib"),
+    *("libtpu", "libtpu-nightly", "jax-cuda12-plugin", "jax-cuda13-plugin", "numpy"),
 )
 # The extra under which a framework asks for a package, where that is not a plain requirement.
 _EXTRAS = {"libtpu": "tpu", "jax-cuda12-plugin": "cuda12", "jax-cuda13-plugin": "cuda13"}
@@ -56,7 +56,7 @@ def _requirements(name: str, version: str) -> Iterator[Requirement]:
 def _unmet(name: str, versions: dict[str, str]) -> Iterator[str]:
     for wanted in _requirements(name, versions[name]):
         other = canonicalize_name(wanted.name)
-        extra = _EXTRAS.get(other, "")
+        extra = _EXTRAS.get(other, "") if wanted.marker else ""
         if other not in _PACKAGES or (
             wanted.marker and not wanted.marker.evaluate({"extra": extra})
         ):

@@ -32,6 +32,7 @@ void bind_transforms(nb::module_& module);
 void bind_fields(nb::module_& module);
 void bind_loader(nb::module_& module);
 void bind_handover(nb::module_& module);
+void bind_jpeg_encoder(nb::module_& module);
 
 struct SharedTokenizer {
   std::shared_ptr<const Tokenizer> shared;

@@ -61,6 +61,14 @@ void emit_log_messages() {
   }
 }
 
+bool holds_gil() {
+#ifdef Py_LIMITED_API  // It lacks the plain test. From 3.12 on, only a holder has a thread state.
+  return PyThreadState_GetDict() != nullptr;
+#else
+  return PyGILState_Check() != 0;
+#endif
+}
+
 bool has_released_gil() { return released_state != nullptr; }
 
 void run_with_gil(const std::function<void()>& call) {

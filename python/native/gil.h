@@ -21,6 +21,8 @@ auto without_gil(Call call) {
   return std::move(result).value();
 }
 
+bool holds_gil();
+
 // Whether this thread is inside `without_gil`.
 bool has_released_gil();
 

@@ -61,7 +61,7 @@ void bind_options(nb::module_& module) {
       .def_ro("rank", &Placement::rank)
       .def_ro("world_size", &Placement::world_size)
       .def_ro("origin", &Placement::origin);
-  module.def("launcher_placement", launcher_placement);
+  module.def("launcher_placement", [] { return without_gil(launcher_placement); });
   module.def("settle_placement", settle_placement);
 }
 

@@ -73,7 +73,7 @@ void call_python(const std::function<void()>& call) {
 Held hold(nb::handle object) {
   return {object.inc_ref().ptr(), [](PyObject* held) {
             if (Py_IsInitialized() == 0) return;
-            if (PyGILState_Check() != 0) return Py_DecRef(held);
+            if (holds_gil()) return Py_DecRef(held);
             const std::scoped_lock lock(mailbox->mutex);
             mailbox->dropped.push_back(held);
             mailbox->posted.notify_one();

@@ -1,5 +1,6 @@
 
 #include "base/host_limits.h"
+#include "base/python.h"
 #include "bindings.h"
 #include "gil.h"
 #include "infeed/host.h"
@@ -22,6 +23,9 @@ NB_MODULE(_native, module) {
   using namespace infeed;
   nanobind::set_leak_warnings(false);  // A program may well end with loaders alive.
   python::hold_log_messages();
+  if (std::filesystem::path path;
+      nanobind::try_cast(nanobind::module_::import_("sys").attr("executable"), path))
+    python_executable() = path;
   python::bind_errors();
   python::bind_dataset(module);
   python::bind_mailbox(module);
@@ -32,6 +36,7 @@ NB_MODULE(_native, module) {
   python::bind_fields(module);
   python::bind_loader(module);
   python::bind_handover(module);
+  python::bind_jpeg_encoder(module);
   module.def("version", version);
   module.def("simd_target", simd_target);
   module.def("usable_cores", usable_cores);

@@ -116,7 +116,7 @@ std::unique_ptr<BuiltOnce> build_once(const std::string& name,
   });
 }
 
-void bind_options(nb::module_& module) {
+void bind_open_options(nb::module_& module) {
   nb::enum_<Format> formats(module, "Format");
   for (int number = 0; number <= static_cast<int>(Format::kParquet); ++number) {
     formats.value(std::string(name_of(static_cast<Format>(number))).c_str(),
@@ -144,7 +144,7 @@ void bind_options(nb::module_& module) {
 }  // namespace
 
 void bind_sources(nb::module_& module) {
-  bind_options(module);
+  bind_open_options(module);
   module.def("open", open_paths);
   bind_files(module);
   module.def("from_arrow", from_arrow);

@@ -42,7 +42,7 @@ Value convert(nb::handle object, int depth) {
   if (PyBool_Check(object.ptr())) return object.ptr() == Py_True;
   if (std::int64_t number = 0; PyLong_Check(object.ptr()) && nb::try_cast(object, number))
     return number;
-  if (PyFloat_Check(object.ptr())) return PyFloat_AS_DOUBLE(object.ptr());
+  if (PyFloat_Check(object.ptr())) return PyFloat_AsDouble(object.ptr());
   if (nb::bytes bytes; nb::try_cast(object, bytes))
     return Blob(bytes.c_str(), bytes.c_str() + bytes.size());
   if (nb::isinstance<nb::list>(object) || nb::isinstance<nb::tuple>(object)) {

@@ -2,6 +2,7 @@
 
 #include <fstream>
 #include <optional>
+#include <set>
 #include <string_view>
 
 #include "base/words.h"
@@ -45,9 +46,12 @@ std::optional<std::string> chip_name(const fs::path& root, const fs::path& devic
 
 std::map<std::string, int> attached_chips(const fs::path& root) {
   std::map<std::string, int> chips;
-  std::error_code no_bus;
-  for (const auto& device : fs::directory_iterator(root / "sys/bus/pci/devices", no_bus)) {
-    if (const std::optional<std::string> name = chip_name(root, device.path())) ++chips[*name];
+  std::set<fs::path> slots;  // A chip may have several functions, as "0000:00:04.0" and ".1".
+  std::error_code ignored;
+  for (const auto& device : fs::directory_iterator(root / "sys/bus/pci/devices", ignored)) {
+    if (fs::is_symlink(device.path() / "physfn", ignored)) continue;  // A virtual function.
+    const std::optional<std::string> name = chip_name(root, device.path());
+    if (name && slots.insert(device.path().stem()).second) ++chips[*name];
   }
   return chips;
 }

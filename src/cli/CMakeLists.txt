@@ -1,9 +1,8 @@
-find_package(CLI11 2.1 REQUIRED)
-
 # The Python module links this too, to run commands on what only Python can open.
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX "/main.cc$")
 add_library(infeed_commands STATIC ${sources})
+infeed_unity_by_folder(infeed_commands)
 target_include_directories(infeed_commands PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(infeed_commands PUBLIC infeed::infeed PRIVATE CLI11::CLI11 fmt::fmt simdjson::simdjson)
 

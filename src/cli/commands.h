@@ -36,6 +36,7 @@ struct PlanFlags {
   double rate = 0;
   std::optional<double> records;
   std::optional<std::int64_t> global_batch_size;
+  std::string store;
   int size = 224;
 };
 

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <span>
 
+#include "base/python.h"
 #include "cli/run.h"
 #include "infeed/error.h"
 
@@ -36,6 +37,7 @@ std::string python_path() {
 int main(int argc, char** argv) {
   using namespace infeed;
   std::signal(SIGXFSZ, SIG_IGN);  // So that `ulimit -f` is a failed write, with a message.
+  if (::access(python_path().c_str(), X_OK) == 0) python_executable() = python_path();
   const std::span arguments(argv + 1, argc - 1);
   return cli::run(
       {arguments.begin(), arguments.end()},
@@ -44,7 +46,7 @@ int main(int argc, char** argv) {
          run_in_python(arguments, "The tokenizer " + name);
        },
        [&](bool /*has_tpu*/) -> std::optional<cli::Frameworks> {
-         if (::access(python_path().c_str(), X_OK) != 0) return std::nullopt;
+         if (python_executable().empty()) return std::nullopt;
          run_in_python(arguments, "Reading the packages' versions");
        },
        [&](const std::string& name) -> int { run_in_python(arguments, "`infeed " + name + "`"); }});

@@ -26,6 +26,7 @@ struct Measured {
   double source_bytes;
   double staged_bytes;
   double row_bytes;
+  bool is_request;  // Text files and Parquet are downloaded whole instead.
 };
 
 Measured measure(const Input& input, const CommonFlags& common, const PlanFlags& flags) {
@@ -58,7 +59,9 @@ Measured measure(const Input& input, const CommonFlags& common, const PlanFlags&
           later.per_core_second(),
           each(found.source_bytes),
           each(found.staging_bytes),
-          row_bytes};
+          row_bytes,
+          found.format == "folder" || found.format == "webdataset" || found.format == "tfrecord" ||
+              found.roles.root.has_value()};
 }
 
 // The share of the records that the busiest host meets.
@@ -124,19 +127,31 @@ int plan(const Input& input, const CommonFlags& common, const PlanFlags& flags) 
 
   const double rate = flags.rate / pod.hosts;
   const double own_records = largest_share(lanes, pod.hosts) * static_cast<double>(records);
-  // A vCPU is usually one of a core's two threads, and "auto" stages in half of the memory.
-  const double cores = pod.vcpus / 2.0;
-  const std::vector<Need> needs{
-      {"cores", "cores, later epochs", rate / measured.later_per_core, cores,
+  const double staged_gb = own_records * measured.staged_bytes / 1e9;
+  const double staging_gb = pod.memory_gb / 2;  // As "auto" takes.
+  std::vector<Need> needs{
+      {"cores", "cores, later epochs", rate / measured.later_per_core, pod.cores,
        "The chips would wait."},
-      {"first_epoch_cores", "cores, first epoch", rate / measured.first_per_core, cores,
+      {"first_epoch_cores", "cores, first epoch", rate / measured.first_per_core, pod.cores,
        "That epoch would be slower."},
-      {"memory_gb", "memory for staging, GB", own_records * measured.staged_bytes / 1e9,
-       pod.memory_gb / 2, "The rest would be read every epoch."},
+      {"memory_gb", "memory for staging, GB", staged_gb, staging_gb, "The rest would be read every epoch."},
       {"network_gbits", "download, first epoch, Gbit/s", rate * measured.source_bytes * 8 / 1e9,
        pod.network_gbits, "That epoch would be slower."},
       {"transfer_gbytes", "transfer to the chips, GB/s", rate * measured.row_bytes / 1e9,
        pod.transfer_gbytes, "The chips would wait."}};
+
+  const bool is_on_s3 = input.flags.paths.front().starts_with("s3://");
+  const ObjectStore store(!flags.store.empty() ? flags.store : is_on_s3 ? "s3" : "gs");
+  const double unstaged_share = staged_gb > staging_gb ? 1 - staging_gb / staged_gb : 0;
+  const double first_dollars =
+      measured.is_request ? own_records * pod.hosts * store.dollars_per_million_reads / 1e6 : 0;
+  if (measured.is_request) {
+    const double reads = store.reads_per_second / pod.hosts;
+    needs.push_back({"first_epoch_reads", "reads a second, first epoch", rate, reads,
+                     "The store would throttle that epoch."});
+    needs.push_back({"reads", "reads a second, later epochs", rate * unstaged_share, reads,
+                     "The store would throttle every epoch."});
+  }
   const int status = std::ranges::all_of(needs, &Need::fits) ? kFine : kFailedCheck;
 
   if (common.json) {
@@ -144,6 +159,8 @@ int plan(const Input& input, const CommonFlags& common, const PlanFlags& flags) 
         {"accelerator", pod.name},    {"hosts", pod.hosts}, {"records", records},
         {"global_batch_size", batch}, {"lanes", lanes},     {"samples_per_host_second", rate}};
     for (const Need& need : needs) projected.emplace_back(need.key, need.json());
+    projected.emplace_back("first_epoch_read_dollars", first_dollars);
+    projected.emplace_back("later_epoch_read_dollars", first_dollars * unstaged_share);
     const Json figures = Json::object({{"records", measured.records},
                                        {"first_epoch_per_core_second", measured.first_per_core},
                                        {"later_epochs_per_core_second", measured.later_per_core},
@@ -162,8 +179,16 @@ int plan(const Input& input, const CommonFlags& common, const PlanFlags& flags) 
              with_commas(std::llround(rate)), input.noun(), with_commas(batch),
              counted(lanes, "lane"));
   print(needs);
+  if (measured.is_request) {
+    fmt::print(
+        "\nEach record is one read. The hosts share the {} reads a second of {}, which grow only "
+        "slowly under load.\nThe reads cost ${:.2f} in the first epoch, and ${:.2f} in each later "
+        "one.\n",
+        with_commas(std::llround(store.reads_per_second)), store.name, first_dollars,
+        first_dollars * unstaged_share);
+  }
   fmt::print(
-      "\nThis takes a host's cores to be like these, and counts half of its vCPUs and memory.\n");
+      "\nThis takes a host's physical cores to be like these, and counts half of its memory.\n");
   return status;
 }
 

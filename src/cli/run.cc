@@ -21,6 +21,7 @@ class Commands {
     add_plan();
     app.add_subcommand("doctor", "Tell what this machine offers, and whether its packages match")
         ->add_flag("--json", common_.json, "Print the result as JSON");
+    app.add_subcommand("selftest", "Check and time infeed on this machine's devices");
     app.add_subcommand("report", "Compare training runs by time and cost to an accuracy");
     app.add_subcommand("pod", "Run a script on every host of a cluster, or write its manifests");
   }
@@ -163,6 +164,8 @@ class Commands {
     command
         .add_option("--global-batch-size", plan_.global_batch_size, "By default 128 for each chip")
         ->check(CLI::Range(1, 1 << 30));
+    command.add_option("--store", plan_.store, "Where the data will be; by default PATH's, or gs")
+        ->check(CLI::IsMember({"gs", "s3"}));
     command.add_option("--size", plan_.size, "The side of the random crop");
   }
 
@@ -177,7 +180,7 @@ class Commands {
 };
 
 int parse_and_run(std::vector<std::string> arguments, const PythonParts& python) {
-  if (!arguments.empty() && (arguments[0] == "pod" || arguments[0] == "report"))
+  if (!arguments.empty() && (arguments[0] == "pod" || arguments[0] == "report" || arguments[0] == "selftest"))
     return python.run_command(arguments[0]);
   CLI::App app("Keeps accelerators fed.", "infeed");
   app.set_version_flag("--version", std::string(version()));

@@ -1,14 +1,12 @@
 #include "image/sheet.h"
 
-#include <spng.h>
-#include <stb_easy_font.h>
+#include <png.h>
 
 #include <algorithm>
-#include <array>
-#include <cstdlib>
+#include <new>
 #include <utility>
 
-#include "base/handle.h"
+#include "image/font.h"
 #include "image/picture.h"
 
 namespace infeed::image {
@@ -63,48 +61,32 @@ struct Page {
     }
   }
 
-  // The font gives a letter as boxes of four corners each.
-  void write(std::string line, int left, int top, int width, int scale) {
-    struct Corner {
-      float x, y, z, colour;
-    };
-    line.resize(std::min<std::size_t>(line.size(), width));
-    while (stb_easy_font_width(line.data()) * scale > width) line.pop_back();
-    std::vector<std::array<Corner, 4>> boxes(16 * line.size() + 1);
-    boxes.resize(stb_easy_font_print(0, 1, line.data(), nullptr, boxes.data(),
-                                     static_cast<int>(boxes.size() * sizeof boxes[0])));
-    for (const auto& box : boxes) {
-      const auto scaled = [&](float place, int most) {
-        return std::min(static_cast<int>(place) * scale, most);
-      };
-      for (int y = scaled(box[0].y, kLineHeight * scale); y < scaled(box[2].y, kLineHeight * scale);
-           ++y) {
-        std::fill(at(left + scaled(box[0].x, width), top + y),
-                  at(left + scaled(box[2].x, width), top + y), kInk);
+  // As much of the line as fits in `width`.
+  void write(std::string_view line, int left, int top, int width, int scale) {
+    for (const char letter : line.substr(0, width / (kGlyphSize.width * scale))) {
+      for (int y = 0; y < kGlyphSize.height * scale; ++y) {
+        for (int x = 0; x < kGlyphSize.width * scale; ++x) {
+          if (glyph_has_ink(letter, x / scale, y / scale))
+            std::fill_n(at(left + x, top + 2 * scale + y), 3, kInk);
+        }
       }
+      left += kGlyphSize.width * scale;
     }
   }
 
   std::vector<std::uint8_t> encoded() const {
-    const Handle<spng_ctx, spng_ctx_free> png(spng_ctx_new(SPNG_CTX_ENCODER));
-    spng_ihdr header{static_cast<std::uint32_t>(size.width),
-                     static_cast<std::uint32_t>(size.height),
-                     8,
-                     SPNG_COLOR_TYPE_TRUECOLOR,
-                     0,
-                     0,
-                     0};
-    spng_set_option(png.get(), SPNG_ENCODE_TO_BUFFER, 1);
-    spng_set_option(png.get(), SPNG_IMG_COMPRESSION_LEVEL, 3);
-    spng_set_ihdr(png.get(), &header);
-    int status = spng_encode_image(png.get(), pixels.data(), pixels.size(), SPNG_FMT_PNG,
-                                   SPNG_ENCODE_FINALIZE);
-    std::size_t length = 0;
-    const Handle<void, std::free> file(
-        status == SPNG_OK ? spng_get_png_buffer(png.get(), &length, &status) : nullptr);
-    if (!file) throw std::bad_alloc();
-    const auto* bytes = static_cast<const std::uint8_t*>(file.get());
-    return {bytes, bytes + length};
+    png_image png{};
+    png.version = PNG_IMAGE_VERSION;
+    png.width = size.width;
+    png.height = size.height;
+    png.format = PNG_FORMAT_RGB;
+    png.flags = PNG_IMAGE_FLAG_FAST;
+    std::size_t length = PNG_IMAGE_PNG_SIZE_MAX(png);
+    std::vector<std::uint8_t> file(length);
+    if (png_image_write_to_memory(&png, file.data(), &length, 0, pixels.data(), 0, nullptr) == 0)
+      throw std::bad_alloc();
+    file.resize(length);
+    return file;
   }
 
   Size size;

@@ -1,10 +1,13 @@
 #include "loader/launcher.h"
 
 #include <array>
+#include <atomic>
 #include <string>
 
 #include "base/environment.h"
 #include "base/fail.h"
+#include "base/log.h"
+#include "base/slurm.h"
 
 namespace infeed {
 namespace {
@@ -21,6 +24,23 @@ constexpr std::array<Launcher, 4> kLaunchers{{{"RANK", "WORLD_SIZE"},
                                               {"PMI_RANK", "PMI_SIZE"},
                                               {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}};
 
+// Either reading of `srun --pty` can be the wrong one, so it tells which it has taken.
+bool is_typed_into_slurm_shell(int tasks) {
+  const SlurmTerminal terminal = slurm_terminal();
+  if (terminal == SlurmTerminal::kNone || tasks == 1) return false;
+  const bool under_shell = terminal == SlurmTerminal::kUnderShell;
+  if (static std::atomic<bool> told = false; !told.exchange(true)) {
+    log(LogLevel::kAttention,
+        under_shell ? fmt::format("This process runs in a shell from `srun --pty`, so it reads all "
+                                  "of the data. If all {} tasks run it, leave --pty out.",
+                                  tasks)
+                    : fmt::format("This process is task 0 of {0} from `srun --pty`, so it reads "
+                                  "1/{0} of the data. If it runs alone, pass world_size=1.",
+                                  tasks));
+  }
+  return under_shell;
+}
+
 }  // namespace
 
 Placement launcher_placement() {
@@ -36,6 +56,7 @@ Placement launcher_placement() {
           "rank and world_size.",
           launcher.rank, rank_text, launcher.world_size, size_text);
     }
+    if (std::string_view(launcher.rank).starts_with("SLURM") && is_typed_into_slurm_shell(world_size)) return {};
     return {rank, world_size, fmt::format("{} and {}", launcher.rank, launcher.world_size)};
   }
   return {};

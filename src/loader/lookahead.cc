@@ -5,7 +5,7 @@
 namespace infeed {
 namespace {
 
-constexpr std::size_t kMostRows = 512;
+constexpr std::size_t kMostRowsAhead = 512;
 constexpr std::int64_t kMostBytes = 128 << 20;
 
 }  // namespace
@@ -24,7 +24,7 @@ Downloads Lookahead::claim(Spot first, std::int64_t count) {
 
 void Lookahead::top_up(std::int64_t last_step) {
   const std::scoped_lock lock(mutex_);
-  while (rows_.size() < kMostRows && bytes_ < kMostBytes && next_.step <= last_step) add_row();
+  while (rows_.size() < kMostRowsAhead && bytes_ < kMostBytes && next_.step <= last_step) add_row();
 }
 
 void Lookahead::release(Downloads& downloads) {

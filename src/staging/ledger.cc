@@ -33,8 +33,8 @@ void write(const Account& account, Account& shared) {
   for (std::size_t i = 0; i < words.size(); ++i) word_of(shared, i) = words[i];
 }
 
-flock lock_of(int line) {
-  flock lock{};
+struct flock lock_of(int line) {
+  struct flock lock{};
   lock.l_type = F_WRLCK;
   lock.l_start = line;
   lock.l_len = 1;
@@ -48,7 +48,7 @@ Ledger::Ledger(const Account& own)
   if (!memory_) return;
   locks_ = memory_->reopen();
   for (int line = 0; locks_ && line < kLines && own_line_ < 0; ++line) {
-    if (flock lock = lock_of(line); ::fcntl(locks_.get(), F_OFD_SETLK, &lock) == 0)
+    if (struct flock lock = lock_of(line); ::fcntl(locks_.get(), F_OFD_SETLK, &lock) == 0)
       own_line_ = line;
   }
   if (own_line_ >= 0) write(own, line_of(*memory_, own_line_));
@@ -63,7 +63,7 @@ void Ledger::take_roll() {
   if (own_line_ < 0) return;
   for (int line = 0; line < kLines; ++line) {
     if (read(line_of(*memory_, line)).world_size == 0) continue;
-    flock lock = lock_of(line);
+    struct flock lock = lock_of(line);
     if (::fcntl(locks_.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK) {
       open_lines_.push_back(line);
     }

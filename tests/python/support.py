@@ -30,8 +30,14 @@ FIELDS = {
 def shared(folder):
     path = ROOT.parent / "shared" / "data" / folder
     if not path.exists():
-        pytest.skip(f"../shared/data/{folder} is absent")
+        is_damaged = os.environ.get("CI") and (ROOT.parent / "shared").exists()
+        (pytest.fail if is_damaged else pytest.skip)(f"../shared/data/{folder} is absent")
     return path
+
+
+def program(name):
+    """One that `make test` installs from conda-forge."""
+    return ROOT / "build" / "programs" / "bin" / name
 
 
 def make_loader(data, fields=FIELDS, **options):

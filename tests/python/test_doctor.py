@@ -29,6 +29,7 @@ def install(tmp_path, monkeypatch):
 
 
 JAX = ("0.10.2", "jaxlib<=0.10.2,>=0.10.1", 'libtpu==0.0.42.*; extra == "tpu"', "scipy>=1")
+TORCH_TPU = ("0.2.0", "libtpu>=0.0.50", "torch>=2.11.0,<=2.15.0")
 XLA = ("2.9.0", 'libtpu==0.0.21; extra == "tpu"', 'jax==0.7.1; extra == "pallas"')
 
 
@@ -72,6 +73,9 @@ def test_a_mismatch_fails_the_command(tmp_path):
         ({"jax": JAX, "jaxlib": ["0.10.2"]}, True, "pip install 'jax[tpu]==0.10.2'"),
         ({"torchvision": ["0.24.0", "torch==2.9.0"], "torch": ["2.8.0"]}, False, "torch==2.9.0"),
         ({"libtpu": ["0.0.1"], "libtpu_nightly": ["0.1.dev1"]}, False, "Uninstall both"),
+        ({"torch": ["2.15.0"], "torch_tpu": TORCH_TPU, "libtpu": ["0.0.50"]}, True, None),
+        ({"torch": ["2.16.0"], "torch_tpu": TORCH_TPU, "libtpu": ["0.0.50"]}, True, "needs torch<"),
+        ({"torch": ["2.15.0"], "torch_tpu": TORCH_TPU}, True, "libtpu>=0.0.50, but none"),
         ({"torch": ["what"]}, False, "no readable version"),
     ],
 )

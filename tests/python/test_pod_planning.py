@@ -9,6 +9,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from infeed import _chips, _native
 from infeed.pod import _manifest
 from support import command, files_in
 
@@ -56,6 +57,9 @@ def validate(one):
         ("v5litepod-8", 1, ["tpu-v5-lite-podslice", "2x4"], {"google.com/tpu": "8"}),
         ("v3-2048", 256, ["tpu-v3-slice", "32x32"], {"google.com/tpu": "4"}),
         ("v4-32", 4, ["tpu-v4-podslice", "2x2x4"], {"google.com/tpu": "4"}),
+        ("v5p-384", 48, ["tpu-v5p-slice", "4x4x12"], {"google.com/tpu": "4"}),
+        ("v7x-128", 16, ["tpu7x", "4x4x4"], {"google.com/tpu": "4"}),
+        ("a100-2", 1, ["nvidia-tesla-a100"], {"nvidia.com/gpu": "2"}),
         ("h100-16", 2, ["nvidia-h100-80gb"], {"nvidia.com/gpu": "8"}),
     ],
 )
@@ -77,6 +81,35 @@ def test_manifests_fit_their_schemas_and_the_slice(name, hosts, labels, chips):
         validate(job)
 
 
+def test_large_slices_have_cloud_tpus_default_shapes():
+    shapes = {256: "4x4x8", 512: "4x8x8", 640: "4x4x20", 768: "4x8x12", 1152: "4x12x12"}
+    shapes |= {1024: "8x8x8", 1536: "8x8x12", 2048: "8x8x16", 4096: "8x16x16", 8192: "16x16x16"}
+    assert {cores: _native.Accelerator(f"v5p-{cores}").topology for cores in shapes} == shapes
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "hosts"),
+    [
+        ("TPU7x", "tpu7x-16", 2),
+        ("NVIDIA H200", "h200-16", 2),
+        ("NVIDIA B200", "b200-8", 1),
+        ("NVIDIA GB200", "gb200-72", 18),
+        ("NVIDIA L4", "l4-4", 1),
+    ],
+)
+def test_recent_chips_are_known(kind, name, hosts):
+    assert name.startswith(_chips.find(kind).name + "-")
+    assert _native.Accelerator(name).hosts == hosts
+
+
+def test_torch_xla_gets_no_master_address():
+    def variables(*flags):
+        _, job = manifest("--accelerator=v5e-16", "--kind=job", *flags)
+        return {one["name"] for one in job["spec"]["template"]["spec"]["containers"][0]["env"]}
+
+    assert variables() - variables("--framework=torch_xla") == {"MASTER_ADDR"}
+
+
 def test_a_command_stays_text():
     words = ["python", "it's a #1.py", '--x="y": z', "no", "$(HOME)"]
     _, job = manifest("--accelerator=v5e-16", "--kind=job", "--image=a: #b", "--", *words)
@@ -96,6 +129,7 @@ def test_any_text_survives_yaml(texts):
         (["--accelerator=v5e-63"], "The sizes of v5e are 1, 4, 8, 16"),
         (["--accelerator=v3-9"], "The sizes of v3 are 8, 32"),
         (["--accelerator=h100-12"], "a multiple of 8"),
+        (["--accelerator=v5p-200"], "64, or a multiple of 128 up to 17920"),
         (["--accelerator=v9"], "The kinds are v2, v3"),
         (["--accelerator=v2-8"], "GKE has no v2-8"),
         (["--accelerator=v4-8", "--name=a b"], "takes no name"),
@@ -126,8 +160,12 @@ def test_a_plan_projects_what_it_measured(large_photos):
             "memory_gb": 1281167 / 64 * measured["staged_bytes"] / 1e9,
             "network_gbits": 1000 * size * 8 / 1e9,
             "transfer_gbytes": 1000 * 224 * 224 * 3 / 1e9,
+            "first_epoch_reads": 1000,
+            "reads": 0,
         }
     )
+    assert projected["first_epoch_reads"]["has"] == 5000 / 64
+    assert projected["first_epoch_read_dollars"] == pytest.approx(1281167 / 1000 * 0.0004)
     assert command("plan", *flags, "--rate=1", "--global-batch-size=1000").returncode == 2
     done = command("plan", *flags, "--rate=1e9")
     assert done.returncode == 1
@@ -136,3 +174,12 @@ def test_a_plan_projects_what_it_measured(large_photos):
         < done.stdout.index("Projected")
         < done.stdout.index("would wait")
     )
+
+
+def test_a_plan_counts_whole_cores_and_the_reads_of_what_is_never_staged(small_photos):
+    flags = [small_photos, "--accelerator=v6e-8", "--records=1e10", "--rate=6000", "--store=s3"]
+    projected = json.loads(command("plan", *flags, "--json").stdout)["projected"]
+    unstaged = 1 - 720 / projected["memory_gb"]["needs"]
+    assert projected["cores"]["has"] == 180
+    assert projected["reads"] == {"needs": pytest.approx(6000 * unstaged), "has": 5500, "fits": False}
+    assert projected["later_epoch_read_dollars"] == pytest.approx(4000 * unstaged)

@@ -93,6 +93,34 @@ def test_the_launcher_is_asked_at_first_use_and_logged(
     assert make_loader(small_photos, world_size=1).batch_size == 24
 
 
+@pytest.mark.parametrize(
+    ("task", "world_size", "warning"),
+    [
+        ("shell", 1, "reads all of the data"),
+        ("hidden", 1, "reads all of the data"),  # As from inside a container.
+        ("self", 8, "reads 1/8 of the data"),
+        ("without a terminal", 8, None),  # Of an srun that was typed into such a shell.
+    ],
+)
+def test_a_shell_from_srun_is_no_rank(task, world_size, warning):
+    code = """
+        import pty, subprocess, warnings
+        terminal = pty.openpty()[1]
+        other = subprocess.Popen("cat", stdin=terminal if sys.argv[1] == "shell" else subprocess.PIPE)
+        os.dup2(terminal, 0)
+        pid = {"self": os.getpid(), "hidden": 2**30}.get(sys.argv[1], other.pid)
+        os.environ["SLURM_TASK_PID"] = str(pid)
+        with warnings.catch_warnings(record=True) as told:
+            loader = infeed.Loader(numbered(16), infeed.Index(), batch_size=2)
+            tell([len(list(loader)), [str(one.message) for one in told]])
+        other.kill()
+    """
+    variables = {"SLURM_PROCID": 0, "SLURM_STEP_NUM_TASKS": 8, "SLURM_PTY_PORT": 4321}
+    [(steps, told)] = run(code, task, env=variables)
+    assert steps == 8 // world_size
+    assert [warning in text for text in told] == [True] * bool(warning)
+
+
 def test_an_environment_that_makes_no_sense_is_refused(small_photos, monkeypatch):
     monkeypatch.setenv("RANK", "8")
     monkeypatch.setenv("WORLD_SIZE", "8")

@@ -38,6 +38,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--accelerator", required=True, help="such as v5e-64 or h100-16")
     add("--kind", choices=("ray", "job"), default="ray", help="a KubeRay cluster or an indexed Job")
     add("--image", default="your-image", help="a container with infeed, Ray and your framework")
+    add("--framework", choices=FRAMEWORKS, help="for a Job; torch_xla must not get a MASTER_ADDR")
     add("--name", dest="title", default="infeed")
     add("--json", action="store_true", help="print JSON in place of YAML")
     add("command", nargs="*", help="for a Job, after --; by default python train.py")
@@ -78,7 +79,7 @@ def _print_manifest(flags: argparse.Namespace) -> None:
     accelerator = _native.Accelerator(flags.accelerator)
     if flags.kind == "job":
         command = flags.command or ["python", "train.py"]
-        objects = _manifest.indexed_job(flags.title, accelerator, flags.image, command)
+        objects = _manifest.indexed_job(flags.title, accelerator, flags.image, command, flags.framework)
     elif flags.command:
         raise ConfigError(
             "A Ray cluster takes no command. Pass --kind job, or use `pod run` in it."

@@ -122,6 +122,8 @@ class Host:
             own["PYTHONPATH"] = os.pathsep.join(filter(None, [*shipped, os.getenv("PYTHONPATH")]))
         if job.framework == "torch_xla":  # It starts a process for each chip by itself.
             defaults = {"INFEED_INDEX_DIR": meeting.index_url, "PJRT_DEVICE": "TPU"}
+            # xla:// meets on the host of its process 0, which need not be the first worker.
+            del own["MASTER_ADDR"]
         else:
             own |= {"LOCAL_RANK": rank % neighbours, "LOCAL_WORLD_SIZE": neighbours}
         variables = {**defaults, **inherited, **place, **own, **job.variables}

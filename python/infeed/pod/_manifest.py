@@ -46,7 +46,7 @@ def ray_cluster(name: str, accelerator: Any, image: str) -> list[dict[str, Any]]
 
 
 def indexed_job(
-    name: str, accelerator: Any, image: str, command: list[str]
+    name: str, accelerator: Any, image: str, command: list[str], framework: str | None
 ) -> list[dict[str, Any]]:
     """A pod on each host, with no Ray, and the service by which they find each other."""
     first = f"{_checked(name)}-0.{name}"
@@ -57,6 +57,8 @@ def indexed_job(
         "MASTER_PORT": _PORT,
         "JAX_COORDINATOR_ADDRESS": f"{first}:{_JAX_PORT}",
     }
+    if framework == "torch_xla":  # xla:// finds the right host by itself, and hangs on another.
+        del fixed["MASTER_ADDR"]
     own = {"valueFrom": {"fieldRef": {"fieldPath": _INDEX}}}
     container = {
         "name": "host",

@@ -3,14 +3,18 @@
 import contextlib
 import dataclasses
 import itertools
+import math
+import re
 import time
 from collections.abc import Iterator
 from typing import Any
 
 from infeed import _native
 from infeed._errors import ConfigError
+from infeed._log import logger
 
 _SLICE, _WORKER, _TYPE = "ray.io/tpu-slice-name", "ray.io/tpu-worker-id", "ray.io/tpu-pod-type"
+_TOPOLOGY = "ray.io/tpu-topology"
 _SECONDS_TO_ANSWER = 5
 
 
@@ -46,6 +50,7 @@ def reserved(ray: Any, wish: Wish) -> Iterator[tuple[Any, list[Node]]]:
             )
             try:
                 if group.wait(_SECONDS_TO_ANSWER + len(chosen) / 10):
+                    _warn_if_count_is_guessed(chosen, wish)
                     wish.hosts = wish.hosts or len(chosen)
                     yield group, chosen
                     return
@@ -95,13 +100,17 @@ def _answers(ray: Any, node: str) -> bool:
 def _choose(nodes: list[Node], wish: Wish, settle_for_less: bool) -> list[Node]:
     if wish.one_machine:
         return nodes[:1] * (wish.hosts or 1)
-    if any(_SLICE in node.labels for node in nodes):
+    if _are_of_slices(nodes):
         return next((nodes for nodes in _slices(nodes) if _is_wanted_slice(nodes, wish)), [])
     wanted = wish.hosts or len(nodes)
     fewest = (wish.min_hosts if settle_for_less else None) or wanted
     # A divisor, so that the global batch still divides over the ranks.
     counts = [count for count in range(max(fewest, 1), len(nodes) + 1) if wanted % count == 0]
     return nodes[: max(counts, default=0)]
+
+
+def _are_of_slices(nodes: list[Node]) -> bool:
+    return any(node.labels.keys() & {_SLICE, _TYPE, _TOPOLOGY} for node in nodes)
 
 
 def _slices(nodes: list[Node]) -> list[list[Node]]:
@@ -111,18 +120,36 @@ def _slices(nodes: list[Node]) -> list[list[Node]]:
     return [list(own) for _, own in itertools.groupby(sorted(nodes, key=name), name)]
 
 
+def _accelerator_of(node: Node) -> Any:
+    try:
+        return _native.Accelerator(node.labels.get(_TYPE, ""))
+    except ConfigError:  # It is of a kind that the table lacks.
+        return None
+
+
+def _chips_in_slice(node: Node) -> int | None:
+    if re.fullmatch(r"\d+(x\d+)+", topology := node.labels.get(_TOPOLOGY, "")):
+        return math.prod(map(int, topology.split("x")))
+    whole = _accelerator_of(node)
+    return None if whole is None else int(whole.hosts * whole.chips)
+
+
 def _is_wanted_slice(nodes: list[Node], wish: Wish) -> bool:
     """A slice's chips work only all together."""
-    try:
-        whole = _native.Accelerator(nodes[0].labels.get(_TYPE, ""))
-    except ConfigError:  # It is of a kind that the table lacks.
-        return wish.accelerator is None and len(nodes) == (wish.hosts or len(nodes))
-    chips = sum(node.resources["TPU"] for node in nodes)
-    return (
-        chips == whole.hosts * whole.chips
-        and (wish.accelerator is None or wish.accelerator.name == whole.name)
-        and (wish.accelerator is not None or wish.hosts in (None, len(nodes)))
-    )
+    if _chips_in_slice(nodes[0]) not in (None, sum(node.resources["TPU"] for node in nodes)):
+        return False
+    if wish.accelerator is not None:
+        return bool(wish.accelerator.name == getattr(_accelerator_of(nodes[0]), "name", None))
+    return wish.hosts in (None, len(nodes))
+
+
+def _warn_if_count_is_guessed(nodes: list[Node], wish: Wish) -> None:
+    if wish.hosts is None and not wish.one_machine and _chips_in_slice(nodes[0]) is None:
+        logger.warning(
+            "The job starts on the %d hosts that the cluster has at this moment, and nothing tells "
+            "whether more are still joining. Pass hosts or accelerator to wait for all of them.",
+            len(nodes),
+        )
 
 
 def _shortfall(nodes: list[Node], wish: Wish, busy: bool) -> str:
@@ -133,7 +160,7 @@ def _shortfall(nodes: list[Node], wish: Wish, busy: bool) -> str:
         )
     has, advice = f"{len(nodes)}", "Add hosts, allow fewer with min_hosts,"
     needs = f"{wish.hosts} hosts" if wish.hosts else "a host"
-    if any(_SLICE in node.labels for node in nodes):
+    if _are_of_slices(nodes):
         has = " and ".join(f"{len(n)} of a {n[0].labels.get(_TYPE)}" for n in _slices(nodes))
         needs, advice = "all the hosts of a TPU slice", "Start Ray on each of its hosts,"
     if wish.accelerator is not None:

@@ -3,15 +3,23 @@
 import contextlib
 import faulthandler
 import os
-import pickle
 import sys
 import traceback
-import types
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from infeed import _extras
+from infeed.pod import _driver_main
+
+
+def _backend(torch: Any) -> str:
+    if torch.cuda.is_available():
+        return "nccl"
+    accelerator = hasattr(torch, "accelerator") and torch.accelerator.current_accelerator()
+    is_tpu = accelerator and accelerator.type == "tpu" and torch.accelerator.device_count() > 0
+    # TorchTPU's ranks find each other's chips by this, which its own launcher sets.
+    return "tpu_dist" if is_tpu and "TORCH_TPU_SLICEBUILDER_ADDRESSES" in os.environ else "gloo"
 
 
 @contextlib.contextmanager
@@ -36,24 +44,12 @@ def _joined(framework: str) -> Iterator[None]:
         torch = _extras.require("torch", "framework='torch'")
         if torch.cuda.is_available():
             torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
-        torch.distributed.init_process_group("nccl" if torch.cuda.is_available() else "gloo")
+        torch.distributed.init_process_group(_backend(torch))
         yield
         if torch.distributed.is_initialized():
             torch.distributed.destroy_process_group()
     else:
         yield
-
-
-def _load(path: Path) -> Any:
-    """What the driver's script or notebook defined gets its name back, for pickle to find."""
-    with path.open("rb") as file:
-        unpickler = pickle.Unpickler(file)
-        call = unpickler.load()
-    main = sys.modules["__main__"] = types.ModuleType("__main__")
-    for part in unpickler.memo.copy().values():
-        if isinstance(part, type | types.FunctionType) and part.__module__ == "__main__":
-            setattr(main, part.__qualname__, part)
-    return call
 
 
 def _leave(path: Path, content: bytes) -> None:
@@ -70,7 +66,7 @@ def main(folder: Path, framework: str) -> None:
         with _joined(framework):
             result = None
             try:
-                result = _load(folder / "call")()
+                result = _driver_main.load_call(folder / "call")()
             except SystemExit as request:
                 if request.code:
                     raise

@@ -55,35 +55,43 @@ class Loader(_device_loader.DeviceLoader):
         dict of such. Every rank must call it.
         """
         outputs, seen = self._rows_of(outputs)
+        shardings = self._shardings()
+        is_global = shardings is not None and shardings.minibatch
+        if is_global:
+            seen = list(map(self._records_of_all_hosts, seen))
         columns = zip(*map(_structure.leaves, outputs), strict=True)
         own = [
-            torch.cat([self._own_rows(part, rows) for part, rows in zip(column, seen, strict=True)])
+            torch.cat([_flat_rows(part, rows) for part, rows in zip(column, seen, strict=True)])
             for column in columns
         ]
         own.append(torch.from_numpy(np.concatenate([rows.ravel() for rows in seen])))
-        *joined, records = map(torch.cat, zip(*self._from_all_ranks(own), strict=True))
+        parts = [own] if is_global else self._from_all_ranks(own)
+        *joined, records = map(torch.cat, zip(*parts, strict=True))
         order = torch.from_numpy(_device_loader.record_order(records.numpy()))
         return _structure.map_leaves(lambda _: joined.pop(0)[order], outputs[0])
 
-    def _own_rows(self, output: Any, rows: Any) -> Any:
-        tensor = torch.as_tensor(output).detach().cpu()
-        if self._input_sharding is not None and self.world_size > 1:  # It has those of all hosts.
-            tensor = tensor.chunk(self.world_size)[self.rank]
-        _device_loader.check_has_rows(tensor.shape, rows.shape)
-        return tensor.flatten(0, rows.ndim - 1)
+    def _records_of_all_hosts(self, own: Any) -> Any:
+        """Under SPMD an output has the rows of all hosts, in the order of the mesh's devices.
+
+        A host's devices need not be neighbours there, so the records go the way that the rows went.
+        """
+        [uploaded] = self._current_feed().placer.upload([own])
+        return uploaded.cpu().numpy()
 
     def _from_all_ranks(self, own: list[Any]) -> Any:
         if self.world_size == 1:
             return [own]
         distributed = torch.distributed
-        if (
-            distributed.is_available()
-            and distributed.is_initialized()
-            and distributed.get_backend() != "xla"
-        ):
-            parts: list[Any] = [None] * distributed.get_world_size()
-            distributed.all_gather_object(parts, own)
-            return parts
+        if distributed.is_available() and distributed.is_initialized():
+            backend = distributed.get_backend()
+            if backend != "xla":
+                # TorchTPU's backend is for tensors on the chips, and these are on the CPU.
+                group = distributed.new_group(backend="gloo") if backend == "tpu_dist" else None
+                parts: list[Any] = [None] * distributed.get_world_size()
+                distributed.all_gather_object(parts, own, group)
+                if group is not None:
+                    distributed.destroy_process_group(group)
+                return parts
         if "torch_xla" in sys.modules and self._input_sharding is None:
             model = _extras.require("torch_xla.core.xla_model", "XLA")
             parts = model.mesh_reduce("infeed.gather", own, list)
@@ -110,6 +118,20 @@ class Loader(_device_loader.DeviceLoader):
         return _placers.TorchPlacer(self.device, images, self._channels_last)
 
 
+def _flat_rows(output: Any, rows: Any) -> Any:
+    tensor = torch.as_tensor(output).detach().cpu()
+    _device_loader.check_has_rows(tensor.shape, rows.shape)
+    return tensor.flatten(0, rows.ndim - 1)
+
+
+def _device_count(kind: str) -> int:
+    accelerator = getattr(torch, "accelerator", None)  # From torch 2.6 on.
+    current = accelerator and accelerator.current_accelerator()
+    if kind != "cuda" and accelerator and current and current.type == kind:
+        return int(accelerator.device_count())
+    return int(getattr(getattr(torch, kind, None), "device_count", int)())
+
+
 def _checked_device(given: Any) -> Any:
     """It starts no device, since ranks may yet be forked from this process."""
     try:
@@ -118,12 +140,12 @@ def _checked_device(given: Any) -> Any:
         )
     except (RuntimeError, TypeError):
         raise _arguments.refuse(
-            "device", "'cpu', 'cuda', 'xla' (for a TPU) or another of torch's", given
+            "device", "'cpu', 'cuda', 'xla' (torch_xla), 'tpu' (TorchTPU) or another of torch's", given
         ) from None
     if device.type == "xla":
         _extras.require("torch_xla", "An XLA device")
     elif device.type not in ("cpu", "meta"):
-        count = getattr(getattr(torch, device.type, None), "device_count", int)()
+        count = _device_count(device.type)
         if (device.index or 0) >= count:
             raise ConfigError(
                 f"There is no device {device}: torch finds {count} of its kind. "

@@ -118,7 +118,7 @@ class Shardings:
         self._mesh = getattr(given, "mesh", given)
         self._spec = tuple(getattr(given, "partition_spec", (0,)))
         self._above = (None,) * stacked
-        self._minibatch = runtime.process_count() > 1
+        self.minibatch = runtime.process_count() > 1
         axes = self._spec[0] if isinstance(self._spec[0], tuple) else (self._spec[0],)
         names = list(self._mesh.axis_names or ())
         sizes = [
@@ -127,7 +127,7 @@ class Shardings:
             if axis is not None
         ]
         self.row_shards = int(np.prod(sizes))
-        if self._minibatch and (stacked or self.row_shards != self._mesh.size()):
+        if self.minibatch and (stacked or self.row_shards != self._mesh.size()):
             raise ConfigError(
                 "On several hosts, torch_xla takes only rows that are sharded over the whole "
                 "mesh, and no stack."
@@ -136,4 +136,4 @@ class Shardings:
     def of(self, dimensions: int) -> Any:
         own = dimensions - len(self._above)
         spec = self._spec if len(self._spec) == own else self._spec[:1] + (None,) * (own - 1)
-        return self._spmd.ShardingSpec(self._mesh, self._above + spec, self._minibatch)
+        return self._spmd.ShardingSpec(self._mesh, self._above + spec, self.minibatch)

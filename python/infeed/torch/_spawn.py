@@ -1,11 +1,19 @@
+import ctypes
 import inspect
+import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 
-from infeed import _arguments, _ranks
-from infeed._errors import ConfigError
+from infeed import _arguments, _log, _ranks
+from infeed._errors import ConfigError, Error
+
+_CUDA_SPOILT = (
+    "CUDA's driver has started in this process, as torch.cuda.is_available() makes it do, so its "
+    "forks cannot use the GPU. Restart the kernel, and call that only inside fn, or ask "
+    "torch.cuda.device_count() instead."
+)
 
 
 def spawn(fn: Callable[..., Any], nprocs: int, *, args: Sequence[Any] = ()) -> list[Any]:
@@ -22,6 +30,9 @@ def spawn(fn: Callable[..., Any], nprocs: int, *, args: Sequence[Any] = ()) -> l
             "CUDA has started in this process, so its forks cannot use it. "
             "Restart the kernel, and touch the GPU only inside fn."
         )
+    spoilt = _has_cuda_driver_started()
+    if spoilt:  # Ranks that stay on the CPU still work.
+        _log.warn(_CUDA_SPOILT)
     try:
         inspect.signature(fn).bind(0, *args)
         takes_rank = True
@@ -32,4 +43,17 @@ def spawn(fn: Callable[..., Any], nprocs: int, *, args: Sequence[Any] = ()) -> l
         torch.set_num_threads(1)  # As under torchrun. The parent's thread pool is gone in a fork.
         return fn(rank, *args) if takes_rank else fn(*args)
 
-    return _ranks.run(call, nprocs)
+    try:
+        return _ranks.run(call, nprocs)
+    except Error as error:
+        if spoilt and "CUDA" in str(error):
+            raise Error(f"{error}\n{_CUDA_SPOILT}") from None
+        raise
+
+
+def _has_cuda_driver_started() -> bool:
+    try:
+        driver = ctypes.CDLL("libcuda.so.1", os.RTLD_NOLOAD)
+    except OSError:
+        return False
+    return bool(driver.cuDeviceGetCount(ctypes.byref(ctypes.c_int())) == 0)  # It fails before cuInit.

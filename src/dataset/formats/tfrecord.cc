@@ -6,18 +6,17 @@
 
 #include <algorithm>
 #include <bit>
-#include <protozero/pbf_reader.hpp>
 
 #include "base/fail.h"
 #include "base/words.h"
 #include "dataset/formats/column_set.h"
 #include "dataset/formats/formats.h"
+#include "dataset/formats/protobuf.h"
 
 namespace infeed {
 namespace {
 
-using protozero::pbf_reader;
-using protozero::pbf_wire_type;
+using protobuf::WireType;
 
 constexpr std::int64_t kHeaderBytes = 12;
 constexpr std::int64_t kFramingBytes = kHeaderBytes + 4;
@@ -28,22 +27,13 @@ bool checksum_holds(Bytes bytes) {
          load<std::uint32_t>(bytes.last(4).data());
 }
 
-Bytes field_in(pbf_reader& message) {
-  const protozero::data_view view = message.get_view();
-  return as_bytes({view.data(), view.size()});
-}
-
-pbf_reader message_in(Bytes bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
 // Calls `use(number, bytes)` for each field of a message that holds only messages and strings.
 template <class Use>
 void for_each_field(Bytes bytes, Use use) {
-  for (pbf_reader message = message_in(bytes); message.next();) {
-    if (message.wire_type() != pbf_wire_type::length_delimited) throw protozero::exception();
-    const auto number = message.tag();
-    use(number, field_in(message));
+  for (protobuf::Reader message(bytes); !message.empty();) {
+    const auto [number, type] = message.tag();
+    if (type != WireType::kLengthDelimited) throw protobuf::Malformed();
+    use(number, message.length_delimited());
   }
 }
 
@@ -63,7 +53,7 @@ template <class Parse>
 void parsing(Parse parse) {
   try {
     parse();
-  } catch (const protozero::exception&) {
+  } catch (const protobuf::Malformed&) {
     fail<DataError>("its bytes are not a tf.train.Example");
   }
 }
@@ -110,21 +100,22 @@ void read_strings(Bytes list, Datum& out) {
 void read_numbers(Bytes list, DType dtype, Datum& out) {
   out.storage.clear();
   const bool floats = dtype == DType::kFloat32;
-  for (pbf_reader message = message_in(list); message.next();) {
-    const pbf_wire_type type = message.wire_type();
-    if (floats && type == pbf_wire_type::length_delimited) {
-      out.storage.append(field_in(message));
-    } else if (type == pbf_wire_type::length_delimited) {
-      for (const std::int64_t number : message.get_packed_int64())
-        out.storage.append(bytes_of(number));
-    } else if (type == (floats ? pbf_wire_type::fixed32 : pbf_wire_type::varint)) {
-      floats ? out.storage.append(bytes_of(message.get_float()))
-             : out.storage.append(bytes_of(message.get_int64()));
+  for (protobuf::Reader message(list); !message.empty();) {
+    const WireType type = message.tag().type;
+    if (floats && type == WireType::kLengthDelimited) {
+      out.storage.append(message.length_delimited());
+    } else if (floats && type == WireType::kFixed32) {
+      out.storage.append(message.take(4));
+    } else if (type == WireType::kLengthDelimited) {
+      for (protobuf::Reader packed(message.length_delimited()); !packed.empty();)
+        out.storage.append(bytes_of(packed.varint()));
+    } else if (!floats && type == WireType::kVarint) {
+      out.storage.append(bytes_of(message.varint()));
     } else {
-      throw protozero::exception();
+      throw protobuf::Malformed();
     }
   }
-  if (out.storage.size() % size_of(dtype) != 0) throw protozero::exception();
+  if (out.storage.size() % size_of(dtype) != 0) throw protobuf::Malformed();
   out.set_numbers(dtype, out.storage.view());
   if (out.count() != 1) out.shape.push_back(static_cast<std::int64_t>(out.count()));
 }

@@ -1,29 +1,15 @@
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstdlib>
-#include <iterator>
-#include <limits>
 #include <vector>
 
 #include "base/arithmetic.h"
 #include "base/fail.h"
-#include "base/handle.h"
 #include "base/words.h"
 #include "image/codecs/codecs.h"
 #include "image/limits.h"
 
-#define STB_IMAGE_IMPLEMENTATION
-#define STB_IMAGE_STATIC
-#define STBI_ONLY_BMP
-#define STBI_NO_STDIO
-#define STBI_NO_LINEAR
-#ifdef __clang_analyzer__
-#undef STB_IMAGE_IMPLEMENTATION
-#undef STB_IMAGE_STATIC
-#endif
-#include <stb_image.h>
-
-// stb_image reads zeros past the end of a file, reads past a short palette, and knows no run
-// lengths. So it is handed a copy that has none of these: whole rows, behind a plain header.
 namespace infeed::image {
 namespace {
 
@@ -106,43 +92,70 @@ void expand_runs(const BmpFile& file, std::uint64_t at, bool nibbles, Size size,
   }
 }
 
-std::vector<std::uint8_t> plain_copy(const BmpFile& file, InfoHeader info, Size size) {
-  const bool runs = info.compression == kRunLength8 || info.compression == kRunLength4;
-  std::uint64_t header_end = kFileHeaderBytes + info.bytes;
-  std::vector<std::uint8_t> copy(kFileHeaderBytes + kInfoHeaderBytes);
-  if (info.compression == kBitFields) {
-    const Bytes masks = file.part(copy.size(), kMaskBytes);
-    std::ranges::copy(masks, std::back_inserter(copy));
-    header_end = std::max<std::uint64_t>(header_end, copy.size());
-  } else if (info.bits <= 8) {
-    const std::uint32_t entry_bytes = info.bytes == kCoreHeaderBytes ? 3 : 4;
-    const std::uint32_t colours =
-        info.colours != 0 ? std::min(info.colours, 256U) : 1U << info.bits;
-    const std::size_t palette = copy.size();
-    copy.resize(palette + std::size_t{256} * 4);
-    for (std::size_t i = 0; i < colours; ++i, header_end += entry_bytes) {
-      std::ranges::copy(file.part(header_end, 3), &copy[palette + i * 4]);
+using Rgb = std::array<std::uint8_t, 3>;
+
+// One colour's bits within a pixel of 16, 24 or 32.
+class BitField {
+ public:
+  explicit BitField(std::uint32_t mask)
+      : mask_(mask), shift_(std::countr_zero(mask)), bits_(std::popcount(mask)) {
+    if (bits_ < 1 || bits_ > 8 || !std::has_single_bit(std::uint64_t{mask >> shift_} + 1))
+      fail<DataError>("the BMP is corrupt (a colour's mask is not a run of 1 to 8 bits)");
+  }
+
+  // Its bits are repeated, so that the largest value is 255.
+  std::uint8_t level_in(std::uint32_t pixel) const {
+    std::uint32_t level = (pixel & mask_) >> shift_ << (8 - bits_);
+    for (int filled = bits_; filled < 8; filled *= 2) level |= level >> filled;
+    return static_cast<std::uint8_t>(level);
+  }
+
+ private:
+  std::uint32_t mask_;
+  int shift_;
+  int bits_;
+};
+
+// What the pixels' numbers mean: a palette's indices, or bit fields.
+class BmpColours {
+ public:
+  BmpColours(const BmpFile& file, const InfoHeader& info) : end_(kFileHeaderBytes + info.bytes) {
+    if (info.compression == kBitFields) {
+      constexpr std::uint64_t kMasks = kFileHeaderBytes + kInfoHeaderBytes;
+      for (const std::uint32_t mask : file.at<std::array<std::uint32_t, 3>>(kMasks))
+        fields_.emplace_back(mask);
+      end_ = std::max(end_, kMasks + kMaskBytes);
+    } else if (info.bits > 8) {
+      const int bits = info.bits == 16 ? 5 : 8;
+      for (const int place : {2, 1, 0}) fields_.emplace_back(((1U << bits) - 1) << place * bits);
+    } else {
+      const std::uint32_t entry_bytes = info.bytes == kCoreHeaderBytes ? 3 : 4;
+      const std::uint32_t count = info.colours != 0 ? std::min(info.colours, 256U) : 1U << info.bits;
+      for (std::uint32_t i = 0; i < count; ++i, end_ += entry_bytes)
+        std::ranges::reverse_copy(file.part(end_, 3), palette_[i].begin());
     }
   }
-  const std::uint64_t first_pixel = std::max<std::uint64_t>(file.at<std::uint32_t>(10), header_end);
-  const bool nibbles = info.compression == kRunLength4;
-  if (runs) info = {.width = info.width, .height = info.height, .bits = 8};
-  info.bytes = kInfoHeaderBytes;
-  copy[0] = 'B';
-  copy[1] = 'M';
-  store(static_cast<std::uint32_t>(copy.size()), &copy[10]);
-  store(info, &copy[kFileHeaderBytes]);
 
-  const std::size_t row_bytes = divide_up(static_cast<std::size_t>(size.width) * info.bits, 8);
-  const std::size_t stride = round_up(row_bytes, 4);
-  const std::size_t pixels = copy.size();
-  const Bytes rows =
-      runs ? Bytes() : file.part(first_pixel, stride * (size.height - 1) + row_bytes);
-  copy.resize(pixels + stride * size.height);
-  std::ranges::copy(rows, &copy[pixels]);
-  if (runs) expand_runs(file, first_pixel, nibbles, size, stride, &copy[pixels]);
-  return copy;
-}
+  // Where they end in the file.
+  std::uint64_t end() const { return end_; }
+
+  void convert(const std::uint8_t* row, int bits, std::span<Rgb> out) const {
+    for (int x = 0; Rgb& colour : out) {
+      if (fields_.empty()) {
+        colour = palette_[packed_sample(row, x++, bits)];
+        continue;
+      }
+      std::uint32_t pixel = 0;
+      for (int shift = 0; shift < bits; shift += 8) pixel |= std::uint32_t{*row++} << shift;
+      for (int i = 0; i < 3; ++i) colour[i] = fields_[i].level_in(pixel);
+    }
+  }
+
+ private:
+  std::uint64_t end_;
+  std::array<Rgb, 256> palette_{};
+  std::vector<BitField> fields_;
+};
 
 }  // namespace
 
@@ -154,22 +167,30 @@ void decode_bmp(Bytes file, const ImageLimits& limits, Canvas& canvas) {
   const bool direct = info.bits == 16 || info.bits == 24 || info.bits == 32;
   const bool known = indexed ? info.compression < kBitFields
                              : info.compression == kPlain || info.compression == kBitFields;
+  if (info.planes != 1) fail<DataError>("the BMP is corrupt (it has {} planes)", info.planes);
   if (!known || (!indexed && !direct)) {
     fail<DataError>("the BMP has {} bits a pixel and compression {}, which infeed does not read",
                     info.bits, info.compression);
   }
 
-  const std::vector<std::uint8_t> copy = plain_copy(bmp, info, size);
-  if (copy.size() > std::numeric_limits<int>::max()) {
-    fail<DataError>("the BMP's pixels take more than the limit of 2 GiB");
-  }
-  int ignored = 0;
-  const Handle<stbi_uc, stbi_image_free> pixels(stbi_load_from_memory(
-      copy.data(), static_cast<int>(copy.size()), &ignored, &ignored, &ignored, 3));
-  if (!pixels) fail<DataError>("the BMP is corrupt ({})", stbi_failure_reason());
+  const BmpColours colours(bmp, info);
+  const std::uint64_t first_pixel = std::max<std::uint64_t>(bmp.at<std::uint32_t>(10), colours.end());
+  const bool has_runs = info.compression == kRunLength8 || info.compression == kRunLength4;
+  const int bits = has_runs ? 8 : info.bits;
+  const std::size_t row_bytes = divide_up(static_cast<std::size_t>(size.width) * bits, 8);
+  const std::size_t stride = round_up(row_bytes, 4);
+  std::vector<std::uint8_t> expanded(has_runs ? stride * size.height : 0);
+  if (has_runs)
+    expand_runs(bmp, first_pixel, info.compression == kRunLength4, size, stride, expanded.data());
+  const Bytes rows =
+      has_runs ? expanded : bmp.part(first_pixel, stride * (size.height - 1) + row_bytes);
+
   canvas.reset(size, 3);
+  std::vector<Rgb> row(size.width);
   for (int y = 0; y < size.height; ++y) {
-    canvas.set_row(y, pixels.get() + std::size_t{3} * size.width * y, 3);
+    colours.convert(&rows[y * stride], bits, row);
+    canvas.set_row(info.height < 0 ? y : size.height - 1 - y,
+                   reinterpret_cast<const std::uint8_t*>(row.data()), 3);
   }
 }
 

@@ -9,7 +9,7 @@
 #include "image/limits.h"
 
 // PBM, PGM and PPM are a few numbers and then bare samples. No library reads them for us:
-// libnetpbm keeps its errors in globals, and stb_image misreads any maximum but 255.
+// Read here, since libnetpbm keeps its errors in globals.
 namespace infeed::image {
 namespace {
 

@@ -26,7 +26,7 @@ HalfFilter make_filter(int length, double sigma, Weights& weights) {
   return {weights.data(), count};
 }
 
-void apply(const transforms::GaussianBlur& gaussian, Picture& picture, Random& random) {
+void blur_picture(const transforms::GaussianBlur& gaussian, Picture& picture, Random& random) {
   const double sigma = random.uniform(gaussian.sigma);
   if (picture.is_mask()) return;
   Weights across;
@@ -48,7 +48,7 @@ Step make_step(const transforms::GaussianBlur& gaussian, Setting& setting) {
     if (length % 2 == 0)
       fail<ConfigError>("GaussianBlur's kernel_size must be odd, not {}.", length);
   }
-  return std::bind_front(apply, gaussian);
+  return std::bind_front(blur_picture, gaussian);
 }
 
 }  // namespace infeed::image

@@ -5,7 +5,7 @@
 namespace infeed::image {
 namespace {
 
-void apply(const transforms::Lambda& lambda, Picture& picture, Random& random) {
+void call_lambda(const transforms::Lambda& lambda, Picture& picture, Random& random) {
   const std::uint64_t seed = random.bits();
   if (picture.is_mask()) return;
   const int channels = picture.options().channels;
@@ -32,7 +32,7 @@ Step make_step(const transforms::Lambda& lambda, Setting& setting) {
   if (!lambda.fn) fail<ConfigError>("Lambda needs a function.");
   setting.check_has_levels("Lambda");
   setting.size.reset();  // It is taken to keep the size, but is free not to.
-  return std::bind_front(apply, lambda);
+  return std::bind_front(call_lambda, lambda);
 }
 
 }  // namespace infeed::image

@@ -8,7 +8,7 @@ namespace infeed::image {
 namespace {
 
 // What is cut off is not reflected.
-void apply(const Padding& padding, const Border& border, Picture& picture, Random& /*random*/) {
+void pad_or_cut(const Padding& padding, const Border& border, Picture& picture, Random& /*random*/) {
   const auto [left, top, right, bottom] = padding;
   const Padding cut{std::min(left, 0), std::min(top, 0), std::min(right, 0), std::min(bottom, 0)};
   const auto [height, width] = picture.size();
@@ -31,7 +31,7 @@ Step make_step(const transforms::Pad& pad, Setting& setting) {
   setting.resize("Pad", before ? std::optional(Size{before->height + top + bottom,
                                                     before->width + left + right})
                                : std::nullopt);
-  return std::bind_front(apply, pad.padding,
+  return std::bind_front(pad_or_cut, pad.padding,
                          Border{pad.padding_mode, setting.levels_of("Pad", pad.fill)});
 }
 

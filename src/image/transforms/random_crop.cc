@@ -7,7 +7,7 @@
 namespace infeed::image {
 namespace {
 
-void apply(const transforms::RandomCrop& crop, Picture& picture, Random& random) {
+void crop_at_random(const transforms::RandomCrop& crop, Picture& picture, Random& random) {
   const Border border{crop.padding_mode, crop.fill};
   Padding padding = crop.padding;
   const auto padded = [&] {
@@ -39,7 +39,7 @@ Step make_step(const transforms::RandomCrop& crop, Setting& setting) {
     check_range("RandomCrop's padding", side, 0, kLongestSide);
   transforms::RandomCrop checked = crop;
   checked.fill = setting.levels_of("RandomCrop", crop.fill);
-  return std::bind_front(apply, checked);
+  return std::bind_front(crop_at_random, checked);
 }
 
 }  // namespace infeed::image

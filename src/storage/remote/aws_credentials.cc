@@ -2,7 +2,6 @@
 
 #include <ctime>
 #include <pugixml.hpp>
-#include <sstream>
 
 #include "base/environment.h"
 #include "base/fail.h"
@@ -11,25 +10,6 @@
 
 namespace infeed {
 namespace {
-
-// Adds a section of an INI file. Gives whether it has one of that name.
-bool add_section(const std::string& path, const std::string& name, Settings& settings) {
-  std::istringstream lines(content_of(path).value_or(""));
-  bool inside = false;
-  bool found = false;
-  for (std::string line; std::getline(lines, line);) {
-    const std::string_view text = trimmed(line);
-    if (text.starts_with('[')) {
-      const std::string_view section = trimmed(text.substr(1, text.find(']') - 1));
-      inside = section == name || section == "profile " + name;
-      found = found || inside;
-    } else if (const std::size_t equals = text.find('='); inside && equals != std::string::npos) {
-      settings.values[lower_case(trimmed(text.substr(0, equals)))] =
-          trimmed(text.substr(equals + 1));
-    }
-  }
-  return found;
-}
 
 // "2026-01-31T12:00:00Z", or with a fraction and an offset.
 double seconds_until(const std::string& time) {
@@ -44,7 +24,7 @@ double seconds_until(const std::string& time) {
 Credentials credentials_in(const Settings& answer, const std::string& origin) {
   if (answer["AccessKeyId"].empty() || answer["SecretAccessKey"].empty())
     fail_credentials(origin, "one of the two keys is missing");
-  return {origin, fmt::format("{}:{}", answer["AccessKeyId"], answer["SecretAccessKey"]),
+  return {origin, answer["AccessKeyId"], answer["SecretAccessKey"],
           answer["SessionToken"] + answer["Token"], seconds_until(answer["Expiration"])};
 }
 
@@ -58,12 +38,27 @@ Credentials from_command(const std::string& command, const std::string& origin) 
   return credentials_in(Settings::of_json(output_of(command, origin), origin), origin);
 }
 
+Credentials from_botocore() {
+  const Settings answer = ask_python_library("aws", "botocore");
+  return answer.values.empty() ? Credentials() : credentials_in(answer, "botocore");
+}
+
+// A role to assume, or single sign-on.
+Credentials from_aws_tools() {
+  try {
+    return from_command("aws configure export-credentials", "`aws configure export-credentials`");
+  } catch (const StorageError&) {
+    if (Credentials found = from_botocore(); !found.origin.empty()) return found;
+    throw;
+  }
+}
+
 // As on EKS.
-Credentials from_web_identity(const std::string& token_file, const std::string& region) {
+Credentials from_web_identity(const std::string& token_file, const AwsProfile& profile) {
   const std::string origin = "AWS_WEB_IDENTITY_TOKEN_FILE";
+  const std::string endpoint = profile.endpoint("sts");
   const std::string body = answer_to(
-      {.url = variable({"AWS_ENDPOINT_URL_STS", "AWS_ENDPOINT_URL"})
-                  .value_or("https://sts." + aws_domain(region)),
+      {.url = endpoint.empty() ? "https://sts." + aws_domain(profile.region()) : endpoint,
        .method = "POST",
        .body = form_of({{"Action", "AssumeRoleWithWebIdentity"},
                         {"Version", "2011-06-15"},
@@ -113,39 +108,16 @@ Credentials from_instance() {
 
 }  // namespace
 
-AwsProfile::AwsProfile() {
-  const std::optional<std::string> chosen = variable({"AWS_PROFILE", "AWS_DEFAULT_PROFILE"});
-  const std::string name = chosen.value_or("default");
-  const std::string folder = variable({"HOME"}).value_or("") + "/.aws/";
-  const bool configured =
-      add_section(variable({"AWS_CONFIG_FILE"}).value_or(folder + "config"), name, *this);
-  const bool has_keys = add_section(
-      variable({"AWS_SHARED_CREDENTIALS_FILE"}).value_or(folder + "credentials"), name, *this);
-  if (name != "default" && !configured && !has_keys)
-    fail<ConfigError>("AWS_PROFILE is '{}', but there is no such profile. Correct it.", name);
-}
-
-std::string AwsProfile::region() const {
-  const std::string region =
-      variable({"AWS_REGION", "AWS_DEFAULT_REGION"}).value_or((*this)["region"]);
-  return region.empty() ? "us-east-1" : region;
-}
-
-std::string aws_domain(const std::string& region) {
-  return region + (region.starts_with("cn-") ? ".amazonaws.com.cn" : ".amazonaws.com");
-}
-
 Credentials find_aws_credentials(const AwsProfile& profile) {
   if (const auto key = variable({"AWS_ACCESS_KEY_ID"})) {
     return from_keys("AWS_ACCESS_KEY_ID", *key, variable({"AWS_SECRET_ACCESS_KEY"}).value_or(""),
                      variable({"AWS_SESSION_TOKEN"}).value_or(""));
   }
   for (const char* setting : {"role_arn", "sso_session", "sso_start_url", "login_session"}) {
-    if (!profile[setting].empty())
-      return from_command("aws configure export-credentials", "`aws configure export-credentials`");
+    if (!profile[setting].empty()) return from_aws_tools();
   }
   if (const auto file = variable({"AWS_WEB_IDENTITY_TOKEN_FILE"}))
-    return from_web_identity(*file, profile.region());
+    return from_web_identity(*file, profile);
   if (!profile["aws_access_key_id"].empty()) {
     return from_keys("the AWS profile", profile["aws_access_key_id"],
                      profile["aws_secret_access_key"], profile["aws_session_token"]);
@@ -156,7 +128,12 @@ Credentials find_aws_credentials(const AwsProfile& profile) {
     return from_container("http://169.254.170.2" + *path);
   if (const auto url = variable({"AWS_CONTAINER_CREDENTIALS_FULL_URI"}))
     return from_container(*url);
-  return from_instance();
+  if (Credentials found = from_instance(); !found.origin.empty()) return found;
+  try {
+    return from_botocore();  // It also knows IMDSv1, and older files.
+  } catch (const StorageError&) {
+    return {};  // A public bucket needs none.
+  }
 }
 
 }  // namespace infeed

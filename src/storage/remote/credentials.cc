@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/fail.h"
+#include "base/python.h"
 #include "base/words.h"
 
 namespace infeed {
@@ -27,7 +28,7 @@ Credentials FreshCredentials::get() const {
     Credentials found = find_();
     if (found.origin.empty() && !kept.credentials.origin.empty())
       fail_credentials(kept.credentials.origin, "it no longer answers");
-    if ((found.token + found.keys).find_first_of("\r\n") != std::string::npos)
+    if ((found.token + found.access_key).find_first_of("\r\n") != std::string::npos)
       fail_credentials(found.origin, "they hold a line break");
     kept.expires_at = now + found.seconds_left;
     kept.credentials = std::move(found);
@@ -94,6 +95,20 @@ std::string output_of(const std::string& command, const std::string& origin) {
   const std::size_t size = std::fread(output.data(), 1, output.size(), pipe);
   if (::pclose(pipe) != 0) fail_credentials(origin, "the command has failed, or is not installed");
   return std::string(trimmed({output.data(), size}));
+}
+
+Settings ask_python_library(std::string_view cloud, const std::string& origin) {
+  if (python_executable().empty()) return {};
+  std::string quoted;
+  for (const char letter : python_executable())
+    quoted += letter == '\'' ? R"('\'')" : std::string(1, letter);
+  // The Python beside the command need not have the package.
+  const std::string output = output_of(
+      fmt::format("'{}' -m infeed._cloud_credentials {} 2>/dev/null || true", quoted, cloud), origin);
+  if (output.empty()) return {};
+  const Settings answer = Settings::of_json(output, origin);
+  if (!answer["error"].empty()) fail_credentials(origin, answer["error"]);
+  return answer;
 }
 
 Request to_metadata_server(std::string url, std::string header) {

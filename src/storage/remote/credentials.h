@@ -18,7 +18,8 @@ inline constexpr Patience kWithTokenServers{.retry_seconds = 15};
 
 struct Credentials {
   std::string origin{};  // For messages. Empty if none were found, as will do for a public bucket.
-  std::string keys{};    // AWS's two, around a colon.
+  std::string access_key{};
+  std::string secret_key{};
   std::string token{};
   double seconds_left = HUGE_VAL;
 };
@@ -59,6 +60,10 @@ std::optional<std::string> content_of(const std::string& path);
 std::string required_content_of(const std::string& path);
 std::string answer_to(Request request, const std::string& origin);
 std::string output_of(const std::string& command, const std::string& origin);
+
+// What a cloud's own Python library finds, as python/infeed/_cloud_credentials.py words it. It is
+// empty if that library is not installed, or finds nothing. Throws StorageError.
+Settings ask_python_library(std::string_view cloud, const std::string& origin);
 
 // For a server that is there only on a cloud's own machines, so that elsewhere it costs a second.
 Request to_metadata_server(std::string url, std::string header);

@@ -57,12 +57,23 @@ std::string signed_claims(const Settings& key, const std::string& audience,
   return text + "." + base64_for_urls(signature_of(text, key["private_key"], origin));
 }
 
-Credentials token_in(const std::string& json, const std::string& origin) {
-  const Settings answer = Settings::of_json(json, origin);
+Credentials token_in(const Settings& answer, const std::string& origin) {
   if (answer["access_token"].empty()) fail_credentials(origin, "the answer has no token");
   return {.origin = origin,
           .token = answer["access_token"],
           .seconds_left = whole_text_as<double>(answer["expires_in"]).value_or(kTokenSeconds)};
+}
+
+// Federation and impersonation. gcloud does not tell how long its token lasts.
+Credentials from_google_tools(const std::string& path) {
+  const std::string command = "gcloud auth application-default print-access-token";
+  try {
+    return {.origin = path, .token = output_of(command, "`" + command + "`"), .seconds_left = 600};
+  } catch (const StorageError&) {
+    const Settings answer = ask_python_library("google", "google-auth");
+    if (answer.values.empty()) throw;
+    return token_in(answer, path);
+  }
 }
 
 Credentials from_file(const std::string& path) {
@@ -78,11 +89,10 @@ Credentials from_file(const std::string& path) {
                             {"client_id", file["client_id"]},
                             {"client_secret", file["client_secret"]},
                             {"refresh_token", file["refresh_token"]}});
-  } else {  // Federation and impersonation. gcloud does not tell how long its token lasts.
-    const std::string command = "gcloud auth application-default print-access-token";
-    return {.origin = path, .token = output_of(command, "`" + command + "`"), .seconds_left = 600};
+  } else {
+    return from_google_tools(path);
   }
-  return token_in(answer_to(request, path), path);
+  return token_in(Settings::of_json(answer_to(request, path), path), path);
 }
 
 Credentials from_machine() {
@@ -98,7 +108,8 @@ Credentials from_machine() {
   const Response response = perform(request);
   if (response.header("metadata-flavor") != "Google" || response.status == 404) return {};
   const std::string origin = "the machine's service account";
-  return token_in(response.ok() ? response.body : answer_to(request, origin), origin);
+  const std::string json = response.ok() ? response.body : answer_to(request, origin);
+  return token_in(Settings::of_json(json, origin), origin);
 }
 
 }  // namespace

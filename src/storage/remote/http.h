@@ -20,6 +20,13 @@ struct Patience {
   double stall_seconds = 10;   // Without a byte, after which an attempt has failed.
 };
 
+struct AwsSigner {
+  std::string access_key;
+  std::string secret_key;
+  std::string session_token;
+  std::string region;
+};
+
 // Any part of it may be a secret.
 struct Request {
   std::string url;
@@ -27,8 +34,7 @@ struct Request {
   const char* method = "GET";
   std::optional<std::string> body{};
   std::optional<ByteRange> range{};
-  std::string login{};       // "user:password", or with `aws_region` the two keys.
-  std::string aws_region{};  // To sign for.
+  std::optional<AwsSigner> aws_signer{};  // Each attempt is signed anew, with its own time.
   Patience patience{};
   bool follows_redirects = false;  // Only for a request with no secret among its headers.
   bool first_contact = false;      // Gives up sooner on a host that is not there.

@@ -3,7 +3,6 @@
 #include <mutex>
 #include <pugixml.hpp>
 
-#include "base/environment.h"
 #include "base/fail.h"
 #include "storage/remote/aws_credentials.h"
 #include "storage/remote/bucket.h"
@@ -16,10 +15,9 @@ class S3 final : public Bucket {
   explicit S3(const Url& url)
       : Bucket(url),
         name_(url.host),
-        endpoint_(variable({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"})
-                      .value_or(profile_["endpoint_url"])),
+        endpoint_(profile_.endpoint("s3")),
         credentials_([this] { return find_aws_credentials(profile_); }) {
-    while (endpoint_.ends_with('/')) endpoint_.pop_back();
+    if (!endpoint_.empty() && !is_url(endpoint_)) endpoint_ = "http://" + endpoint_;
   }
 
   Request to_read(const RemoteObject& object) const override {
@@ -69,8 +67,10 @@ class S3 final : public Bucket {
   }
 
   bool learns_from(const Response& response) const override {
-    const std::string told = response.header("x-amz-bucket-region");
-    if (response.ok() || told.empty() || percent_encoded(told) != told) return false;
+    if (response.ok()) return false;
+    std::string told = response.header("x-amz-bucket-region");
+    if (told.empty()) told = part_of_error(response, "Region");
+    if (told.empty() || percent_encoded(told) != told) return false;
     if (told.find('.') != std::string::npos) return false;
     const std::scoped_lock lock(guard_->mutex);
     region_ = told;
@@ -87,13 +87,21 @@ class S3 final : public Bucket {
     return tag.empty() || tag.ends_with('"') ? tag : fmt::format("\"{}\"", tag);
   }
 
-  // A name with a dot would not fit the certificate as part of the host's.
+  static std::string part_of_error(const Response& response, const char* name) {
+    pugi::xml_document document;
+    document.load_buffer(response.body.data(), response.body.size());
+    return document.child("Error").child_value(name);
+  }
+
+  // As in botocore, other servers than Amazon's have the bucket in the path unless the profile says
+  // otherwise. A name with a dot would not fit the certificate as part of the host's.
   std::string address_in(const std::string& region) const {
-    if (!endpoint_.empty()) return fmt::format("{}/{}", endpoint_, name_);
-    const std::string host = "s3." + aws_domain(region);
-    return name_.find_first_of("._ABCDEFGHIJKLMNOPQRSTUVWXYZ") == std::string::npos
-               ? fmt::format("https://{}.{}", name_, host)
-               : fmt::format("https://{}/{}", host, name_);
+    const std::string style = profile_["s3.addressing_style"];
+    const bool is_in_host =
+        (endpoint_.empty() ? style != "path" : style == "virtual") &&
+        name_.find_first_of("._ABCDEFGHIJKLMNOPQRSTUVWXYZ") == std::string::npos;
+    std::string server = endpoint_.empty() ? "https://s3." + aws_domain(region) : endpoint_;
+    return is_in_host ? server.insert(server.find("://") + 3, name_ + ".") : server + "/" + name_;
   }
 
   Request about(const std::string& target) const {
@@ -102,19 +110,13 @@ class S3 final : public Bucket {
     lock.unlock();
     Request request{.url = fmt::format("{}/{}", address_in(region), target), .patience = patience_};
     const Credentials credentials = credentials_.get();
-    if (credentials.origin.empty()) return request;
-    request.login = credentials.keys;
-    request.aws_region = region;
-    request.headers = {"x-amz-content-sha256: UNSIGNED-PAYLOAD"};
-    if (!credentials.token.empty())
-      request.headers.push_back("x-amz-security-token: " + credentials.token);
+    if (!credentials.origin.empty())
+      request.aws_signer = {credentials.access_key, credentials.secret_key, credentials.token, region};
     return request;
   }
 
   std::string code_in(const Response& response) const override {
-    pugi::xml_document document;
-    document.load_buffer(response.body.data(), response.body.size());
-    return percent_encoded(document.child("Error").child_value("Code")).substr(0, 64);
+    return percent_encoded(part_of_error(response, "Code")).substr(0, 64);
   }
 
   std::string access_advice() const override {

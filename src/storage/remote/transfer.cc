@@ -14,6 +14,7 @@
 #include "base/environment.h"
 #include "base/words.h"
 #include "infeed/host.h"
+#include "storage/remote/aws_signature.h"
 
 namespace infeed {
 namespace {
@@ -28,9 +29,11 @@ constexpr std::size_t kLargestBody = std::size_t{1} << 30;
 // With a bundle and no folder, libcurl reads the certificates once rather than for each connection.
 std::string certificate_bundle() {
   if (auto given = variable({"SSL_CERT_FILE", "CURL_CA_BUNDLE", "AWS_CA_BUNDLE"})) return *given;
-  // A wheel's libcurl knows only Debian's place, so Red Hat's and SUSE's follow.
-  for (const char* path : {curl_version_info(CURLVERSION_NOW)->cainfo,
-                           "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"}) {
+  // A wheel's libcurl knows only the place where it was built. So these come first: Debian's and
+  // Ubuntu's, Red Hat's older and newer ones, and SUSE's.
+  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+                           "/etc/ssl/ca-bundle.pem", curl_version_info(CURLVERSION_NOW)->cainfo}) {
     if (path != nullptr && ::access(path, R_OK) == 0) return path;
   }
   return "";
@@ -95,8 +98,13 @@ void Transfer::describe_request() {
   set(CURLOPT_CUSTOMREQUEST, request_.method);
   set(CURLOPT_USERAGENT, fmt::format("infeed/{}", version()).c_str());
   headers_.reset();
-  for (const std::string& header : request_.headers)
-    headers_.reset(curl_slist_append(headers_.release(), header.c_str()));
+  const auto add = [this](const std::vector<std::string>& headers) {
+    for (const std::string& header : headers)
+      headers_.reset(curl_slist_append(headers_.release(), header.c_str()));
+  };
+  add(request_.headers);
+  if (request_.aws_signer)
+    add(aws_signature_headers(request_, *request_.aws_signer, std::time(nullptr)));
   set(CURLOPT_HTTPHEADER, headers_.get());
   if (request_.range) {
     set(CURLOPT_RANGE,
@@ -106,10 +114,6 @@ void Transfer::describe_request() {
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body->size()));
     set(CURLOPT_POSTFIELDS, request_.body->data());
   }
-  // libcurl gives a login to no other host than the first.
-  if (!request_.login.empty()) set(CURLOPT_USERPWD, request_.login.c_str());
-  if (!request_.aws_region.empty())
-    set(CURLOPT_AWS_SIGV4, fmt::format("aws:amz:{}:s3", request_.aws_region).c_str());
 }
 
 void Transfer::describe_connection() {

@@ -32,6 +32,16 @@ TEST_F(Chips, AreTpusButNotGooglesNetworkCards) {
   EXPECT_THAT(attached_chips(root_.path()), ElementsAre(Pair("TPU v5e", 2)));
 }
 
+TEST_F(Chips, AreCountedOnceWhateverTheirFunctions) {
+  for (const char* slot : {"0000:00:04.0", "0000:00:04.1", "0000:00:05.0", "0000:00:05.1"})
+    plug(slot, "0x1ae0", "0x0076", "0xff0000");
+  plug("0000:01:00.0", "0x1002", "0x74a1", "0x120000");
+  plug("0000:01:02.0", "0x1002", "0x74b5", "0x120000");
+  std::filesystem::create_symlink("../0000:01:00.0",
+                                  root_.path() / "sys/bus/pci/devices/0000:01:02.0/physfn");
+  EXPECT_THAT(attached_chips(root_.path()), ElementsAre(Pair("AMD GPU", 1), Pair("TPU 7x", 2)));
+}
+
 TEST_F(Chips, AreGpusByTheirDriversNamesButNotTheirSoundCards) {
   plug("0000:01:00.0", "0x10de", "0x1eb8", "0x030200");
   plug("0000:01:00.1", "0x10de", "0x10f8", "0x040300");

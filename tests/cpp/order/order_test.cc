@@ -98,17 +98,17 @@ TEST(Order, NearbySeedsAndEpochsAreUnrelated) {
 
 // A replay of the ten billion rows before it would not end. benchmarks/order.cc has the times.
 TEST(Order, SeeksToStepTenMillionOfABillionRecords) {
-  constexpr std::int64_t kRecords = 1'000'000'000;
-  const Schedule schedule{{kRecords, 1024, true, 7, default_lanes(kRecords, 1024)}};
+  constexpr std::int64_t kBillion = 1'000'000'000;
+  const Schedule schedule{{kBillion, 1024, true, 7, default_lanes(kBillion, 1024)}};
   const StepShape shape = schedule.shape(10'000'000);
   EXPECT_EQ(shape.epoch, 10);
   std::set<std::int64_t> records;
   for (int row = 0; row < 1024; ++row)
     records.insert(schedule.order.at(schedule.seat(shape, row)).record);
   EXPECT_EQ(records.size(), 1024);
-  EXPECT_LT(*records.begin(), kRecords / 100);
-  EXPECT_GT(*records.rbegin(), kRecords / 100 * 99);
-  EXPECT_LT(*records.rbegin(), kRecords);
+  EXPECT_LT(*records.begin(), kBillion / 100);
+  EXPECT_GT(*records.rbegin(), kBillion / 100 * 99);
+  EXPECT_LT(*records.rbegin(), kBillion);
 }
 
 TEST(Order, DefaultLanesLeaveEachEnoughRowsAndRecords) {

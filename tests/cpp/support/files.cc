@@ -1,9 +1,13 @@
 #include "support/files.h"
 
+#include <gtest/gtest.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
 #include <stdexcept>
+
+#include "base/environment.h"
 
 namespace infeed::test {
 
@@ -28,6 +32,8 @@ std::vector<fs::path> shared_files(std::string_view folder) {
        fs::recursive_directory_iterator(fs::path(INFEED_SHARED_DATA) / folder, absent)) {
     if (entry.is_regular_file()) files.push_back(entry.path());
   }
+  if (files.empty() && variable({"CI"}) && fs::exists(fs::path(INFEED_SHARED_DATA).parent_path()))
+    ADD_FAILURE() << "../shared is there, but ../shared/data/" << folder << " is absent";
   std::ranges::sort(files);
   return files;
 }

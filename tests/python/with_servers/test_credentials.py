@@ -57,7 +57,7 @@ def strict_s3(s3, monkeypatch):
 
 def aws_stand_in(request):
     form = urllib.parse.parse_qs(request.body.decode())
-    if form.get("WebIdentityToken") == ["proof"] and form["RoleArn"] == ["arn:role/x"]:
+    if form.get("WebIdentityToken") == ["proof"] and form["RoleArn"][0].endswith(":role/x"):
         parts = "".join(f"<{k}>{v}</{k}>" for k, v in TEMPORARY.items()).replace(
             "Token>", "SessionToken>"
         )
@@ -265,3 +265,78 @@ def test_no_secret_follows_a_redirect(web, s3, monkeypatch):
         with pytest.raises(infeed.StorageError, match="credentials never follow"):
             infeed.open("s3://data/shard-0.tar")
         assert other.seen == []
+
+
+def test_the_region_is_taken_from_an_errors_body(strict_s3, monkeypatch):
+    check = strict_s3.treat
+
+    def without_the_header(request):
+        if not is_signed(request, "us-east-1"):
+            return check(request)
+        code = "<Code>AuthorizationHeaderMalformed</Code>"
+        request.answer(400, f"<Error>{code}<Region>eu-west-1</Region></Error>")
+
+    strict_s3.treat = without_the_header
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "user")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "SECRET/+")
+    assert len(infeed.open("s3://data/shard-0.tar")) == 24
+
+
+def test_botocore_asks_an_instance_that_has_only_imdsv1(strict_s3, monkeypatch):
+    def instance(request):
+        if request.command == "PUT":
+            return request.answer(405)
+        request.answer(200, "role" if request.path.endswith("/") else json.dumps(TEMPORARY))
+
+    with Relay(treat=instance) as cloud:
+        monkeypatch.setenv("AWS_EC2_METADATA_SERVICE_ENDPOINT", cloud.url)
+        monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "false")
+        assert len(infeed.open("s3://data/shard-0.tar")) == 24
+        assert command("inspect", "s3://data/shard-0.tar").returncode == 0
+    assert strict_s3.seen[-1].headers["x-amz-security-token"] == TEMPORARY["Token"]
+
+
+@pytest.fixture
+def no_cloud_commands(tmp_path, monkeypatch):
+    for name in ("aws", "gcloud"):
+        written(tmp_path / name, "#!/bin/sh\nexit 127").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+
+
+@pytest.mark.usefixtures("no_cloud_commands")
+def test_botocore_assumes_a_role_where_there_is_no_aws_command(strict_s3, tmp_path, monkeypatch):
+    config = "[default]\nrole_arn = arn:aws:iam::123456789012:role/x\nweb_identity_token_file = {}"
+    config = config.format(written(tmp_path / "proof", "proof"))
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(written(tmp_path / "config", config)))
+    with Relay(treat=aws_stand_in) as cloud:
+        monkeypatch.setenv("AWS_ENDPOINT_URL_STS", cloud.url)
+        assert len(infeed.open("s3://data/shard-0.tar")) == 24
+        written(tmp_path / "proof", "SECRET")
+        with pytest.raises(infeed.StorageError, match="from botocore") as raised:
+            infeed.open("s3://data/shard-0.tar")
+    assert "SECRET" not in str(raised.value)
+
+
+@pytest.mark.usefixtures("no_cloud_commands")
+def test_google_auth_federates_where_there_is_no_gcloud(gcs, tmp_path, monkeypatch):
+    def google(request):
+        if b"subject_token=proof" in request.body:
+            request.answer(200, '{"access_token": "good", "expires_in": 3599}')
+        elif request.headers["Authorization"] == "Bearer good":
+            request.pass_on()
+        else:
+            request.answer(401)
+
+    with Relay(gcs.endpoint, google) as cloud:
+        file = {
+            "type": "external_account",
+            "audience": "//iam/pool",
+            "subject_token_type": "urn:ietf:params:oauth:token-type:jwt",
+            "token_url": f"{cloud.url}/token",
+            "credential_source": {"file": str(written(tmp_path / "proof", "proof"))},
+        }
+        path = written(tmp_path / "federation.json", json.dumps(file))
+        monkeypatch.delenv("STORAGE_EMULATOR_HOST")
+        monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(path))
+        monkeypatch.setenv("CLOUDSDK_API_ENDPOINT_OVERRIDES_STORAGE", f"{cloud.url}/storage/v1/")
+        assert len(infeed.open("gs://data/shard-0.tar")) == 24

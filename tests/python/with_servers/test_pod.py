@@ -75,6 +75,24 @@ def test_a_script_can_start_ray_twice_and_its_ranks_can_pickle_its_classes(monke
         process.wait()
 
 
+def test_a_process_that_a_rank_spawns_finds_what_main_defined():
+    code = """
+        import multiprocessing
+        class Number(int):
+            pass
+        def double(number):
+            return Number(2 * number)
+        def work():
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                doubled = pool.apply(double, [Number(21)])
+            return [doubled, isinstance(doubled, Number)]
+        tell(infeed.pod.run(work))
+    """
+    with Process(code) as process:
+        assert process.hear() == [[42, True]]
+        process.wait()
+
+
 @pytest.fixture(scope="module")
 def local_ray():
     with infeed.pod._ray.connected(None, 4):
@@ -91,6 +109,13 @@ class TestOnOneRay:
 
         found = infeed.pod.run(first_batch, args=(2,), hosts=2, ranks_per_host=2)
         assert found == [[0, 1], [2, 3], [4, 5], [6, 7]]
+
+    def test_torch_xla_is_left_to_find_its_own_master(self):
+        def has_address():
+            return "MASTER_ADDR" in os.environ
+
+        assert infeed.pod.run(has_address, framework="torch_xla") == [False]
+        assert infeed.pod.run(has_address) == [True]
 
     def test_jax_is_joined(self):
         def total():

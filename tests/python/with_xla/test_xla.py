@@ -116,3 +116,39 @@ def test_spmd_shards_the_rows_over_the_meshs_first_axis(tmp_path):
 
 def test_the_guides_example_runs(example_data):
     assert run_example("torch.md", "XLA")["means"].shape == (11,)
+
+
+def test_gather_follows_a_mesh_whose_devices_are_not_in_the_hosts_order(tmp_path):
+    """A host uploads to its devices in their own order, wherever the mesh has put them.
+
+    So it is on a slice, whose first host has the devices 0, 1, 4 and 5. One process stands in for it.
+    """
+    code = """
+        import numpy as np, torch_xla
+        import torch_xla.distributed.spmd as spmd
+        from infeed.torch import _placers
+        torch_xla.runtime.use_spmd()
+        mesh = spmd.Mesh(np.array([0, 2, 3, 1]), (4,), ("data",))
+        original = _placers.Shardings.__init__
+
+        def as_on_several_hosts(self, *arguments):
+            original(self, *arguments)
+            self.minibatch = True
+
+        _placers.Shardings.__init__ = as_on_several_hosts
+        options = {"batch_size": 8, "last": "pad", "input_sharding": mesh}
+        loader = infeed.torch.Loader(numbered(19), infeed.Array("number"), **options)
+        outputs = [batch * 10 for batch in loader]
+        assert outputs[0].tolist() == [0, 10, 40, 50, 60, 70, 20, 30]
+        assert loader.gather(outputs).tolist() == list(range(0, 190, 10))
+    """
+    on_devices(4, code, tmp_path)
+
+
+def test_the_selftest_runs_on_xla(tmp_path):
+    from infeed._selftest import device_checks, on_torch, workload
+
+    (small := workload.Workload(str(tmp_path), 32, 32, 0.05)).write_photos()
+    [device] = on_torch.devices()
+    results = [device_checks.check_intact(device, small), *device_checks.measure_copy(device, small)]
+    assert (device.name, results[0].verdict, len(results)) == ("torch_xla on CPU", "ok", 3)

@@ -1,0 +1,1 @@
+"""`infeed selftest`. docs/check.md tells what it does."""
