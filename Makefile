@@ -122,7 +122,7 @@ build-%: build/packages.ready
 	cmake --build --preset $*
 
 lint: setup build/programs/.specs
-	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
+	@$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
@@ -131,7 +131,7 @@ lint: setup build/programs/.specs
 	$(BIN)/python tools/tidy.py
 
 format: $(VENV)/.ready
-	$(BIN)/clang-format -i $(CXX_FILES)
+	@$(BIN)/clang-format -i $(CXX_FILES)
 	$(BIN)/ruff format
 	$(BIN)/ruff check --fix
 

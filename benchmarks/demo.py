@@ -1,4 +1,4 @@
-"""Feeds a simulated accelerator from Pillow, or torch's DataLoader if installed, and from infeed."""
+"""Feeds a simulated accelerator from infeed, and from torch's DataLoader or else from Pillow."""
 
 import argparse
 import collections

@@ -117,5 +117,3 @@ def _describe_json(
             "stride": 0,
         }
     return Description(name, text if pad_id is None and cut_side is None else json.dumps(root))
-
-

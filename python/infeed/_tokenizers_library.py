@@ -1,4 +1,4 @@
-"""Encodes batches with Hugging Face's `tokenizers`, 0.x or 1.x, which releases the GIL meanwhile."""
+"""Encodes batches with Hugging Face's `tokenizers`, 0.x or 1.x, which releases the GIL."""
 
 import functools
 import hashlib
@@ -35,7 +35,11 @@ class _Version0:
 class _Version1:
     def __init__(self, module: Any, json_text: str, splits_special_tokens: bool) -> None:
         tokenizer = module.Tokenizer.from_str(json_text)
-        self._module, self._splits, self._saved = module, splits_special_tokens, tokenizer.truncation
+        self._module, self._splits, self._saved = (
+            module,
+            splits_special_tokens,
+            tokenizer.truncation,
+        )
         self.vocabulary = tokenizer.compile()
         self.pad_id = tokenizer.padding and tokenizer.padding.pad_id
 

@@ -17,7 +17,8 @@ HostPlace host_place() {
        {"SLURM_NODEID", "SLURM_STEP_NUM_NODES"},
        {"TPU_WORKER_ID", "TPU_WORKER_HOSTNAMES"}}};
   for (const auto& [own, all] : kLaunchers) {
-    if (std::string_view(own).starts_with("SLURM") && slurm_terminal() == SlurmTerminal::kUnderShell)
+    if (std::string_view(own).starts_with("SLURM") &&
+        slurm_terminal() == SlurmTerminal::kUnderShell)
       continue;
     const int number = whole_text_as<int>(variable({own}).value_or("")).value_or(-1);
     const std::string count_or_names = variable({all}).value_or("");

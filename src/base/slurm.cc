@@ -9,7 +9,8 @@
 namespace infeed {
 
 SlurmTerminal slurm_terminal() {
-  if (!variable({"SLURM_PTY_PORT"}) || variable({"SLURM_PROCID"}) != "0") return SlurmTerminal::kNone;
+  if (!variable({"SLURM_PTY_PORT"}) || variable({"SLURM_PROCID"}) != "0")
+    return SlurmTerminal::kNone;
   const std::string task = variable({"SLURM_TASK_PID"}).value_or("none");
   // An `srun` that is typed into such a shell passes SLURM_PTY_PORT on, but not the terminal.
   std::error_code unknown;

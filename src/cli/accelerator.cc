@@ -44,7 +44,8 @@ std::string topology_of(Element family, int chips) {
   constexpr int kCubeChips = kCubeSide * kCubeSide * kCubeSide;
   const int cubes = chips / kCubeChips;
   if (chips % kCubeChips != 0 || cubes > member<std::int64_t>(family, "most_cubes").value_or(0))
-    return std::string(member<std::string_view>(family["topologies"], std::to_string(chips)).value_or(""));
+    return std::string(
+        member<std::string_view>(family["topologies"], std::to_string(chips)).value_or(""));
   std::array best{1, 1, cubes};
   for (int x = 1; x * x * x <= cubes; ++x) {
     for (int y = x; x * y * y <= cubes; ++y) {

@@ -180,7 +180,8 @@ class Commands {
 };
 
 int parse_and_run(std::vector<std::string> arguments, const PythonParts& python) {
-  if (!arguments.empty() && (arguments[0] == "pod" || arguments[0] == "report" || arguments[0] == "selftest"))
+  if (!arguments.empty() &&
+      (arguments[0] == "pod" || arguments[0] == "report" || arguments[0] == "selftest"))
     return python.run_command(arguments[0]);
   CLI::App app("Keeps accelerators fed.", "infeed");
   app.set_version_flag("--version", std::string(version()));

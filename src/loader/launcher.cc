@@ -56,7 +56,9 @@ Placement launcher_placement() {
           "rank and world_size.",
           launcher.rank, rank_text, launcher.world_size, size_text);
     }
-    if (std::string_view(launcher.rank).starts_with("SLURM") && is_typed_into_slurm_shell(world_size)) return {};
+    if (std::string_view(launcher.rank).starts_with("SLURM") &&
+        is_typed_into_slurm_shell(world_size))
+      return {};
     return {rank, world_size, fmt::format("{} and {}", launcher.rank, launcher.world_size)};
   }
   return {};

@@ -4,8 +4,9 @@ import os
 import subprocess
 import sys
 import tempfile
-import tomllib
 from pathlib import Path
+
+import tomllib
 
 ROOT = Path(__file__).resolve().parents[2]
 UV = Path(sys.executable).with_name("uv")
@@ -34,7 +35,9 @@ extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["option
 for extra in sys.argv[1:] or extras:
     for version in ("3.11", "3.12", "3.13"):
         resolve = [UV, "pip", "compile", "-q", "--python-version", version, "--extra", extra]
-        if subprocess.run([*resolve, ROOT / "pyproject.toml"], stdout=subprocess.DEVNULL).returncode:
+        if subprocess.run(
+            [*resolve, ROOT / "pyproject.toml"], stdout=subprocess.DEVNULL
+        ).returncode:
             failed.append(f"{extra} does not resolve on {version}")
     with tempfile.TemporaryDirectory(dir=ROOT / "build") as folder:
         python = Path(folder, "bin", "python")

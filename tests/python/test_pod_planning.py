@@ -181,5 +181,9 @@ def test_a_plan_counts_whole_cores_and_the_reads_of_what_is_never_staged(small_p
     projected = json.loads(command("plan", *flags, "--json").stdout)["projected"]
     unstaged = 1 - 720 / projected["memory_gb"]["needs"]
     assert projected["cores"]["has"] == 180
-    assert projected["reads"] == {"needs": pytest.approx(6000 * unstaged), "has": 5500, "fits": False}
+    assert projected["reads"] == {
+        "needs": pytest.approx(6000 * unstaged),
+        "has": 5500,
+        "fits": False,
+    }
     assert projected["later_epoch_read_dollars"] == pytest.approx(4000 * unstaged)

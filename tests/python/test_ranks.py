@@ -106,7 +106,8 @@ def test_a_shell_from_srun_is_no_rank(task, world_size, warning):
     code = """
         import pty, subprocess, warnings
         terminal = pty.openpty()[1]
-        other = subprocess.Popen("cat", stdin=terminal if sys.argv[1] == "shell" else subprocess.PIPE)
+        stdin = terminal if sys.argv[1] == "shell" else subprocess.PIPE
+        other = subprocess.Popen("cat", stdin=stdin)
         os.dup2(terminal, 0)
         pid = {"self": os.getpid(), "hidden": 2**30}.get(sys.argv[1], other.pid)
         os.environ["SLURM_TASK_PID"] = str(pid)

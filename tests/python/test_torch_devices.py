@@ -19,7 +19,8 @@ TORCH_TPU = """
 def test_a_tpu_is_counted_through_torch_accelerator():
     code = """
         import pytest
-        tell(str(infeed.torch.Loader(numbered(4), infeed.Index(), batch_size=2, device="tpu").device))
+        loader = infeed.torch.Loader(numbered(4), infeed.Index(), batch_size=2, device="tpu")
+        tell(str(loader.device))
         with pytest.raises(infeed.ConfigError, match="no device tpu:4: torch finds 4"):
             infeed.torch.Loader(numbered(4), infeed.Index(), batch_size=2, device="tpu:4")
     """

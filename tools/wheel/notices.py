@@ -31,7 +31,10 @@ def add(wheel: Path, toolchain: Path, python_prefix: Path) -> None:
     """To an unpacked wheel."""
     [metadata] = wheel.glob("*.dist-info")
     folder = metadata / "licenses" / "bundled"
-    lines = ["This wheel holds the following, from conda-forge. Each has its notices in a folder.", ""]
+    lines = [
+        "This wheel holds the following, from conda-forge. Each has its notices in a folder.",
+        "",
+    ]
     for package in bundled_packages(wheel, toolchain):
         name, licence = package["name"], package["license"]
         if is_gpl(licence):

@@ -106,7 +106,9 @@ def main(arguments: list[str]) -> int:
         except KeyboardInterrupt:
             return 130
     if parts == ["host"] and not flags.only:
-        sections["devices"] = [Result("all checks", "skipped", "neither torch nor JAX is installed")]
+        sections["devices"] = [
+            Result("all checks", "skipped", "neither torch nor JAX is installed")
+        ]
 
     report = (
         json.dumps({"machine": machine, "results": sections}, default=dataclasses.asdict)

@@ -79,7 +79,9 @@ def _print_manifest(flags: argparse.Namespace) -> None:
     accelerator = _native.Accelerator(flags.accelerator)
     if flags.kind == "job":
         command = flags.command or ["python", "train.py"]
-        objects = _manifest.indexed_job(flags.title, accelerator, flags.image, command, flags.framework)
+        objects = _manifest.indexed_job(
+            flags.title, accelerator, flags.image, command, flags.framework
+        )
     elif flags.command:
         raise ConfigError(
             "A Ray cluster takes no command. Pass --kind job, or use `pod run` in it."

@@ -140,7 +140,9 @@ def _checked_device(given: Any) -> Any:
         )
     except (RuntimeError, TypeError):
         raise _arguments.refuse(
-            "device", "'cpu', 'cuda', 'xla' (torch_xla), 'tpu' (TorchTPU) or another of torch's", given
+            "device",
+            "'cpu', 'cuda', 'xla' (torch_xla), 'tpu' (TorchTPU) or another of torch's",
+            given,
         ) from None
     if device.type == "xla":
         _extras.require("torch_xla", "An XLA device")

@@ -56,4 +56,6 @@ def _has_cuda_driver_started() -> bool:
         driver = ctypes.CDLL("libcuda.so.1", os.RTLD_NOLOAD)
     except OSError:
         return False
-    return bool(driver.cuDeviceGetCount(ctypes.byref(ctypes.c_int())) == 0)  # It fails before cuInit.
+    return bool(
+        driver.cuDeviceGetCount(ctypes.byref(ctypes.c_int())) == 0
+    )  # It fails before cuInit.

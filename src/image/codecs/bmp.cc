@@ -130,7 +130,8 @@ class BmpColours {
       for (const int place : {2, 1, 0}) fields_.emplace_back(((1U << bits) - 1) << place * bits);
     } else {
       const std::uint32_t entry_bytes = info.bytes == kCoreHeaderBytes ? 3 : 4;
-      const std::uint32_t count = info.colours != 0 ? std::min(info.colours, 256U) : 1U << info.bits;
+      const std::uint32_t count =
+          info.colours != 0 ? std::min(info.colours, 256U) : 1U << info.bits;
       for (std::uint32_t i = 0; i < count; ++i, end_ += entry_bytes)
         std::ranges::reverse_copy(file.part(end_, 3), palette_[i].begin());
     }
@@ -174,7 +175,8 @@ void decode_bmp(Bytes file, const ImageLimits& limits, Canvas& canvas) {
   }
 
   const BmpColours colours(bmp, info);
-  const std::uint64_t first_pixel = std::max<std::uint64_t>(bmp.at<std::uint32_t>(10), colours.end());
+  const std::uint64_t first_pixel =
+      std::max<std::uint64_t>(bmp.at<std::uint32_t>(10), colours.end());
   const bool has_runs = info.compression == kRunLength8 || info.compression == kRunLength4;
   const int bits = has_runs ? 8 : info.bits;
   const std::size_t row_bytes = divide_up(static_cast<std::size_t>(size.width) * bits, 8);

@@ -8,7 +8,8 @@ namespace infeed::image {
 namespace {
 
 // What is cut off is not reflected.
-void pad_or_cut(const Padding& padding, const Border& border, Picture& picture, Random& /*random*/) {
+void pad_or_cut(const Padding& padding, const Border& border, Picture& picture,
+                Random& /*random*/) {
   const auto [left, top, right, bottom] = padding;
   const Padding cut{std::min(left, 0), std::min(top, 0), std::min(right, 0), std::min(bottom, 0)};
   const auto [height, width] = picture.size();

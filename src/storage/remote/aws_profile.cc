@@ -55,8 +55,9 @@ AwsProfile::AwsProfile() {
     fail<ConfigError>("AWS_PROFILE is '{}', but there is no such profile. Correct it.", name);
   if (const std::string services = (*this)["services"];
       !services.empty() && !add_section(config, {"services " + services}, *this)) {
-    fail<ConfigError>("The AWS profile '{}' has services = {}, but {} has no [services {}]. Add it.",
-                      name, services, config, services);
+    fail<ConfigError>(
+        "The AWS profile '{}' has services = {}, but {} has no [services {}]. Add it.", name,
+        services, config, services);
   }
 }
 

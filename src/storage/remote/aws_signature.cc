@@ -65,11 +65,11 @@ std::vector<std::string> aws_signature_headers(const Request& request, const Aws
   const std::string scope = fmt::format("{}/{}/s3/aws4_request", day, signer.region);
   Sha256 key = hmac(as_bytes("AWS4" + signer.secret_key), day);
   for (const char* part : {signer.region.c_str(), "s3", "aws4_request"}) key = hmac(key, part);
-  const Sha256 signature =
-      hmac(key, fmt::format("AWS4-HMAC-SHA256\n{}\n{}\n{}", time, scope, in_hex(sha256(canonical))));
-  headers.push_back(
-      fmt::format("Authorization: AWS4-HMAC-SHA256 Credential={}/{}, SignedHeaders={}, Signature={}",
-                  signer.access_key, scope, fmt::join(names, ";"), in_hex(signature)));
+  const Sha256 signature = hmac(
+      key, fmt::format("AWS4-HMAC-SHA256\n{}\n{}\n{}", time, scope, in_hex(sha256(canonical))));
+  headers.push_back(fmt::format(
+      "Authorization: AWS4-HMAC-SHA256 Credential={}/{}, SignedHeaders={}, Signature={}",
+      signer.access_key, scope, fmt::join(names, ";"), in_hex(signature)));
   return headers;
 }
 

@@ -104,7 +104,8 @@ Settings ask_python_library(std::string_view cloud, const std::string& origin) {
     quoted += letter == '\'' ? R"('\'')" : std::string(1, letter);
   // The Python beside the command need not have the package.
   const std::string output = output_of(
-      fmt::format("'{}' -m infeed._cloud_credentials {} 2>/dev/null || true", quoted, cloud), origin);
+      fmt::format("'{}' -m infeed._cloud_credentials {} 2>/dev/null || true", quoted, cloud),
+      origin);
   if (output.empty()) return {};
   const Settings answer = Settings::of_json(output, origin);
   if (!answer["error"].empty()) fail_credentials(origin, answer["error"]);

@@ -111,7 +111,8 @@ class S3 final : public Bucket {
     Request request{.url = fmt::format("{}/{}", address_in(region), target), .patience = patience_};
     const Credentials credentials = credentials_.get();
     if (!credentials.origin.empty())
-      request.aws_signer = {credentials.access_key, credentials.secret_key, credentials.token, region};
+      request.aws_signer = {credentials.access_key, credentials.secret_key, credentials.token,
+                            region};
     return request;
   }
 

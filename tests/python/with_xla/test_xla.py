@@ -121,7 +121,7 @@ def test_the_guides_example_runs(example_data):
 def test_gather_follows_a_mesh_whose_devices_are_not_in_the_hosts_order(tmp_path):
     """A host uploads to its devices in their own order, wherever the mesh has put them.
 
-    So it is on a slice, whose first host has the devices 0, 1, 4 and 5. One process stands in for it.
+    So it is on a slice, whose first host has the devices 0, 1, 4 and 5. One process simulates it.
     """
     code = """
         import numpy as np, torch_xla
@@ -150,5 +150,8 @@ def test_the_selftest_runs_on_xla(tmp_path):
 
     (small := workload.Workload(str(tmp_path), 32, 32, 0.05)).write_photos()
     [device] = on_torch.devices()
-    results = [device_checks.check_intact(device, small), *device_checks.measure_copy(device, small)]
+    results = [
+        device_checks.check_intact(device, small),
+        *device_checks.measure_copy(device, small),
+    ]
     assert (device.name, results[0].verdict, len(results)) == ("torch_xla on CPU", "ok", 3)
