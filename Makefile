@@ -11,6 +11,8 @@ MAKEFLAGS += --jobs=2 --output-sync=target --no-print-directory
 export CXX
 export CMAKE_CXX_COMPILER_LAUNCHER := ccache
 export CCACHE_BASEDIR := $(CURDIR)
+# uv compiles no bytecode, so without this each process of the tests would compile torch anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 CXX_FILES = $(shell find benchmarks examples include python src tests tools -name '*.cc' -o -name '*.[ch]')
 TEST_PACKAGES := clang iproute2 libbenchmark-dev libclang-rt-dev libgmock-dev libgtest-dev \

@@ -112,7 +112,7 @@ def test_a_shell_from_srun_is_no_rank(task, world_size, warning):
         pid = {"self": os.getpid(), "hidden": 2**30}.get(sys.argv[1], other.pid)
         os.environ["SLURM_TASK_PID"] = str(pid)
         with warnings.catch_warnings(record=True) as told:
-            loader = infeed.Loader(numbered(16), infeed.Index(), batch_size=2)
+            loader = infeed.Loader(numbered(16), infeed.Index(), batch_size=2, shuffle=True)
             tell([len(list(loader)), [str(one.message) for one in told]])
         other.kill()
     """

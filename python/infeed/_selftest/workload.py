@@ -35,7 +35,7 @@ class Workload:
             for number in range(label, self.photos, CLASSES):
                 top, left = rng.integers((_HEIGHT, _WIDTH))
                 view = np.ascontiguousarray(texture[top : top + _HEIGHT, left : left + _WIDTH])
-                jpeg = _native.encode_jpeg(view, 96, rng.random() < 0.3)
+                jpeg = _native.encode_jpeg(view, 91, rng.random() < 0.3)
                 Path(self.folder, str(label), f"{number}.jpg").write_bytes(jpeg)
 
 

@@ -141,7 +141,7 @@ def _checked_device(given: Any) -> Any:
     except (RuntimeError, TypeError):
         raise _arguments.refuse(
             "device",
-            "'cpu', 'cuda', 'xla' (torch_xla), 'tpu' (TorchTPU) or another of torch's",
+            "'cpu', 'cuda', 'xla' (for a TPU), 'tpu' (once TorchTPU is installed) or another of torch's",
             given,
         ) from None
     if device.type == "xla":

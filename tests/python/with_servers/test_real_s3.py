@@ -12,7 +12,7 @@ import infeed
 import servers
 from support import digests, make_loader, program, written
 
-KEYS = {"AWS_ACCESS_KEY_ID": "user", "AWS_SECRET_ACCESS_KEY": "SECRET/+"}
+KEYS = {"AWS_ACCESS_KEY_ID": "seaweed-user", "AWS_SECRET_ACCESS_KEY": "SECRET/+"}
 ODD = "a+b c=d&é~%20"
 
 
