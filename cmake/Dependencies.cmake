@@ -4,6 +4,10 @@ set(infeed_missing "")
 # Takes the arguments of find_package, after the Debian package that provides it.
 macro(infeed_find debian_package name version)
   find_package(${name} ${version} QUIET ${ARGN})
+  # Some packages, such as simdjson, call themselves incompatible with all their older versions.
+  if(NOT ${name}_FOUND AND "${${name}_CONSIDERED_VERSIONS}" VERSION_GREATER ${version})
+    find_package(${name} QUIET ${ARGN})
+  endif()
   if(NOT ${name}_FOUND)
     string(APPEND infeed_missing "  ${name} ${version} or later (${debian_package})\n")
   endif()

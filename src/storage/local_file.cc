@@ -1,7 +1,6 @@
 #include "storage/local_file.h"
 
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
@@ -57,8 +56,9 @@ Descriptor open_for_reading(const std::string& path) {
 }  // namespace
 
 Inodes inodes_of(const std::string& folder) {
+  constexpr long kFuseMagic = 0x65735546;  // Older kernel headers lack it.
   struct statfs system{};
-  const bool fuse = ::statfs(folder.c_str(), &system) == 0 && system.f_type == FUSE_SUPER_MAGIC;
+  const bool fuse = ::statfs(folder.c_str(), &system) == 0 && system.f_type == kFuseMagic;
   return fuse ? Inodes::kUnstable : Inodes::kStable;
 }
 
