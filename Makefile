@@ -113,6 +113,8 @@ build/arm64-root/.ready: tools/install-packages.sh
 	tools/unpack-arm64.sh build/arm64-root
 	touch $@
 
+build-tsan: $(VENV)/.ready
+
 sanitize: test-asan test-tsan
 
 # The C++ tests, in one of CMake's presets.

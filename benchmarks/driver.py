@@ -11,7 +11,7 @@ from pathlib import Path
 import harness
 import infeed
 import servers
-from infeed._deaths import counter
+from infeed._launch.exits import counter
 
 SECONDS = 10
 

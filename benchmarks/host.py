@@ -122,7 +122,7 @@ def main():
 
     ratio("staged memory of 8 ranks, over one's", "8 ranks", "1 rank", SHARED)
     ratio("throughput of 8 ranks, over one's", "8 ranks", "1 rank", LATER)
-    ratio("room for half of the forms, over stage=False", "room for half", "stage=False", LATER)
+    ratio("room for half of the entries, over stage=False", "room for half", "stage=False", LATER)
     second = "second run, from a stage_dir"
     ratio("a second run's first epoch, over its later ones", second, second, FIRST, LATER)
     print_ratio(

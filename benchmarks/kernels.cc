@@ -39,8 +39,8 @@ Files stage(const Files& files) {
   Files staged;
   for (std::size_t bytes = 0; bytes < kLeastStagedBytes; bytes += staged.back().size()) {
     decoder.open(files[staged.size() % files.size()], {});
-    const Bytes form = decoder.whole().bytes();
-    staged.emplace_back(form.begin(), form.end());
+    const Bytes entry = decoder.whole().bytes();
+    staged.emplace_back(entry.begin(), entry.end());
   }
   return staged;
 }
@@ -60,9 +60,9 @@ void decode(benchmark::State& state, const Files& files) {
 }
 
 void decode_with_libjpeg(benchmark::State& state, const Files& files) {
-  jpeg::FastFormWriter form;
+  jpeg::CoefficientPacker packer;
   while (state.KeepRunningBatch(std::ssize(files))) {
-    for (const auto& file : files) jpeg::transcode_with_libjpeg(jpeg::Parser(file, {}), form);
+    for (const auto& file : files) jpeg::transcode_with_libjpeg(jpeg::Parser(file, {}), packer);
   }
 }
 
@@ -73,9 +73,9 @@ void crop(benchmark::State& state, const Files& staged, const Image& field) {
   Picture picture;
   std::size_t row = 0;
   while (state.KeepRunningBatch(std::ssize(staged))) {
-    for (const auto& form : staged) {
+    for (const auto& entry : staged) {
       Random random(make_key(row));
-      picture.open(StagedImage(form), chain.picture_options());
+      picture.open(StagedImage(entry), chain.picture_options());
       chain.apply(picture, random);
       picture.write(chain.format(), &out[row++ % (kOutputBytes / image_bytes) * image_bytes]);
     }

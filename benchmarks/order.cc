@@ -2,18 +2,23 @@
 
 #include <benchmark/benchmark.h>
 
-#include "order/schedule.h"
+#include "sampling/lane_sampler.h"
 
 namespace infeed {
 namespace {
 
 void seek(benchmark::State& state) {
   constexpr std::int64_t kRecords = 1'000'000'000;
-  const Schedule schedule{{kRecords, 1024, true, 0, default_lanes(kRecords, 1024)}};
+  const LaneSampler sampler({{.records = kRecords,
+                              .fingerprint = "",
+                              .global_batch_size = 1024,
+                              .shuffle = true,
+                              .lanes = default_lanes(kRecords, 1024)}});
+  BatchPlan plan;
   while (state.KeepRunning()) {
-    const StepShape shape = schedule.shape(state.range());
-    for (int row = 0; row < shape.rows; ++row)
-      benchmark::DoNotOptimize(schedule.order.at(schedule.seat(shape, row)));
+    plan.clear();
+    sampler.plan(state.range(), 0, 1024, plan);
+    benchmark::DoNotOptimize(plan);
   }
 }
 

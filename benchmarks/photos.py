@@ -46,7 +46,7 @@ def make_from_bundled(folder: Path, count: int, size: tuple[int, int] = (500, 37
 
 
 def _round_and_round(source: Path, folder: Path, count: int) -> list[tuple[Path, Path, int]]:
-    """Each JPEG under `source` in turn, with its place in `folder` and the rounds before."""
+    """Each JPEG under `source` in turn, with its position in `folder` and the rounds before."""
     files = sorted(path for path in source.rglob("*") if path.suffix.lower() in (".jpg", ".jpeg"))
     if not files:
         raise SystemExit(f"{source} holds no JPEGs.")

@@ -51,17 +51,17 @@ def main():
         """
         with servers.nginx(directives) as server:
             contenders = {
-                f"{kind}, {place}": partial(
+                f"{kind}, {location}": partial(
                     first_epoch, f"{top}/{folder.name}-{{0..{shards.SHARDS - 1}}}.{kind}", folder
                 )
                 for kind in ("tar", "tfrecord")
-                for place, top in {"local": folder.parent, "remote": server.url}.items()
+                for location, top in {"local": folder.parent, "remote": server.url}.items()
             }
             results = harness.race(contenders, arguments.rounds)
     harness.print_table(results)
     for kind in ("tar", "tfrecord"):
         local, remote = (
-            median(results, f"{kind}, {place}", FIRST) for place in ("local", "remote")
+            median(results, f"{kind}, {location}", FIRST) for location in ("local", "remote")
         )
         print_ratio(f"{kind}, remote over local", remote / local)
 

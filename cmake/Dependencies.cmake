@@ -30,6 +30,7 @@ infeed_find(pkg-config PkgConfig 0.29)
 infeed_find(libfmt-dev fmt 9)
 infeed_find(libhwy-dev hwy 1.0.3 CONFIG)
 infeed_find(libsimdjson-dev simdjson 3)
+infeed_find(nlohmann-json3-dev nlohmann_json 3.10)
 infeed_find(zlib1g-dev ZLIB 1.2)
 infeed_find(libcurl4-openssl-dev CURL 7.85) # The first that takes protocols by their names.
 infeed_find(libssl-dev OpenSSL 3 COMPONENTS Crypto)

@@ -32,8 +32,8 @@ PRESETS = {
 
 def area_under_curve(scores: Any, is_positive: Any) -> float:
     """The chance that a positive outscores a negative, with ties as halves. No bins are used."""
-    _, places, counts = np.unique(scores, return_inverse=True, return_counts=True)
-    ranks = (np.cumsum(counts) - (counts - 1) / 2)[places]
+    _, indices, counts = np.unique(scores, return_inverse=True, return_counts=True)
+    ranks = (np.cumsum(counts) - (counts - 1) / 2)[indices]
     positives, negatives = int(is_positive.sum()), int((~is_positive).sum())
     return float(ranks[is_positive].sum() - positives * (positives + 1) / 2) / positives / negatives
 

@@ -54,7 +54,7 @@ class Devices:
     def joined(self, rows: Any) -> Any:
         return np.array(multihost_utils.process_allgather(rows, tiled=True))
 
-    def place(self, batches: Iterable[Any]) -> Iterable[Any]:
+    def to_device(self, batches: Iterable[Any]) -> Iterable[Any]:
         """Of torch's DataLoader."""
         for batch in batches:
             own = {"image": batch["image"].movedim(1, -1).numpy(), "label": batch["label"].numpy()}

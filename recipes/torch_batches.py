@@ -40,14 +40,17 @@ class Photos:
 class _Rows:
     """This rank's records for each step: shuffled and endless, or one padded epoch."""
 
-    def __init__(self, records: int, job: Job, place: tuple[int, int], shuffle: bool) -> None:
+    def __init__(
+        self, records: int, job: Job, rank_and_size: tuple[int, int], shuffle: bool
+    ) -> None:
         self.first_step = 0
         self._records, self._size, self._seed = records, job.global_batch_size, job.options.seed
-        self._place, self._shuffle = place, shuffle
+        self._rank_and_size, self._shuffle = rank_and_size, shuffle
         self.per_epoch = records // self._size if shuffle else math.ceil(records / self._size)
-        if self.per_epoch == 0 or self._size % place[1]:
+        if self.per_epoch == 0 or self._size % rank_and_size[1]:
             raise infeed.ConfigError(
-                f"A batch of {self._size} does not fit {records} records on {place[1]} ranks."
+                f"A batch of {self._size} does not fit {records} records on "
+                f"{rank_and_size[1]} ranks."
             )
 
     def __iter__(self) -> Iterator[list[int]]:
@@ -56,7 +59,7 @@ class _Rows:
             order = np.arange(self._records)
             if self._shuffle:
                 np.random.default_rng([self._seed, epoch]).shuffle(order)
-            rank, ranks = self._place
+            rank, ranks = self._rank_and_size
             steps = np.resize(order, (self.per_epoch, ranks, self._size // ranks))[:, rank]
             yield from steps[skipped if epoch == first else 0 :].tolist()
 
@@ -87,7 +90,7 @@ class Batches:
         return self._rows.per_epoch
 
     def __iter__(self) -> Iterator[Any]:
-        yield from self._devices.place(self._loader)
+        yield from self._devices.to_device(self._loader)
 
     def repeat(self, start_step: int) -> Iterator[Any]:
         self._rows.first_step = start_step

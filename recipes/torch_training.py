@@ -76,7 +76,7 @@ class Devices:
     def update(self, optimizer: Any) -> None:
         optimizer.step()
 
-    def place(self, batches: Iterable[Any]) -> Iterable[Any]:
+    def to_device(self, batches: Iterable[Any]) -> Iterable[Any]:
         """Of torch's DataLoader."""
         for batch in batches:
             yield {key: part.to(self.device, non_blocking=True) for key, part in batch.items()}
@@ -110,7 +110,7 @@ class XlaDevices(Devices):
         self._model.optimizer_step(optimizer)
         self._xla.sync()  # Here, so that it does not count as a wait for input.
 
-    def place(self, batches: Iterable[Any]) -> Iterable[Any]:
+    def to_device(self, batches: Iterable[Any]) -> Iterable[Any]:
         from torch_xla.distributed.parallel_loader import MpDeviceLoader
 
         yield from MpDeviceLoader(batches, self.device)

@@ -9,8 +9,8 @@ import rattler
 
 def create(folder: Path, specs: list[str]) -> None:
     """Does nothing if the folder was made from the same specs."""
-    stamp, wanted = folder / ".specs", "\n".join(specs)
-    if stamp.exists() and stamp.read_text() == wanted:
+    version, wanted = folder / ".specs", "\n".join(specs)
+    if version.exists() and version.read_text() == wanted:
         return
 
     async def solve_and_install() -> None:
@@ -19,7 +19,7 @@ def create(folder: Path, specs: list[str]) -> None:
         await rattler.install(packages, target_prefix=folder.absolute(), show_progress=False)
 
     asyncio.run(solve_and_install())
-    stamp.write_text(wanted)
+    version.write_text(wanted)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ set -eu
 
 libraries="libcli11-dev libcurl4-openssl-dev libfmt-dev libgif-dev libhwy-dev libisal-dev libjpeg-dev
   libpng-dev libpugixml-dev libsimdjson-dev libssl-dev libtiff-dev libwebp-dev libxxhash-dev
-  python3-dev zlib1g-dev"
+  nlohmann-json3-dev python3-dev zlib1g-dev"
 tools="build-essential ccache cmake ninja-build pkg-config python3-venv"
 
 if ! command -v dpkg-query >/dev/null; then

@@ -15,8 +15,8 @@ def draw(bars: list[tuple[str, float, float]], cores: int) -> str:
         '<text x="10" y="20" font-weight="bold">'
         f"Training images a second on {cores} CPU cores, after the first epoch</text>",
     ]
-    for place, (title, rate, psnr) in enumerate(bars):
-        y, width = _TOP + _PITCH * place, _LONGEST * rate / most
+    for index, (title, rate, psnr) in enumerate(bars):
+        y, width = _TOP + _PITCH * index, _LONGEST * rate / most
         colour = "#0072b2" if title.startswith("infeed") else "#777" if psnr >= 40 else "#ccc"
         parts += [
             f'<text x="{_LEFT - 8}" y="{y + 13}" text-anchor="end">{html.escape(title)}</text>',

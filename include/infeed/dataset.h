@@ -57,6 +57,11 @@ class Dataset {
   std::shared_ptr<const Table> table_;
 };
 
+/// The records of several data sets, end to end. A column that some of them lack has no value in
+/// their records. Classes are matched by name and numbered anew: in sorted order if every data
+/// set's are sorted, and otherwise as they first appear. Throws ConfigError.
+Dataset concat(const std::vector<Dataset>& datasets);
+
 /// Parquet is recognized, but only the Python package reads it.
 enum class Format { kFolder, kWebDataset, kTfRecord, kCsv, kTsv, kJsonLines, kText, kParquet };
 

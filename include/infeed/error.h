@@ -16,7 +16,7 @@ class ConfigError : public Error {
   using Error::Error;
 };
 
-/// A sound data set or tokenizer that only infeed's Python package can read.
+/// A valid data set or tokenizer that only infeed's Python package can read.
 class NeedsPython : public ConfigError {
  public:
   using ConfigError::ConfigError;

@@ -50,7 +50,7 @@ struct Mask {
 /// The class number, as int64. Whole numbers, as text too, are kept; names map through `classes`.
 struct Label {
   std::string column = "label";
-  /// Numbers the classes by their place in this list rather than in the data set's own.
+  /// Numbers the classes by their index in this list rather than in the data set's own.
   std::optional<std::vector<std::string>> classes{};
 };
 

@@ -23,7 +23,7 @@ struct Roles {
 };
 
 /// Fills in the roles that some column fits. Throws ConfigError, or DataError if no record is
-/// sound.
+/// valid.
 Roles find_roles(const Dataset& data, Roles given = {});
 
 struct InspectOptions {

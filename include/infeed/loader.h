@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "infeed/dataset.h"
@@ -28,6 +29,12 @@ enum class OnError {
   kSkip,  ///< A record with bad bytes is replaced like padding, and listed in the stats.
 };
 
+/// Weights that give each class of the Label field an equal share of the draws.
+struct Balanced {};
+
+/// None, a number for each record, or those that balance the classes.
+using Weights = std::variant<std::monostate, std::vector<double>, Balanced>;
+
 struct LoaderOptions {
   /// Give one: the rows of this rank, or of all ranks together.
   std::optional<std::int64_t> batch_size{};
@@ -41,7 +48,7 @@ struct LoaderOptions {
   std::optional<int> world_size{};
   /// Ranks whose rows follow this one's in its batches, for a process that feeds them all.
   std::vector<int> further_ranks{};
-  /// The records are dealt once into this many lanes, and shuffled within them, so that a host
+  /// The records are divided once into this many lanes, and shuffled within them, so that a host
   /// meets the same records every epoch. 1 is a plain global shuffle.
   std::optional<std::int64_t> lanes{};
   /// By default the fewest that keep the consumer fed, within this rank's share of the cores.
@@ -58,9 +65,16 @@ struct LoaderOptions {
   std::int64_t stack = 1;
   /// Called every few milliseconds while a call waits for a batch. It may throw, to end the wait.
   std::function<void()> on_wait{};
+  /// With weights, records are drawn at random and with replacement, whatever `shuffle` says. An
+  /// epoch has as many draws as there are records, unless `steps_per_epoch` is given.
+  Weights weights{};
+  /// Each record that is drawn fills this many rows of one global batch, differently augmented.
+  std::int64_t repeats = 1;
+  /// Where an epoch ends. The next one goes on from there, so no record is left out for good.
+  std::optional<std::int64_t> steps_per_epoch{};
 };
 
-/// A place in a loader's sequence of steps, and all that the sequence depends on. It is the same
+/// A position in a loader's sequence of steps, and all that the sequence depends on. It is the same
 /// on every rank, and holds for any number of ranks.
 struct LoaderState {
   int version = 1;
@@ -73,6 +87,9 @@ struct LoaderState {
   std::int64_t lanes = 0;
   Last last = Last::kDrop;
   std::int64_t stack = 1;
+  std::string weights{};  ///< A hash of them, if there are any.
+  std::int64_t repeats = 1;
+  std::optional<std::int64_t> steps_per_epoch{};
 };
 
 /// A grid of a batch's images.
@@ -111,17 +128,17 @@ class Loader {
   /// Every step from `start` on, across epochs. By default from a restored state, or else from 0.
   Steps repeat(std::optional<std::int64_t> start = {});
 
-  /// The batch of any step, counted across epochs. It leaves the loader's place as it is.
+  /// The batch of any step, counted across epochs. It leaves the loader's position as it is.
   Batch batch(std::int64_t step);
 
   /// The first rows of that batch as the model will see them, but for the scale of a Normalize.
   /// Throws ConfigError if there is no Image field.
   Preview preview(std::int64_t step = 0, int count = 32);
 
-  /// Makes `epoch` the next one. A place restored within it is kept.
+  /// Makes `epoch` the next one. A position restored within it is kept.
   void set_epoch(std::int64_t epoch);
 
-  /// The place after the batches handed over, or before `step` for a caller that reads ahead.
+  /// The position after the batches handed over, or before `step` for a caller that reads ahead.
   LoaderState state(std::optional<std::int64_t> step = {}) const;
 
   /// The next epoch() goes on from `state`. Throws ConfigError, showing both sides, if the state
@@ -142,6 +159,7 @@ class Loader {
 
   /// For infeed's own use.
   class Impl;
+  explicit Loader(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
   Impl& impl() const { return *impl_; }
 
  private:

@@ -18,7 +18,7 @@ struct SkippedRecord {
   std::string cause;
 };
 
-/// Rates, fractions and the verdict are of the recent past: ten seconds or 200 steps, whichever
+/// Rates, fractions and the bottleneck are of the recent past: ten seconds or 200 steps, whichever
 /// is longer. They leave out the wait for the very first batch.
 struct Stats {
   std::int64_t steps = 0;  ///< Handed over so far.
@@ -36,7 +36,7 @@ struct Stats {
   std::vector<SkippedRecord> skipped;  ///< Each once, by number.
 };
 
-/// A few lines, with the verdict and the advice.
+/// A few lines, with the bottleneck and the advice.
 std::string to_string(const Stats& stats);
 
 }  // namespace infeed

@@ -4,10 +4,18 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string_view>
+#include <tuple>
 #include <variant>
 #include <vector>
 
 #include "infeed/tensor.h"
+
+// Names a transform and its arguments, from which the Python module builds it.
+#define INFEED_DECLARE(name, ...)                              \
+  static constexpr std::string_view kName = #name;             \
+  static constexpr std::string_view kArguments = #__VA_ARGS__; \
+  auto arguments() { return std::tie(__VA_ARGS__); }
 
 /// Transforms have the names, arguments, defaults and distributions of torchvision's, and give
 /// what those give on Pillow images. Their arguments are checked when a Loader is built.
@@ -41,20 +49,26 @@ struct Resize {
   std::variant<int, Size> size;
   Interpolation interpolation = Interpolation::kBilinear;
   std::optional<int> max_size{};  ///< A cap on the longer side, where `size` is the shorter one.
+
+  INFEED_DECLARE(Resize, size, interpolation, max_size)
 };
 
 /// Crops the middle. A smaller image is first padded with black.
 struct CenterCrop {
   Size size;
+
+  INFEED_DECLARE(CenterCrop, size)
 };
 
-/// Pads, then crops at a uniformly random place.
+/// Pads, then crops at a uniformly random position.
 struct RandomCrop {
   Size size;
   Padding padding{};
   bool pad_if_needed = false;
   Fill fill{};
   PaddingMode padding_mode = PaddingMode::kConstant;
+
+  INFEED_DECLARE(RandomCrop, size, padding, pad_if_needed, fill, padding_mode)
 };
 
 /// Crops a random share of the area at a random aspect ratio, and resizes that to `size`.
@@ -63,6 +77,8 @@ struct RandomResizedCrop {
   Interval scale{0.08, 1.0};
   Interval ratio{3.0 / 4.0, 4.0 / 3.0};
   Interpolation interpolation = Interpolation::kBilinear;
+
+  INFEED_DECLARE(RandomResizedCrop, size, scale, ratio, interpolation)
 };
 
 /// Crops a fixed box and resizes it to `size`. What lies outside the image is black.
@@ -73,20 +89,28 @@ struct ResizedCrop {
   int width = 0;
   Size size;
   Interpolation interpolation = Interpolation::kBilinear;
+
+  INFEED_DECLARE(ResizedCrop, top, left, height, width, size, interpolation)
 };
 
 struct RandomHorizontalFlip {
   double p = 0.5;
+
+  INFEED_DECLARE(RandomHorizontalFlip, p)
 };
 
 struct RandomVerticalFlip {
   double p = 0.5;
+
+  INFEED_DECLARE(RandomVerticalFlip, p)
 };
 
 /// `(value / 255 - mean) / std`, with one entry for each channel or one for all.
 struct Normalize {
   std::vector<double> mean;
   std::vector<double> std;
+
+  INFEED_DECLARE(Normalize, mean, std)
 };
 
 /// A negative side crops.
@@ -94,6 +118,8 @@ struct Pad {
   Padding padding;
   Fill fill{};
   PaddingMode padding_mode = PaddingMode::kConstant;
+
+  INFEED_DECLARE(Pad, padding, fill, padding_mode)
 };
 
 /// Counter-clockwise.
@@ -103,6 +129,8 @@ struct RandomRotation {
   bool expand = false;  ///< Grows to hold the whole image.
   std::optional<Point> center{};
   Fill fill{};
+
+  INFEED_DECLARE(RandomRotation, degrees, interpolation, expand, center, fill)
 };
 
 struct RandomAffine {
@@ -114,6 +142,9 @@ struct RandomAffine {
   Interpolation interpolation = Interpolation::kNearest;
   Fill fill{};
   std::optional<Point> center{};
+
+  INFEED_DECLARE(RandomAffine, degrees, translate, scale, shear_x, shear_y, interpolation, fill,
+                 center)
 };
 
 struct RandomPerspective {
@@ -121,6 +152,8 @@ struct RandomPerspective {
   double p = 0.5;
   Interpolation interpolation = Interpolation::kBilinear;
   Fill fill{};
+
+  INFEED_DECLARE(RandomPerspective, distortion_scale, p, interpolation, fill)
 };
 
 /// Applies the four in a random order.
@@ -129,15 +162,21 @@ struct ColorJitter {
   Interval contrast{1, 1};
   Interval saturation{1, 1};
   Interval hue{};  ///< In turns, within -0.5 and 0.5.
+
+  INFEED_DECLARE(ColorJitter, brightness, contrast, saturation, hue)
 };
 
 struct RandomGrayscale {
   double p = 0.1;
+
+  INFEED_DECLARE(RandomGrayscale, p)
 };
 
 struct GaussianBlur {
   Size kernel_size;  ///< Odd.
   Interval sigma{0.1, 2.0};
+
+  INFEED_DECLARE(GaussianBlur, kernel_size, sigma)
 };
 
 struct RandAugment {
@@ -146,12 +185,16 @@ struct RandAugment {
   int num_magnitude_bins = 31;
   Interpolation interpolation = Interpolation::kNearest;
   Fill fill{};
+
+  INFEED_DECLARE(RandAugment, num_ops, magnitude, num_magnitude_bins, interpolation, fill)
 };
 
 struct TrivialAugmentWide {
   int num_magnitude_bins = 31;
   Interpolation interpolation = Interpolation::kNearest;
   Fill fill{};
+
+  INFEED_DECLARE(TrivialAugmentWide, num_magnitude_bins, interpolation, fill)
 };
 
 struct RandomErasing {
@@ -161,12 +204,16 @@ struct RandomErasing {
   /// One for each channel or one for all: levels, or after a Normalize on its scale. With none,
   /// each value is drawn from the standard normal distribution.
   std::vector<double> value{0};
+
+  INFEED_DECLARE(RandomErasing, p, scale, ratio, value)
 };
 
 /// Gives `fn` uint8 pixels of (height, width, channels) and a seed for its random numbers, and goes
 /// on with the like that it returns. Many threads call it at once. A Mask does not follow it.
 struct Lambda {
   std::function<Tensor(const Tensor& pixels, std::uint64_t seed)> fn;
+
+  INFEED_DECLARE(Lambda, fn)
 };
 
 struct Transform;
@@ -175,6 +222,8 @@ struct Transform;
 struct RandomApply {  // NOLINT(misc-no-recursion): transforms nest.
   std::vector<Transform> transforms;
   double p = 0.5;
+
+  INFEED_DECLARE(RandomApply, transforms, p)
 };
 
 // NOLINTNEXTLINE(misc-no-recursion)
@@ -191,6 +240,8 @@ struct MixUp {
   double alpha = 1;
   std::optional<std::int64_t> num_classes{};  ///< By default those of the Label or the data set.
   double label_smoothing = 0;
+
+  INFEED_DECLARE(MixUp, alpha, num_classes, label_smoothing)
 };
 
 /// The same, by swapping a box rather than by blending.
@@ -198,8 +249,12 @@ struct CutMix {
   double alpha = 1;
   std::optional<std::int64_t> num_classes{};
   double label_smoothing = 0;
+
+  INFEED_DECLARE(CutMix, alpha, num_classes, label_smoothing)
 };
 
 using Mix = std::variant<MixUp, CutMix>;
 
 }  // namespace infeed::transforms
+
+#undef INFEED_DECLARE

@@ -3,19 +3,22 @@
 import importlib as _importlib
 from types import ModuleType as _ModuleType
 
-from infeed import _native, transforms
-from infeed._batch_size import find_batch_size
+from infeed import _native, _released_names, transforms
+from infeed._check.batch_size import find_batch_size
 from infeed._check.findings import Finding, Findings
 from infeed._check.steps import check
-from infeed._dataset import Dataset
-from infeed._errors import ConfigError, DataError, Error, StorageError
+from infeed._core.errors import ConfigError, DataError, Error, StorageError
+from infeed._data.concat import concat
+from infeed._data.dataset import Dataset
+from infeed._data.open import open as open
 from infeed._fields import Apply, Array, Image, Index, Label, Mask, Valid
-from infeed._loader import Loader
-from infeed._open import open as open
-from infeed._preview import Preview
-from infeed._run import Run
-from infeed._stats import Stats
-from infeed._text import Text
+from infeed._fields.text import Text
+from infeed._loading.loader import Loader
+from infeed._loading.preview import Preview
+from infeed._loading.stats import Stats
+from infeed._runs.run import Run
+
+_released_names.register()
 
 __version__: str = _native.version()
 
@@ -41,6 +44,7 @@ __all__ = [
     "Text",
     "Valid",
     "check",
+    "concat",
     "find_batch_size",
     "transforms",
 ]

@@ -1,12 +1,15 @@
 """The `infeed` command, with what only Python can do: Parquet, tokenizers, pods and more."""
 
+import importlib
 import os
 import signal
 import sys
 from typing import Any
 
 import infeed
-from infeed import _native, _servers, _tokenizers
+from infeed import _native
+from infeed._fields import tokenizers
+from infeed._loading import callback_threads
 
 _opened: list[infeed.Dataset] = []  # They hold the files that native code reads.
 
@@ -17,32 +20,31 @@ def _open_parquet(paths: list[str]) -> Any:
 
 
 def _load_tokenizer(name: str, lowercase: bool | None) -> Any:
-    _servers.start()
-    return _tokenizers.describe(name, lowercase, None).load()
+    callback_threads.start()
+    return tokenizers.describe(name, lowercase, None).load()
 
 
 def _find_frameworks(has_tpu: bool) -> tuple[dict[str, str], list[str]]:
-    from infeed import _versions
+    from infeed._check import versions
 
-    return _versions.examine(has_tpu)
+    return versions.examine(has_tpu)
+
+
+_COMMANDS = {
+    "pod": "infeed.pod._command",
+    "report": "infeed._runs.report.command",
+    "selftest": "infeed._selftest.command",
+}
 
 
 def main() -> int:
-    if sys.argv[1:2] == ["pod"]:
-        from infeed.pod import _command
-
-        return _command.main(sys.argv[2:])
-    if sys.argv[1:2] == ["report"]:
-        from infeed._report import command
-
-        return command.main(sys.argv[2:])
-    if sys.argv[1:2] == ["selftest"]:
-        from infeed._selftest import command as selftest
-
-        return selftest.main(sys.argv[2:])
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    on_interrupt = signal.signal(signal.SIGINT, signal.SIG_DFL)
     arguments = [os.fsencode(argument) for argument in sys.argv[1:]]
-    return int(_native.run_command(arguments, _open_parquet, _load_tokenizer, _find_frameworks))
+    result = _native.run_command(arguments, _open_parquet, _load_tokenizer, _find_frameworks)
+    if isinstance(result, int):
+        return result
+    signal.signal(signal.SIGINT, on_interrupt)
+    return int(importlib.import_module(_COMMANDS[result]).main(sys.argv[2:]))
 
 
 if __name__ == "__main__":

@@ -3,14 +3,15 @@
 import warnings
 from typing import Any
 
-from infeed import _extras, _starvation
+from infeed._core import extras
+from infeed._loading import stalls
 
-_extras.require("keras", "infeed.keras")
+extras.require("keras", "infeed.keras")
 
 import keras
 
 import infeed
-from infeed._errors import ConfigError
+from infeed._core.errors import ConfigError
 
 __all__ = ["Callback", "Dataset"]
 
@@ -25,7 +26,8 @@ class Dataset(keras.utils.PyDataset):
     def __init__(self, data: infeed.Dataset, fields: Any, **options: Any) -> None:
         super().__init__()
         self.loader = infeed.Loader(data, fields, **options)
-        self._shuffled = self.loader.state_dict()["shuffle"]
+        state = self.loader.state_dict()
+        self._shuffled = state["shuffle"] or state["version"] > 1  # Whether its epochs differ.
         self._next_step = 0
         self._in_epoch = False
         self._first_pass = True
@@ -63,13 +65,13 @@ class Callback(keras.callbacks.Callback):
     """Starts `dataset` where a restored model stopped, adds "input_wait" to each epoch's logs, and
     warns once if training starves.
 
-    The place is the optimizer's count of steps, which Keras keeps in every checkpoint.
+    The position is the optimizer's count of steps, which Keras keeps in every checkpoint.
     """
 
     def __init__(self, dataset: Dataset) -> None:
         super().__init__()
         self._dataset = dataset
-        self._watch = _starvation.Watch(warnings.warn)
+        self._watch = stalls.StallWatcher(warnings.warn)
         self._starting = False
 
     def on_train_begin(self, logs: Any = None) -> None:
@@ -85,4 +87,4 @@ class Callback(keras.callbacks.Callback):
             self._dataset._seek(max(steps, epoch * self.params["steps"]))
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        logs[_starvation.METRIC] = self._watch.wait_fraction(self._dataset.loader)
+        logs[stalls.METRIC] = self._watch.wait_fraction(self._dataset.loader)

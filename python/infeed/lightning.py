@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from infeed import _extras, _starvation, _structure
+from infeed._core import extras, structure
+from infeed._loading import stalls
 
-_extras.require("lightning", "infeed.lightning")
+extras.require("lightning", "infeed.lightning")
 
 import lightning.pytorch
 from lightning.pytorch.utilities import rank_zero_warn
@@ -31,17 +32,17 @@ class Callback(lightning.pytorch.Callback):
     if it starves."""
 
     def __init__(self) -> None:
-        self._watch = _starvation.Watch(rank_zero_warn)
+        self._watch = stalls.StallWatcher(rank_zero_warn)
 
     def on_train_batch_end(self, trainer: Any, module: Any, *_: Any) -> None:
         loaders = [
             one
-            for one in _structure.leaves(trainer.train_dataloader)
+            for one in structure.leaves(trainer.train_dataloader)
             if isinstance(one, infeed.Loader)
         ]
         if loaders:
             module.log(
-                _starvation.METRIC,
+                stalls.METRIC,
                 sum(map(self._watch.wait_fraction, loaders)),
                 rank_zero_only=True,
             )

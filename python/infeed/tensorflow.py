@@ -7,21 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from infeed import _device_loader, _extras, _starvation, _structure
+from infeed._core import extras, structure
+from infeed._device import device_loader
+from infeed._loading import stalls
 
-_extras.require("tensorflow", "infeed.tensorflow")
+extras.require("tensorflow", "infeed.tensorflow")
 
 import tensorflow as tf
 
-from infeed._dataset import Dataset
-from infeed._errors import ConfigError
-from infeed._scaling import Scaling
+from infeed._core.errors import ConfigError
+from infeed._data.dataset import Dataset
+from infeed._device.scaling import Scaling
+from infeed._device.uploader import Uploader
 
 __all__ = ["Loader"]
 
 
-class Loader(_device_loader.DeviceLoader, tf.train.experimental.PythonState):
-    """An `infeed.Loader` whose batches are eager tensors. A `tf.train.Checkpoint` keeps its place.
+class Loader(device_loader.DeviceLoader, tf.train.experimental.PythonState):
+    """An `infeed.Loader` whose batches are eager tensors. A `tf.train.Checkpoint` keeps its state.
 
     Args:
         device: Such as "/GPU:0". By default the CPU, where nothing is copied.
@@ -34,9 +37,9 @@ class Loader(_device_loader.DeviceLoader, tf.train.experimental.PythonState):
         self, data: Dataset, fields: Any, *, device: str | None = None, **options: Any
     ) -> None:
         self._device = device and _checked_device(device)
-        self._watch = _starvation.Watch(tf.get_logger().warning)
+        self._watch = stalls.StallWatcher(tf.get_logger().warning)
         if options.get("rank") is None and options.get("world_size") is None:
-            options |= _place_in_cluster()
+            options |= _rank_in_cluster()
         super().__init__(data, fields, **options)
 
     def __iter__(self) -> Iterator[Any]:
@@ -54,7 +57,7 @@ class Loader(_device_loader.DeviceLoader, tf.train.experimental.PythonState):
         )
         options = tf.data.Options()
         options.experimental_distribute.auto_shard_policy = tf.data.experimental.AutoShardPolicy.OFF
-        options.autotune.enabled = False  # It would read past a checkpoint's place.
+        options.autotune.enabled = False  # It would read past a checkpoint's position.
         return tf.data.Dataset.from_generator(
             lambda: map(_as_tuples, self), output_signature=signature
         ).with_options(options)
@@ -71,11 +74,11 @@ class Loader(_device_loader.DeviceLoader, tf.train.experimental.PythonState):
                 lambda context: parts[context.replica_id_in_sync_group % replicas]
             )
 
-        return (_structure.map_leaves(divide, batch) for batch in self)
+        return (structure.map_leaves(divide, batch) for batch in self)
 
     def write_summary(self, step: int) -> None:
         """Gives "input_wait" to the default summary writer, and warns once if the loop starves."""
-        tf.summary.scalar(_starvation.METRIC, self._watch.wait_fraction(self), step)
+        tf.summary.scalar(stalls.METRIC, self._watch.wait_fraction(self), step)
 
     def serialize(self) -> str:
         return json.dumps(self.state_dict())
@@ -83,11 +86,11 @@ class Loader(_device_loader.DeviceLoader, tf.train.experimental.PythonState):
     def deserialize(self, string_value: str) -> None:
         self.load_state_dict(json.loads(string_value))
 
-    def _make_placer(self, images: dict[int, Scaling | None]) -> _device_loader.Placer:
-        return _Placer(self._device, images)
+    def _make_uploader(self, images: dict[int, Scaling | None]) -> Uploader:
+        return _Uploader(self._device, images)
 
 
-class _Placer(_device_loader.Placer):
+class _Uploader(Uploader):
     def __init__(self, device: str | None, images: dict[int, Scaling | None]) -> None:
         self._device, self._images = device, images
         self.copies = device is not None or any(images.values())
@@ -98,10 +101,10 @@ class _Placer(_device_loader.Placer):
             return tensors
         with tf.device(self._device or "/CPU:0"):
             tensors = list(map(tf.identity, tensors))
-            for place, scaling in self._images.items():
+            for index, scaling in self._images.items():
                 if scaling is not None:
-                    tensors[place] = tf.cast(
-                        tf.cast(tensors[place], tf.float32) * scaling.scale + scaling.bias,
+                    tensors[index] = tf.cast(
+                        tf.cast(tensors[index], tf.float32) * scaling.scale + scaling.bias,
                         scaling.dtype,
                     )
         return tensors
@@ -135,7 +138,7 @@ def _checked_device(device: str) -> str:
     )
 
 
-def _place_in_cluster() -> dict[str, int]:
+def _rank_in_cluster() -> dict[str, int]:
     config = json.loads(os.environ.get("TF_CONFIG") or "{}")
     cluster, task = config.get("cluster", {}), config.get("task", {})
     if task.get("type") not in ("chief", "worker"):

@@ -3,15 +3,17 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from infeed import _extras, _fields, _starvation
+from infeed._core import extras
+from infeed._fields import columns
+from infeed._loading import stalls
 
-_extras.require("transformers", "infeed.transformers")
+extras.require("transformers", "infeed.transformers")
 
 import transformers
 from transformers.trainer_callback import ExportableState
 
 import infeed.torch
-from infeed._errors import ConfigError
+from infeed._core.errors import ConfigError
 
 __all__ = ["InfeedCallback", "Trainer"]
 
@@ -57,7 +59,7 @@ class Trainer(transformers.Trainer):
         return self._train_loader
 
     def get_resumed_dataloader(self, dataloader: Any, num_batches: int) -> Any:
-        """The callback has restored its place, so nothing is read only to be skipped."""
+        """The callback has restored its position, so nothing is read only to be skipped."""
         return dataloader
 
     def get_eval_dataloader(self, eval_dataset: Any = None) -> Any:
@@ -72,7 +74,7 @@ class Trainer(transformers.Trainer):
     def get_test_dataloader(self, test_dataset: Any) -> Any:
         data = self._checked(test_dataset)
         classes = getattr(self.train_dataset, "classes", None)
-        fields = _fields.with_classes(self._eval_fields, data, classes)
+        fields = columns.with_classes(self._eval_fields, data, classes)
         kept = {key: value for key, value in self._options().items() if key not in _TRAINING_ONLY}
         fixed = self.args.world_size > 1 or self.args.device.type == "xla"
         loader = infeed.torch.Loader(
@@ -108,7 +110,16 @@ class Trainer(transformers.Trainer):
         } | self._loader_options
 
 
-_TRAINING_ONLY = ("shuffle", "last", "lanes", "mix", "on_error")
+_TRAINING_ONLY = (
+    "shuffle",
+    "last",
+    "lanes",
+    "mix",
+    "on_error",
+    "weights",
+    "repeats",
+    "steps_per_epoch",
+)
 
 
 class _Evaluation:
@@ -134,11 +145,11 @@ class _Evaluation:
 
 
 class InfeedCallback(transformers.TrainerCallback, ExportableState):
-    """Keeps the loader's place in each checkpoint, adds "input_wait" to the logs, and warns once if
+    """Keeps the loader's state in each checkpoint, adds "input_wait" to the logs, and warns once if
     training starves. The Trainer adds it by itself."""
 
     def __init__(self) -> None:
-        self._watch = _starvation.Watch(
+        self._watch = stalls.StallWatcher(
             transformers.logging.get_logger("transformers.trainer").warning
         )
         self._loader: Any = None
@@ -159,5 +170,5 @@ class InfeedCallback(transformers.TrainerCallback, ExportableState):
 
     def on_log(self, args: Any, state: Any, control: Any, logs: Any, **_: Any) -> None:
         if "loss" in logs and self._loader is not None:
-            logs[_starvation.METRIC] = self._watch.wait_fraction(self._loader)
-            state.log_history[-1][_starvation.METRIC] = logs[_starvation.METRIC]
+            logs[stalls.METRIC] = self._watch.wait_fraction(self._loader)
+            state.log_history[-1][stalls.METRIC] = logs[stalls.METRIC]

@@ -31,7 +31,7 @@ void bind_command(nb::module_& module);
 void bind_transforms(nb::module_& module);
 void bind_fields(nb::module_& module);
 void bind_loader(nb::module_& module);
-void bind_handover(nb::module_& module);
+void bind_adapters(nb::module_& module);
 void bind_jpeg_encoder(nb::module_& module);
 
 struct SharedTokenizer {

@@ -10,11 +10,15 @@
 namespace infeed::python {
 namespace {
 
-int run_command(const std::vector<nb::bytes>& arguments, const nb::callable& open_parquet,
-                const nb::callable& load_tokenizer, const nb::callable& find_frameworks) {
+// Gives the exit status, or the name of a command that Python is to run.
+std::variant<int, std::string> run_command(const std::vector<nb::bytes>& arguments,
+                                           const nb::callable& open_parquet,
+                                           const nb::callable& load_tokenizer,
+                                           const nb::callable& find_frameworks) {
   std::vector<std::string> texts;
   texts.reserve(arguments.size());
   for (const nb::bytes& argument : arguments) texts.emplace_back(argument.c_str(), argument.size());
+  std::string in_python;
   const cli::PythonParts parts{[&](const std::vector<std::filesystem::path>& paths) {
                                  // As text, since a Path would lose a slash of a URL.
                                  std::optional<Dataset> data;
@@ -42,9 +46,14 @@ int run_command(const std::vector<nb::bytes>& arguments, const nb::callable& ope
                                             nb::cast<decltype(found.problems)>(both[1])};
                                  });
                                  return std::optional(found);
+                               },
+                               [&](const std::string& name) {
+                                 in_python = name;
+                                 return 0;
                                }};
   const int status = without_gil([&] { return cli::run(texts, parts); });
   std::fflush(stdout);
+  if (!in_python.empty()) return in_python;
   return status;
 }
 

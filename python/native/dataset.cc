@@ -56,6 +56,9 @@ nb::list to_texts(const std::vector<std::string>& names) {
 }  // namespace
 
 void bind_dataset(nb::module_& module) {
+  module.def("concat", [](const std::vector<Dataset>& parts) {
+    return without_gil([&] { return concat(parts); });
+  });
   nb::class_<Dataset>(module, "Dataset")
       .def("size", &Dataset::size)
       .def("columns", [](const Dataset& data) { return to_texts(data.columns()); })
@@ -78,6 +81,14 @@ void bind_dataset(nb::module_& module) {
            [](const Dataset& data, const Dataset& more) {
              return Dataset(
                  std::make_shared<Table>(data.table().with_columns(more.table().rows().source)));
+           })
+      .def("without_columns",
+           [](const Dataset& data, const std::vector<std::string>& names) {
+             std::vector<ColumnView> kept = data.table().columns();
+             std::erase_if(kept, [&](const ColumnView& column) {
+               return std::ranges::count(names, column.name) != 0;
+             });
+             return Dataset(std::make_shared<Table>(data.table().rows(), std::move(kept)));
            })
       .def("selection",
            [](const Dataset& data) {

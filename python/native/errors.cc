@@ -6,7 +6,7 @@ namespace infeed::python {
 namespace {
 
 void set_error(const char* name, const Error& error) {
-  const nb::object type = nb::module_::import_("infeed._errors").attr(name);
+  const nb::object type = nb::module_::import_("infeed._core.errors").attr(name);
   PyErr_SetObject(type.ptr(), to_message(error.what()).ptr());
 }
 

@@ -1,6 +1,7 @@
 #include "infeed/fields.h"
 
 #include "bindings.h"
+#include "image/chain.h"
 
 namespace infeed::python {
 namespace {
@@ -38,6 +39,14 @@ void bind_fields(nb::module_& module) {
       .value("L", ImageMode::kGrey);
 
   bind_struct<ImageLimits, std::int64_t, std::int64_t, int>(module, "ImageLimits");
+  module.attr("MAX_PIXELS") = ImageLimits().max_pixels;
+  module.attr("MAX_BYTES") = ImageLimits().max_bytes;
+  module.attr("MAX_SCANS") = ImageLimits().max_scans;
+  module.def("without_scaling", image::without_scaling);
+  module.def("output_format", [](const Image& field) {
+    const image::OutputFormat format = image::Chain(field).format();
+    return std::tuple(format.dtype, format.channels, format.scale, format.bias);
+  });
   bind_struct<Image, std::string, std::vector<transforms::Transform>, std::optional<DType>, Layout,
               ImageMode, bool, ImageLimits, std::optional<std::filesystem::path>>(module, "Image");
   bind_struct<Mask, std::string, std::string, DType, int, std::optional<std::filesystem::path>>(

@@ -57,7 +57,8 @@ void run_without_gil(const std::function<void()>& call) {
 
 void emit_log_messages() {
   for (const auto& [level, message] : std::exchange(held_messages, {})) {
-    nb::module_::import_("infeed._log").attr("emit")(static_cast<int>(level), to_message(message));
+    nb::module_::import_("infeed._core.log")
+        .attr("emit")(static_cast<int>(level), to_message(message));
   }
 }
 

@@ -1,5 +1,7 @@
 #include "infeed/loader.h"
 
+#include <nanobind/ndarray.h>
+
 #include "bindings.h"
 #include "gil.h"
 #include "loader/launcher.h"
@@ -11,6 +13,8 @@ namespace {
 
 template <class T>
 using Maybe = std::optional<T>;
+
+using Reals = nb::ndarray<const double, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
 nb::dict to_dict(const Stats& stats) {
   nb::list skipped;
@@ -56,13 +60,19 @@ void bind_options(nb::module_& module) {
       .def_rw("stage_dir", &LoaderOptions::stage_dir)
       .def_rw("on_error", &LoaderOptions::on_error)
       .def_rw("mix", &LoaderOptions::mix)
-      .def_rw("stack", &LoaderOptions::stack);
-  bind_struct<Placement, int, int, std::string>(module, "Placement")
-      .def_ro("rank", &Placement::rank)
-      .def_ro("world_size", &Placement::world_size)
-      .def_ro("origin", &Placement::origin);
-  module.def("launcher_placement", [] { return without_gil(launcher_placement); });
-  module.def("settle_placement", settle_placement);
+      .def_rw("stack", &LoaderOptions::stack)
+      .def_rw("repeats", &LoaderOptions::repeats)
+      .def_rw("steps_per_epoch", &LoaderOptions::steps_per_epoch)
+      .def("balance", [](LoaderOptions& options) { options.weights = Balanced(); })
+      .def("set_weights", [](LoaderOptions& options, const Reals& weights) {
+        options.weights = std::vector(weights.data(), weights.data() + weights.size());
+      });
+  bind_struct<RankInfo, int, int, std::string>(module, "RankInfo")
+      .def_ro("rank", &RankInfo::rank)
+      .def_ro("world_size", &RankInfo::world_size)
+      .def_ro("origin", &RankInfo::origin);
+  module.def("launcher_rank", [] { return without_gil(launcher_rank); });
+  module.def("resolve_rank", resolve_rank);
 }
 
 void bind_state(nb::module_& module) {
@@ -76,7 +86,10 @@ void bind_state(nb::module_& module) {
       .def_rw("seed", &LoaderState::seed)
       .def_rw("lanes", &LoaderState::lanes)
       .def_rw("last", &LoaderState::last)
-      .def_rw("stack", &LoaderState::stack);
+      .def_rw("stack", &LoaderState::stack)
+      .def_rw("weights", &LoaderState::weights)
+      .def_rw("repeats", &LoaderState::repeats)
+      .def_rw("steps_per_epoch", &LoaderState::steps_per_epoch);
 }
 
 auto bookmark_of(const Loader& loader) {

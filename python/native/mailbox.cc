@@ -82,9 +82,9 @@ Held hold(nb::handle object) {
 
 std::exception_ptr to_failure(nb::handle exception) {
   const auto is = [&](const char* name) {
-    return nb::isinstance(exception, nb::module_::import_("infeed._errors").attr(name));
+    return nb::isinstance(exception, nb::module_::import_("infeed._core.errors").attr(name));
   };
-  if (is("DataError")) return std::make_exception_ptr(PlacedError(to_utf8(nb::str(exception))));
+  if (is("DataError")) return std::make_exception_ptr(LocatedError(to_utf8(nb::str(exception))));
   if (is("ConfigError")) return std::make_exception_ptr(ConfigError(to_utf8(nb::str(exception))));
   return std::make_exception_ptr(PythonFailure(exception));
 }

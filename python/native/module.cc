@@ -5,6 +5,7 @@
 #include "gil.h"
 #include "infeed/host.h"
 #include "mailbox.h"
+#include "staging/budget.h"
 
 namespace infeed::python {
 
@@ -35,11 +36,11 @@ NB_MODULE(_native, module) {
   python::bind_transforms(module);
   python::bind_fields(module);
   python::bind_loader(module);
-  python::bind_handover(module);
+  python::bind_adapters(module);
   python::bind_jpeg_encoder(module);
   module.def("version", version);
   module.def("simd_target", simd_target);
   module.def("usable_cores", usable_cores);
   module.def("available_memory", [] { return HostLimits().available_memory(); });
-  module.def("parse_size", parse_size);
+  module.def("parse_stage_size", parse_stage_size);
 }

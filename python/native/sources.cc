@@ -46,7 +46,7 @@ void bind_files(nb::module_& module) {
       .def("path", [](const StoredShard& file) { return to_text(file.path()); })
       .def("canonical_path", [](const StoredShard& file) { return to_text(file.canonical_path()); })
       .def("size", &StoredShard::size)
-      .def("stamp", &StoredShard::stamp)
+      .def("version", &StoredShard::version)
       .def("read", [](const StoredShard& file, std::int64_t offset, std::size_t count) {
         ByteBuffer bytes;
         run_without_gil([&] { file.read(offset, bytes.reset(count)); });
@@ -82,16 +82,16 @@ Dataset from_code(const std::string& location, std::int64_t records,
                   const std::vector<std::string>& columns, nb::handle compute,
                   const std::string& identity, const Dataset* data,
                   const std::vector<std::string>& inputs) {
-  const auto call = [held = hold(compute)](std::span<const Visit> visits) {
+  const auto call = [held = hold(compute)](std::span<const SampleRef> samples) {
     const double start = seconds_now();
     std::vector<Computed> results;
     double share = 0;
     call_python([&] {
       nb::list numbers;
       nb::list keys;
-      for (const Visit& visit : visits) {
-        numbers.append(visit.record);
-        keys.append(visit.key);
+      for (const SampleRef& sample : samples) {
+        numbers.append(sample.record);
+        keys.append(sample.key);
       }
       const nb::object answer = nb::handle(held.get())(numbers, keys);
       for (const nb::handle result : answer[0]) results.push_back(to_computed(result));
@@ -117,11 +117,6 @@ std::unique_ptr<BuiltOnce> build_once(const std::string& name,
 }
 
 void bind_open_options(nb::module_& module) {
-  nb::enum_<Format> formats(module, "Format");
-  for (int number = 0; number <= static_cast<int>(Format::kParquet); ++number) {
-    formats.value(std::string(name_of(static_cast<Format>(number))).c_str(),
-                  static_cast<Format>(number));
-  }
   bind_struct<CsvOptions>(module, "CsvOptions")
       .def_rw("delimiter", &CsvOptions::delimiter)
       .def_rw("header", &CsvOptions::header)
@@ -130,7 +125,8 @@ void bind_open_options(nb::module_& module) {
       .def_rw("quoting", &CsvOptions::quoting)
       .def_rw("decimal", &CsvOptions::decimal);
   bind_struct<OpenOptions>(module, "OpenOptions")
-      .def_rw("format", &OpenOptions::format)
+      .def("set_format",
+           [](OpenOptions& options, std::string_view name) { options.format = format_named(name); })
       .def_rw("csv", &OpenOptions::csv)
       .def_rw("encoding", &OpenOptions::encoding)
       .def_rw("stage_dir", &OpenOptions::stage_dir)

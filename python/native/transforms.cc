@@ -1,5 +1,9 @@
 #include "infeed/transforms.h"
 
+#include <algorithm>
+
+#include "base/fail.h"
+#include "base/words.h"
 #include "bindings.h"
 #include "mailbox.h"
 #include "values.h"
@@ -7,22 +11,75 @@
 namespace infeed::python {
 namespace {
 
+using namespace transforms;
+
+using PixelFunction = decltype(Lambda::fn);
+
+// Python has a reader of each of these names, which takes torchvision's spellings of the type.
+template <class T>
+constexpr const char* kKind = nullptr;
+template <class T>
+constexpr const char* kKind<std::optional<T>> = kKind<T>;
+// clang-format off
+template <> constexpr const char* kKind<bool> = "flag";
+template <> constexpr const char* kKind<int> = "integer";
+template <> constexpr const char* kKind<std::int64_t> = "integer";
+template <> constexpr const char* kKind<double> = "real";
+template <> constexpr const char* kKind<std::vector<double>> = "reals";
+template <> constexpr const char* kKind<Interval> = "pair";
+template <> constexpr const char* kKind<Size> = "size";
+template <> constexpr const char* kKind<std::variant<int, Size>> = "side_or_size";
+template <> constexpr const char* kKind<Fill> = "fill";
+template <> constexpr const char* kKind<Padding> = "padding";
+template <> constexpr const char* kKind<PaddingMode> = "padding_mode";
+template <> constexpr const char* kKind<Interpolation> = "interpolation";
+template <> constexpr const char* kKind<std::vector<Transform>> = "transforms";
+template <> constexpr const char* kKind<PixelFunction> = "function";
+// clang-format on
+
+template <class T>
+void assign(T& argument, nb::handle value) {
+  argument = nb::cast<T>(value);
+}
+
 // `function(pixels, seed)` gives an array.
-void make_lambda(transforms::Lambda* self, nb::handle function) {
-  new (self) transforms::Lambda{[held = hold(function)](const Tensor& pixels, std::uint64_t seed) {
+void assign(PixelFunction& argument, nb::handle function) {
+  argument = [held = hold(function)](const Tensor& pixels, std::uint64_t seed) {
     Tensor result;
     call_python([&] {
       result = std::get<Tensor>(to_value(nb::handle(held.get())(to_array(pixels), seed)));
     });
     return result;
-  }};
+  };
+}
+
+// `read(name, kind, is_optional)` gives each argument.
+template <class Struct>
+Struct read_struct(const nb::callable& read) {
+  Struct made{};
+  std::string_view names = Struct::kArguments;
+  const auto read_next = [&]<class T>(T& argument) {
+    static_assert(kKind<T> != nullptr);
+    const std::string_view name = names.substr(0, names.find(','));
+    names.remove_prefix(std::min(name.size() + 1, names.size()));
+    assign(argument, read(trimmed(name), kKind<T>, requires { argument.has_value(); }));
+  };
+  std::apply([&](auto&... arguments) { (read_next(arguments), ...); }, made.arguments());
+  return made;
+}
+
+template <class Result, class... Structs>
+Result read_named(std::string_view name, const nb::callable& read,
+                  std::type_identity<std::variant<Structs...>> /*choices*/) {
+  std::optional<Result> made;
+  ((name == Structs::kName ? void(made.emplace(read_struct<Structs>(read))) : void()), ...);
+  if (!made) fail<ConfigError>("There is no transform {}.", name);
+  return std::move(made).value();
 }
 
 }  // namespace
 
 void bind_transforms(nb::module_& module) {
-  using namespace transforms;
-
   nb::enum_<Interpolation>(module, "Interpolation")
       .value("nearest", Interpolation::kNearest)
       .value("bilinear", Interpolation::kBilinear)
@@ -32,39 +89,17 @@ void bind_transforms(nb::module_& module) {
       .value("edge", PaddingMode::kEdge)
       .value("reflect", PaddingMode::kReflect)
       .value("symmetric", PaddingMode::kSymmetric);
-
   bind_struct<Size, int, int>(module, "Size");
   bind_struct<Padding, int, int, int, int>(module, "Padding");
-  bind_struct<Resize, std::variant<int, Size>, Interpolation, std::optional<int>>(module, "Resize");
-  bind_struct<CenterCrop, Size>(module, "CenterCrop");
-  bind_struct<RandomCrop, Size, Padding, bool, Fill, PaddingMode>(module, "RandomCrop");
-  bind_struct<RandomResizedCrop, Size, Interval, Interval, Interpolation>(module,
-                                                                          "RandomResizedCrop");
-  bind_struct<ResizedCrop, int, int, int, int, Size, Interpolation>(module, "ResizedCrop");
-  bind_struct<RandomHorizontalFlip, double>(module, "RandomHorizontalFlip");
-  bind_struct<RandomVerticalFlip, double>(module, "RandomVerticalFlip");
-  bind_struct<Normalize, std::vector<double>, std::vector<double>>(module, "Normalize");
-  bind_struct<Pad, Padding, Fill, PaddingMode>(module, "Pad");
-  bind_struct<RandomRotation, Interval, Interpolation, bool, std::optional<Point>, Fill>(
-      module, "RandomRotation");
-  bind_struct<RandomAffine, Interval, Point, Interval, Interval, Interval, Interpolation, Fill,
-              std::optional<Point>>(module, "RandomAffine");
-  bind_struct<RandomPerspective, double, double, Interpolation, Fill>(module, "RandomPerspective");
-  bind_struct<ColorJitter, Interval, Interval, Interval, Interval>(module, "ColorJitter");
-  bind_struct<RandomGrayscale, double>(module, "RandomGrayscale");
-  bind_struct<GaussianBlur, Size, Interval>(module, "GaussianBlur");
-  bind_struct<RandAugment, int, int, int, Interpolation, Fill>(module, "RandAugment");
-  bind_struct<TrivialAugmentWide, int, Interpolation, Fill>(module, "TrivialAugmentWide");
-  bind_struct<RandomErasing, double, Interval, Interval, std::vector<double>>(module,
-                                                                              "RandomErasing");
-  bind_struct<RandomApply, std::vector<Transform>, double>(module, "RandomApply");
-  nb::class_<Lambda>(module, "Lambda").def("__init__", make_lambda);
-  nb::class_<Transform>(module, "Transform")
-      .def("__init__", [](Transform* self, const Transform::variant& given) {
-        std::visit([&](const auto& transform) { new (self) Transform(transform); }, given);
-      });
-  bind_struct<MixUp, double, std::optional<std::int64_t>, double>(module, "MixUp");
-  bind_struct<CutMix, double, std::optional<std::int64_t>, double>(module, "CutMix");
+  const nb::class_<Transform> transform(module, "Transform");
+  const nb::class_<MixUp> mix_up(module, "MixUp");
+  const nb::class_<CutMix> cut_mix(module, "CutMix");
+  module.def("make_transform", [](std::string_view name, const nb::callable& read) {
+    return read_named<Transform>(name, read, std::type_identity<Transform::variant>());
+  });
+  module.def("make_mix", [](std::string_view name, const nb::callable& read) {
+    return read_named<Mix>(name, read, std::type_identity<Mix>());
+  });
 }
 
 }  // namespace infeed::python

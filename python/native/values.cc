@@ -22,7 +22,7 @@ nb::dlpack::dtype dlpack_type(DType dtype) {
   return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(dtype)), 1};
 }
 
-// Of an array that infeed._values has made plain.
+// Of an array that infeed._data.values has made plain.
 DType dtype_of(nb::handle array) {
   const nb::object dtype = array.attr("dtype");
   const auto kind = nb::cast<char>(dtype.attr("kind"));
@@ -56,7 +56,7 @@ Value convert(nb::handle object, int depth) {
       members.push_back({to_utf8(nb::str(key)), convert(item, depth + 1)});
     return members;
   }
-  const nb::object plain = nb::module_::import_("infeed._values").attr("plain")(object);
+  const nb::object plain = nb::module_::import_("infeed._data.values").attr("plain")(object);
   if (!nb::hasattr(plain, "dtype")) return convert(plain, depth + 1);
   // A copy, since its owner may fill it again.
   const Tensor view = view_of_array(plain);

@@ -9,7 +9,7 @@
 
 namespace infeed {
 
-static_assert(std::endian::native == std::endian::little, "staged forms are little-endian");
+static_assert(std::endian::native == std::endian::little, "cache entries are little-endian");
 
 using Bytes = std::span<const std::uint8_t>;
 

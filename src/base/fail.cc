@@ -5,7 +5,7 @@ namespace infeed {
 void rethrow_with_prefix(std::string_view prefix) {
   try {
     throw;
-  } catch (const PlacedError&) {
+  } catch (const LocatedError&) {
     throw;
   } catch (const MisfitError& error) {
     fail<MisfitError>("{}{}", prefix, error.what());

@@ -14,7 +14,7 @@ template <class ErrorType, class... Args>
   throw ErrorType(fmt::format(message, std::forward<Args>(args)...));
 }
 
-// A sound record that the loader's settings cannot take, such as an image smaller than its crop.
+// A valid record that the loader's settings cannot take, such as an image smaller than its crop.
 // It is not bad bytes, so it is never skipped, and its message brings its own way out.
 class MisfitError : public DataError {
  public:
@@ -27,8 +27,8 @@ class AdvisedError : public DataError {
   using DataError::DataError;
 };
 
-// A bad record whose message is complete, its place included.
-class PlacedError : public DataError {
+// A bad record whose message is complete, its location included.
+class LocatedError : public DataError {
  public:
   using DataError::DataError;
 };

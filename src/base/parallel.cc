@@ -29,14 +29,15 @@ void WhileWaiting::call() {
   if (innermost != nullptr) innermost->check_();
 }
 
-void Teamwork::advance(std::int64_t amount) {
+void TaskContext::advance(std::int64_t amount) {
   done += amount;
   if (cancelled) fail<Error>("The work was given up.");
 }
 
-void run_in_parallel(std::int64_t count, const std::function<void(std::int64_t, Teamwork&)>& task,
+void run_in_parallel(std::int64_t count,
+                     const std::function<void(std::int64_t, TaskContext&)>& task,
                      const std::function<void(std::int64_t)>& report) {
-  Teamwork teamwork;
+  TaskContext context;
   std::mutex mutex;  // Guards the three below.
   std::int64_t next = 0;
   std::size_t ended = 0;
@@ -44,13 +45,13 @@ void run_in_parallel(std::int64_t count, const std::function<void(std::int64_t, 
   std::condition_variable changed;
 
   const auto work = [&] {
-    const WhileWaiting waiting([&] { teamwork.advance(0); });
+    const WhileWaiting waiting([&] { context.advance(0); });
     std::unique_lock lock(mutex);
-    while (next < count && failures.empty() && !teamwork.cancelled) {
+    while (next < count && failures.empty() && !context.cancelled) {
       const std::int64_t index = next++;
       lock.unlock();
       try {
-        task(index, teamwork);
+        task(index, context);
         lock.lock();
       } catch (...) {
         lock.lock();
@@ -71,12 +72,12 @@ void run_in_parallel(std::int64_t count, const std::function<void(std::int64_t, 
     while (!changed.wait_for(lock, std::chrono::milliseconds(50),
                              [&] { return ended == threads.size(); })) {
       lock.unlock();
-      report(teamwork.done);
+      report(context.done);
       lock.lock();
     }
   } catch (...) {
     failure = std::current_exception();
-    teamwork.cancelled = true;
+    context.cancelled = true;
   }
   for (std::thread& thread : threads) thread.join();
   if (!failure && !failures.empty()) failure = failures.begin()->second;

@@ -7,7 +7,7 @@
 namespace infeed {
 
 // What tasks share with the thread that waits for them.
-struct Teamwork {
+struct TaskContext {
   std::atomic<std::int64_t> done = 0;  // In whatever unit the tasks count.
   std::atomic<bool> cancelled = false;
 
@@ -31,9 +31,10 @@ class WhileWaiting {
   const WhileWaiting* outer_;
 };
 
-// Runs `task(i, teamwork)` for each `i` below `count`, on the usable cores. Meanwhile the caller
+// Runs `task(i, context)` for each `i` below `count`, on the usable cores. Meanwhile the caller
 // passes `done` to `report`, which may throw to give up. Throws what the lowest failed task did.
-void run_in_parallel(std::int64_t count, const std::function<void(std::int64_t, Teamwork&)>& task,
+void run_in_parallel(std::int64_t count,
+                     const std::function<void(std::int64_t, TaskContext&)>& task,
                      const std::function<void(std::int64_t)>& report);
 
 }  // namespace infeed

@@ -18,7 +18,15 @@ constexpr std::uint64_t mix(std::uint64_t x) {
 }
 
 // What a key is for, so that no two uses of one seed draw the same numbers.
-enum class Purpose : std::uint64_t { kDeal = 1, kShuffle, kSample, kStandIn, kSplit, kMix };
+enum class Purpose : std::uint64_t {
+  kAssignLanes = 1,
+  kShuffle,
+  kSample,
+  kReplace,
+  kSplit,
+  kMix,
+  kDraw
+};
 
 // Mixes after every part, so that (seed 1, epoch 0) has nothing to do with (seed 0, epoch 1).
 template <class... Parts>

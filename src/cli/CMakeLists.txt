@@ -4,7 +4,8 @@ list(FILTER sources EXCLUDE REGEX "/main.cc$")
 add_library(infeed_commands STATIC ${sources})
 infeed_unity_by_folder(infeed_commands)
 target_include_directories(infeed_commands PUBLIC ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(infeed_commands PUBLIC infeed::infeed PRIVATE CLI11::CLI11 fmt::fmt simdjson::simdjson)
+target_link_libraries(infeed_commands PUBLIC infeed::infeed PRIVATE CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
+  simdjson::simdjson)
 
 file(READ accelerators.json accelerators)
 file(CONFIGURE OUTPUT accelerators.inc CONTENT "R\"json(@accelerators@)json\"" @ONLY)

@@ -8,25 +8,21 @@
 #include "cli/speed.h"
 #include "cli/terminal.h"
 #include "infeed/infeed.h"
+#include "staging/budget.h"
 
 namespace infeed::cli {
 namespace {
 
 Json json_of(const Speed& speed) {
-  return Json::object({{"samples_per_second", speed.per_second()},
-                       {"samples_per_core_second", speed.per_core_second()},
-                       {"seconds", speed.seconds}});
+  return {{"samples_per_second", speed.per_second()},
+          {"samples_per_core_second", speed.per_core_second()},
+          {"seconds", speed.seconds}};
 }
 
 void print(const Speed& speed, std::string_view title, std::string_view noun) {
   fmt::print("{:<13}{:>9} {}s/s  {:>9} per core\n", title,
              with_commas(std::llround(speed.per_second())), noun,
              with_commas(std::llround(speed.per_core_second())));
-}
-
-std::optional<std::int64_t> stage_bytes(const std::string& flag) {
-  if (flag == "auto") return std::nullopt;
-  return flag == "off" ? 0 : parse_size(flag);
 }
 
 }  // namespace
@@ -41,7 +37,7 @@ int bench(const Input& input, const CommonFlags& common, const BenchFlags& flags
                  .last = Last::kShort,
                  .world_size = 1,
                  .threads = common.threads.value_or(usable_cores()),
-                 .stage_bytes = stage_bytes(flags.stage),
+                 .stage_bytes = parse_stage_size(flags.stage),
                  .stage_dir = input.flags.open.stage_dir,
                  .on_error = flags.skip ? OnError::kSkip : OnError::kRaise});
   const Speed first = time_first_epoch(loader);
@@ -51,15 +47,14 @@ int bench(const Input& input, const CommonFlags& common, const BenchFlags& flags
     complain("--stage-dir cannot be written: " + stats.stage_dir_trouble);
 
   if (common.json) {
-    fmt::print("{}\n", Json::object({{"records", data.size()},
-                                     {"threads", stats.threads},
-                                     {"simd", simd_target()},
-                                     {"first_epoch", json_of(first)},
-                                     {"later_epochs", json_of(later)},
-                                     {"staged_records", stats.staged_records},
-                                     {"staged_bytes", stats.staged_bytes},
-                                     {"skipped", stats.skipped.size()}})
-                           .text());
+    print_json({{"records", data.size()},
+                {"threads", stats.threads},
+                {"simd", simd_target()},
+                {"first_epoch", json_of(first)},
+                {"later_epochs", json_of(later)},
+                {"staged_records", stats.staged_records},
+                {"staged_bytes", stats.staged_bytes},
+                {"skipped", stats.skipped.size()}});
     return kFine;
   }
   const std::string work = input.tokenizer

@@ -20,22 +20,15 @@ struct Host {
   std::map<std::string, int> chips = attached_chips();
 };
 
-template <class Map>
-Json as_object(const Map& map) {
-  return Json::object({map.begin(), map.end()});
-}
-
-void print_json(const Host& host, const std::optional<Frameworks>& frameworks) {
+void print_as_json(const Host& host, const std::optional<Frameworks>& frameworks) {
   const std::vector<std::string> problems = frameworks.value_or(Frameworks{}).problems;
-  fmt::print("{}\n", Json::object(
-                         {{"version", version()},
-                          {"cores", host.cores},
-                          {"memory_bytes", host.memory_bytes},
-                          {"simd", simd_target()},
-                          {"accelerators", as_object(host.chips)},
-                          {"packages", frameworks ? as_object(frameworks->versions) : Json::null()},
-                          {"problems", Json::array({problems.begin(), problems.end()})}})
-                         .text());
+  print_json({{"version", version()},
+              {"cores", host.cores},
+              {"memory_bytes", host.memory_bytes},
+              {"simd", simd_target()},
+              {"accelerators", host.chips},
+              {"packages", frameworks ? Json(frameworks->versions) : Json()},
+              {"problems", problems}});
 }
 
 template <class Map>
@@ -78,7 +71,7 @@ int doctor(const CommonFlags& common, const PythonParts& python) {
   const bool has_tpu = std::ranges::any_of(
       host.chips, [](const auto& chip) { return chip.first.starts_with("TPU"); });
   const std::optional<Frameworks> frameworks = python.find_frameworks(has_tpu);
-  (common.json ? print_json : print_text)(host, frameworks);
+  (common.json ? print_as_json : print_text)(host, frameworks);
   return frameworks && !frameworks->problems.empty() ? kFailedCheck : kFine;
 }
 

@@ -10,42 +10,36 @@
 namespace infeed::cli {
 namespace {
 
-using Members = std::vector<std::pair<std::string, Json>>;
-
 Json json_of(const Spread& spread) {
-  return Json::object({{"least", spread.least},
-                       {"median", spread.median},
-                       {"percentile_95", spread.percentile_95},
-                       {"most", spread.most}});
+  return {{"least", spread.least},
+          {"median", spread.median},
+          {"percentile_95", spread.percentile_95},
+          {"most", spread.most}};
 }
 
 Json json_of(const Inspection& found, const Input& input) {
-  std::vector<Json> bad;
-  bad.reserve(found.bad.size());
+  Json json{{"format", found.format},
+            {"records", found.records},
+            {"columns", object_of(found.columns)},
+            {"sampled", found.sampled},
+            {"staging_bytes", found.staging_bytes},
+            {"bad", Json::array()}};
   for (const auto& [record, place, cause] : found.bad)
-    bad.push_back(Json::object({{"record", record}, {"place", place}, {"cause", cause}}));
-  Members members{{"format", found.format},
-                  {"records", found.records},
-                  {"columns", Json::object({found.columns.begin(), found.columns.end()})},
-                  {"sampled", found.sampled},
-                  {"staging_bytes", found.staging_bytes},
-                  {"bad", Json::array(bad)}};
-  if (found.roles.label)
-    members.emplace_back("classes", Json::object({found.classes.begin(), found.classes.end()}));
+    json["bad"].push_back({{"record", record}, {"place", place}, {"cause", cause}});
+  if (found.roles.label) json["classes"] = object_of(found.classes);
   if (found.roles.image) {
-    members.emplace_back("images", Json::object({{"column", *found.roles.image},
-                                                 {"width", json_of(found.widths)},
-                                                 {"height", json_of(found.heights)}}));
+    json["images"] = {{"column", *found.roles.image},
+                      {"width", json_of(found.widths)},
+                      {"height", json_of(found.heights)}};
   }
   if (found.roles.text) {
-    Members text{{"column", *found.roles.text},
-                 {input.tokenizer ? "tokens" : "characters", json_of(found.lengths)}};
+    json["texts"] = {{"column", *found.roles.text},
+                     {input.tokenizer ? "tokens" : "characters", json_of(found.lengths)}};
     if (input.tokenizer)
-      text.insert(text.end(),
-                  {{"max_length", input.flags.max_length}, {"cut_share", found.cut_share}});
-    members.emplace_back("texts", Json::object(text));
+      json["texts"].update(
+          {{"max_length", input.flags.max_length}, {"cut_share", found.cut_share}});
   }
-  return Json::object(members);
+  return json;
 }
 
 void print_line(std::string_view title, const std::string& text) {
@@ -112,7 +106,7 @@ int inspect(const Input& input, const CommonFlags& common, bool check) {
       input.data, {input.flags.roles, input.tokenizer, input.flags.max_length, check,
                    [&](std::int64_t done, std::int64_t total) { bar->show(done, total); }});
   bar.reset();
-  common.json ? fmt::print("{}\n", json_of(found, input).text()) : print(found, input);
+  common.json ? print_json(json_of(found, input)) : print(found, input);
   return found.bad.empty() ? kFine : kBadData;
 }
 

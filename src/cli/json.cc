@@ -1,45 +1,50 @@
 #include "cli/json.h"
 
+#include <fmt/format.h>
+
 #include "base/utf8.h"
 
 namespace infeed::cli {
+namespace {
 
-Json::Json(std::string_view text) : text_("\"") {
+// The library writes only valid UTF-8, so such bytes pass through it as the last private-use
+// characters, whose escapes begin with this.
+constexpr char32_t kFirstSubstitute = 0x10FE00;
+constexpr std::string_view kEscapeOfSubstitute = R"(\udbff\ude)";
+
+std::string as_valid_utf8(std::string_view text) {
+  std::string valid;
   while (!text.empty()) {
     const auto [code, length] = first_code_point(text);
-    if (code == kNotUtf8) {
-      text_ += fmt::format("\\udc{:02x}", static_cast<unsigned char>(text[0]));
-    } else if (code < ' ' || code == '"' || code == '\\') {
-      text_ += fmt::format("\\u{:04x}", static_cast<int>(code));
-    } else {
-      text_ += text.substr(0, length);
-    }
+    append_code_point(code == kNotUtf8 ? kFirstSubstitute + (text[0] & 0xFF) : code, valid);
     text.remove_prefix(length);
   }
-  text_ += '"';
+  return valid;
 }
 
-Json Json::null() {
-  Json json;
-  json.text_ = "null";
-  return json;
-}
-
-Json Json::array(const std::vector<Json>& items) {
-  Json json;
-  for (const Json& item : items) (json.text_ += json.text_.empty() ? "" : ", ") += item.text_;
-  json.text_ = "[" + json.text_ + "]";
-  return json;
-}
-
-Json Json::object(const std::vector<std::pair<std::string, Json>>& members) {
-  Json json;
-  for (const auto& [name, value] : members) {
-    json.text_ +=
-        fmt::format("{}{}: {}", json.text_.empty() ? "" : ", ", Json(name).text_, value.text_);
+Json with_valid_utf8(const Json& json) {  // NOLINT(misc-no-recursion): results are shallow.
+  if (json.is_string()) return as_valid_utf8(json.get<std::string>());
+  if (json.is_primitive()) return json;
+  Json::array_t values;
+  Json::object_t members;
+  for (const auto& item : json.items()) {
+    if (json.is_array()) values.push_back(with_valid_utf8(item.value()));
+    if (json.is_object())
+      members.Container::emplace_back(as_valid_utf8(item.key()), with_valid_utf8(item.value()));
   }
-  json.text_ = "{" + json.text_ + "}";
-  return json;
+  return json.is_array() ? Json(values) : Json(members);
+}
+
+}  // namespace
+
+void print_json(const Json& json) {
+  const std::string text = with_valid_utf8(json).dump(-1, ' ', /*ensure_ascii=*/true);
+  std::string_view rest = text;
+  for (std::size_t at = 0; (at = rest.find(kEscapeOfSubstitute)) != std::string_view::npos;) {
+    fmt::print(R"({}\udc)", rest.substr(0, at));
+    rest.remove_prefix(at + kEscapeOfSubstitute.size());
+  }
+  fmt::print("{}\n", rest);
 }
 
 }  // namespace infeed::cli

@@ -11,7 +11,7 @@
 #include "cli/json.h"
 #include "cli/speed.h"
 #include "infeed/infeed.h"
-#include "order/order.h"
+#include "sampling/lanes.h"
 
 namespace infeed::cli {
 namespace {
@@ -76,8 +76,7 @@ struct Need {
   bool fits() const { return needs <= has.value_or(needs); }
 
   Json json() const {
-    return Json::object(
-        {{"needs", needs}, {"has", has ? Json(*has) : Json::null()}, {"fits", fits()}});
+    return {{"needs", needs}, {"has", has ? Json(*has) : Json()}, {"fits", fits()}};
   }
 
   const char* key;
@@ -162,15 +161,13 @@ int plan(const Input& input, const CommonFlags& common, const PlanFlags& flags) 
     for (const Need& need : needs) projected.emplace_back(need.key, need.json());
     projected.emplace_back("first_epoch_read_dollars", first_dollars);
     projected.emplace_back("later_epoch_read_dollars", first_dollars * unstaged_share);
-    const Json figures = Json::object({{"records", measured.records},
-                                       {"first_epoch_per_core_second", measured.first_per_core},
-                                       {"later_epochs_per_core_second", measured.later_per_core},
-                                       {"source_bytes", measured.source_bytes},
-                                       {"staged_bytes", measured.staged_bytes},
-                                       {"row_bytes", measured.row_bytes}});
-    fmt::print(
-        "{}\n",
-        Json::object({{"measured", figures}, {"projected", Json::object(projected)}}).text());
+    const Json figures{{"records", measured.records},
+                       {"first_epoch_per_core_second", measured.first_per_core},
+                       {"later_epochs_per_core_second", measured.later_per_core},
+                       {"source_bytes", measured.source_bytes},
+                       {"staged_bytes", measured.staged_bytes},
+                       {"row_bytes", measured.row_bytes}};
+    print_json({{"measured", figures}, {"projected", object_of(projected)}});
     return status;
   }
   print(measured, input.noun());

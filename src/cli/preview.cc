@@ -76,11 +76,7 @@ int preview(const Input& input, const CommonFlags& common, const PreviewFlags& f
     fail<StorageError>("{} cannot be written ({}). Choose another place with -o.", flags.output,
                        last_error());
   if (common.json) {
-    fmt::print(
-        "{}\n",
-        Json::object({{"path", flags.output},
-                      {"captions", Json::array({grid.captions.begin(), grid.captions.end()})}})
-            .text());
+    print_json({{"path", flags.output}, {"captions", grid.captions}});
   } else {
     fmt::print("Wrote {} images to {}.\n", grid.captions.size(), printable(flags.output));
   }

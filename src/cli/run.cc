@@ -2,14 +2,21 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <map>
+#include <array>
 
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "dataset/files.h"
 #include "infeed/infeed.h"
 
 namespace infeed::cli {
 namespace {
+
+// These parse their own flags.
+constexpr std::array<std::pair<const char*, const char*>, 3> kPythonCommands{
+    {{"selftest", "Check and time infeed on this machine's devices"},
+     {"report", "Compare training runs by time and cost to an accuracy"},
+     {"pod", "Run a script on every host of a cluster, or write its manifests"}}};
 
 class Commands {
  public:
@@ -21,9 +28,7 @@ class Commands {
     add_plan();
     app.add_subcommand("doctor", "Tell what this machine offers, and whether its packages match")
         ->add_flag("--json", common_.json, "Print the result as JSON");
-    app.add_subcommand("selftest", "Check and time infeed on this machine's devices");
-    app.add_subcommand("report", "Compare training runs by time and cost to an accuracy");
-    app.add_subcommand("pod", "Run a script on every host of a cluster, or write its manifests");
+    for (const auto& [name, description] : kPythonCommands) app.add_subcommand(name, description);
   }
 
   int run(const PythonParts& python) const {
@@ -74,18 +79,10 @@ class Commands {
   }
 
   void add_reading_flags(CLI::App& group) {
-    const std::map<std::string, Format> formats{
-        {"folder", Format::kFolder},     {"webdataset", Format::kWebDataset},
-        {"tfrecord", Format::kTfRecord}, {"csv", Format::kCsv},
-        {"tsv", Format::kTsv},           {"jsonl", Format::kJsonLines},
-        {"text", Format::kText},         {"parquet", Format::kParquet}};
     CsvOptions& csv = input_.open.csv;
-    group
-        .add_option_function<std::string>(
-            "--format",
-            [this, formats](const std::string& name) { input_.open.format = formats.at(name); },
-            "By default by content or by name")
-        ->check(CLI::IsMember(formats));
+    group.add_option_function<std::string>(
+        "--format", [this](const std::string& name) { input_.open.format = format_named(name); },
+        "Such as csv, jsonl or webdataset; by default by content or by name");
     group.add_option("--encoding", input_.open.encoding, "Of a text file, by iconv's name");
     group.add_option("--index-dir", input_.open.index_dir,
                      "A folder or a URL that keeps the index");
@@ -180,9 +177,9 @@ class Commands {
 };
 
 int parse_and_run(std::vector<std::string> arguments, const PythonParts& python) {
-  if (!arguments.empty() &&
-      (arguments[0] == "pod" || arguments[0] == "report" || arguments[0] == "selftest"))
-    return python.run_command(arguments[0]);
+  for (const auto& [name, description] : kPythonCommands) {
+    if (!arguments.empty() && arguments[0] == name) return python.run_command(name);
+  }
   CLI::App app("Keeps accelerators fed.", "infeed");
   app.set_version_flag("--version", std::string(version()));
   app.option_defaults()->always_capture_default();

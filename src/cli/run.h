@@ -29,7 +29,7 @@ struct PythonParts {
   std::function<std::shared_ptr<const Tokenizer>(const std::string&, std::optional<bool> lowercase)>
       load_tokenizer;
   std::function<std::optional<Frameworks>(bool has_tpu)> find_frameworks;
-  std::function<int(const std::string& name)> run_command{};
+  std::function<int(const std::string& name)> run_command;
 };
 
 // Runs the infeed command on the arguments after its name, and gives its exit status.

@@ -56,14 +56,13 @@ int stage(const Input& input, const CommonFlags& common) {
   std::vector<Json> bad;
   for (const auto& [record, path, cause] : stats.skipped) {
     complain(fmt::format("{}, record {}: {}. Correct or remove it.", path, record, cause));
-    bad.push_back(Json::object({{"record", record}, {"path", path}, {"cause", cause}}));
+    bad.push_back({{"record", record}, {"path", path}, {"cause", cause}});
   }
   if (common.json) {
-    fmt::print("{}\n", Json::object({{"records", data.size()},
-                                     {"staged_records", staged},
-                                     {"seconds", seconds},
-                                     {"skipped", Json::array(bad)}})
-                           .text());
+    print_json({{"records", data.size()},
+                {"staged_records", staged},
+                {"seconds", seconds},
+                {"skipped", bad}});
   } else {
     fmt::print("Staged {} of {} in {:.1f} s. Pass {} as the loader's stage_dir.\n",
                with_commas(staged), counted(data.size(), input.noun()), seconds, printable(dir));

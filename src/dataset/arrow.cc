@@ -69,7 +69,7 @@ class ArrowTable final : public Source {
     return files_.empty() ? summary_.location : file_of(record).second;
   }
 
-  std::string place(std::int64_t record) const override {
+  std::string location(std::int64_t record) const override {
     return fmt::format("{}, row {}", path(record),
                        record - (files_.empty() ? 0 : file_of(record).first));
   }
@@ -88,9 +88,9 @@ class ArrowTable final : public Source {
     if (out.kind != Datum::Kind::kText) return;
     const std::string path(as_text(out.bytes));
     try {
-      const Stamp stamp = read_file(path, Inodes::kUnstable, wanted.max_bytes, out.storage);
+      const Version version = read_file(path, Inodes::kUnstable, wanted.max_bytes, out.storage);
       out.set_bytes(out.storage.view());
-      out.stamp = stamp;
+      out.version = version;
     } catch (...) {
       rethrow_with_prefix(path + ": ");
     }

@@ -10,34 +10,15 @@
 #include "base/hash.h"
 #include "base/random.h"
 #include "base/words.h"
+#include "dataset/concat.h"
 #include "dataset/in_memory.h"
+#include "dataset/scan.h"
 #include "dataset/table.h"
-#include "storage/remote/download.h"
 
 namespace infeed {
 namespace {
 
 using Records = std::vector<std::int64_t>;
-
-// Calls `use(record, datum)` for each record's value.
-template <class Use>
-void for_each_value(const Table& table, const ColumnView& column, Use use) {
-  Cursor cursor;
-  Datum datum;
-  constexpr std::int64_t kRecordsAhead = 256;
-  std::vector<Downloads> ahead(column.source().summary().remote ? kRecordsAhead : 0);
-  for (std::int64_t record = 0, asked = 0; record < table.size(); ++record) {
-    for (; !ahead.empty() && asked < std::min(record + kRecordsAhead, table.size()); ++asked) {
-      table.at(asked, [&] {
-        std::vector<Extent> extents;
-        column.list_downloads(asked, cursor, extents);
-        ahead[asked % kRecordsAhead] = start_downloads(std::move(extents));
-      });
-    }
-    table.at(record, [&] { column.read(record, cursor, datum); });
-    use(record, datum);
-  }
-}
 
 // In the order in which their values first appear.
 std::vector<Records> strata_of(const Table& table, std::string_view stratify) {
@@ -47,14 +28,14 @@ std::vector<Records> strata_of(const Table& table, std::string_view stratify) {
     std::iota(all.begin(), all.end(), 0);
     return strata;
   }
-  std::unordered_map<std::uint64_t, std::size_t> places;
+  std::unordered_map<std::uint64_t, std::size_t> indices;
   for_each_value(table, table.find_column(stratify, "split(stratify=...)"),
                  [&](std::int64_t record, Datum& datum) {
                    datum.pack();
-                   const std::size_t place =
-                       places.emplace(hash(datum.bytes), strata.size()).first->second;
-                   strata.resize(places.size());
-                   strata[place].push_back(record);
+                   const std::size_t index =
+                       indices.emplace(hash(datum.bytes), strata.size()).first->second;
+                   strata.resize(indices.size());
+                   strata[index].push_back(record);
                  });
   return strata;
 }
@@ -134,6 +115,13 @@ std::pair<Dataset, Dataset> Dataset::split(double fraction, std::uint64_t seed,
   std::ranges::sort(rest);
   std::ranges::sort(part);
   return {select(rest), select(part)};
+}
+
+Dataset concat(const std::vector<Dataset>& datasets) {
+  std::vector<Table> tables;
+  tables.reserve(datasets.size());
+  for (const Dataset& data : datasets) tables.push_back(data.table());
+  return Dataset(std::make_shared<Table>(concat_tables(tables)));
 }
 
 }  // namespace infeed

@@ -73,10 +73,10 @@ void Datum::pack() {
   for (std::size_t i = 0; i < packer.numbers.size(); ++i) {
     if (!store_number(packer.numbers[i], packed, out + i * 8)) return;
   }
-  const Stamp kept = stamp;
+  const Version kept = version;
   set_numbers(packed, storage.view());
   shape = *found;
-  stamp = kept;
+  version = kept;
 }
 
 Value Datum::to_value() const {
@@ -109,8 +109,8 @@ std::string Datum::describe() const {
   return fmt::format("{} numbers of shape {}", name_of(dtype), shape_text(shape));
 }
 
-Stamp Datum::version() const {
-  if (stamp != 0) return stamp;
+Version Datum::version_or_hash() const {
+  if (version != 0) return version;
   if (kind != Kind::kNested) return hash(bytes, static_cast<std::uint64_t>(kind));
   Datum packed;
   packed.view(*nested);

@@ -52,7 +52,7 @@ struct Datum {
   std::string describe() const;
 
   // Changes whenever the value may have: what its source set, or else a hash of it.
-  Stamp version() const;
+  Version version_or_hash() const;
 
   Kind kind = Kind::kNull;
   Bytes bytes;  // Unless it is null or nested. Text need not be valid UTF-8.
@@ -60,7 +60,7 @@ struct Datum {
   std::vector<std::int64_t> shape;
   Decimal decimal = Decimal::kPoint;
   const Value* nested = nullptr;
-  Stamp stamp = 0;
+  Version version = 0;
 
   ByteBuffer storage;
   Value held;
@@ -71,7 +71,7 @@ struct Datum {
     bytes = given;
     shape.clear();
     decimal = Decimal::kPoint;
-    stamp = 0;
+    version = 0;
   }
 };
 

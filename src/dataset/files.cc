@@ -19,22 +19,37 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array<std::pair<std::string_view, Format>, 15> kExtensions{
-    {{".tar", Format::kWebDataset},
-     {".tgz", Format::kWebDataset},
-     {".tfrecord", Format::kTfRecord},
-     {".tfrecords", Format::kTfRecord},
-     {".tfrec", Format::kTfRecord},
-     {".record", Format::kTfRecord},
-     {".csv", Format::kCsv},
-     {".tsv", Format::kTsv},
-     {".tab", Format::kTsv},
-     {".jsonl", Format::kJsonLines},
-     {".ndjson", Format::kJsonLines},
-     {".json", Format::kJsonLines},
-     {".txt", Format::kText},
-     {".text", Format::kText},
-     {".parquet", Format::kParquet}}};
+using NamedFormat = std::pair<std::string_view, Format>;
+
+// A format's first name is its own.
+constexpr std::array<NamedFormat, 12> kFormatNames{{{"folder", Format::kFolder},
+                                                    {"webdataset", Format::kWebDataset},
+                                                    {"tar", Format::kWebDataset},
+                                                    {"tfrecord", Format::kTfRecord},
+                                                    {"tfrecords", Format::kTfRecord},
+                                                    {"csv", Format::kCsv},
+                                                    {"tsv", Format::kTsv},
+                                                    {"jsonl", Format::kJsonLines},
+                                                    {"json", Format::kJsonLines},
+                                                    {"text", Format::kText},
+                                                    {"txt", Format::kText},
+                                                    {"parquet", Format::kParquet}}};
+
+constexpr std::array<NamedFormat, 15> kExtensions{{{".tar", Format::kWebDataset},
+                                                   {".tgz", Format::kWebDataset},
+                                                   {".tfrecord", Format::kTfRecord},
+                                                   {".tfrecords", Format::kTfRecord},
+                                                   {".tfrec", Format::kTfRecord},
+                                                   {".record", Format::kTfRecord},
+                                                   {".csv", Format::kCsv},
+                                                   {".tsv", Format::kTsv},
+                                                   {".tab", Format::kTsv},
+                                                   {".jsonl", Format::kJsonLines},
+                                                   {".ndjson", Format::kJsonLines},
+                                                   {".json", Format::kJsonLines},
+                                                   {".txt", Format::kText},
+                                                   {".text", Format::kText},
+                                                   {".parquet", Format::kParquet}}};
 
 std::optional<Format> format_by_content(const Shard& file) {
   constexpr int kTellingBytes = 512;
@@ -106,9 +121,16 @@ void warn_of_missing_shards(const std::string& pattern, const std::vector<std::s
 }  // namespace
 
 std::string_view name_of(Format format) {
-  constexpr std::array kNames{"folder", "webdataset", "tfrecord", "csv",
-                              "tsv",    "jsonl",      "text",     "parquet"};
-  return kNames.at(static_cast<std::size_t>(format));
+  return std::ranges::find(kFormatNames, format, &NamedFormat::second)->first;
+}
+
+Format format_named(std::string_view name) {
+  const auto* found = std::ranges::find(kFormatNames, name, &NamedFormat::first);
+  if (found != kFormatNames.end()) return found->second;
+  fail<ConfigError>(
+      "format must be 'folder', 'webdataset', 'tfrecord', 'csv', 'tsv', 'jsonl', 'text' or "
+      "'parquet', not {}.",
+      excerpt(name));
 }
 
 Files::Files(const std::vector<fs::path>& patterns, std::optional<Format> given) {

@@ -37,4 +37,7 @@ struct Files {
 
 std::string_view name_of(Format format);
 
+// By that name or a usual other one. Throws ConfigError.
+Format format_named(std::string_view name);
+
 }  // namespace infeed

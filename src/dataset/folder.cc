@@ -30,7 +30,7 @@ bool has(const Names& names, std::string_view name) {
 }
 
 // What operating systems and editors leave behind.
-bool is_litter(std::string_view name) {
+bool is_system_file(std::string_view name) {
   return name.starts_with('.') || name == "__MACOSX" || name == "__pycache__" || name == "@eaDir" ||
          name == "lost+found";
 }
@@ -40,7 +40,7 @@ std::string extension_of(std::string_view name) {
 }
 
 // The images directly in one folder.
-struct Shelf {
+struct FolderImages {
   std::string folder;  // From the root, with no slash at its end.
   std::vector<std::string> images{};
 };
@@ -51,30 +51,30 @@ class Walker {
       : tree_(tree), root_(std::move(root)), options_(options) {}
 
   // Gives the images of the root itself, and its folders in `classes`.
-  Shelf open_root(std::vector<std::string>& classes) { return open("", classes); }
+  FolderImages open_root(std::vector<std::string>& classes) { return open("", classes); }
 
   // In the order of Python's sorted(os.walk(folder)).
-  std::vector<Shelf> walk(const std::string& folder) {
-    std::vector<Shelf> shelves;
-    descend(folder, shelves);
-    std::ranges::sort(shelves, {}, &Shelf::folder);
-    return shelves;
+  std::vector<FolderImages> walk(const std::string& folder) {
+    std::vector<FolderImages> folders;
+    descend(folder, folders);
+    std::ranges::sort(folders, {}, &FolderImages::folder);
+    return folders;
   }
 
   std::int64_t other_files() const { return other_files_; }
   const std::vector<std::string>& doubtful_files() const { return doubtful_files_; }
 
  private:
-  Shelf open(const std::string& folder, std::vector<std::string>& subfolders) {
+  FolderImages open(const std::string& folder, std::vector<std::string>& subfolders) {
     Listing listing = tree_.list(root_ + "/" + folder);
-    Shelf shelf{folder};
+    FolderImages found{folder};
     if (std::ranges::count(ancestors_, listing.identity) != 0) listing = {};  // A link back up.
     ancestors_.push_back(listing.identity);
     for (std::string& name : listing.files) {
-      if (is_litter(name)) continue;
+      if (is_system_file(name)) continue;
       const std::string extension = extension_of(name);
       if (has(kImageExtensions, extension)) {
-        shelf.images.push_back(std::move(name));
+        found.images.push_back(std::move(name));
         continue;
       }
       ++other_files_;
@@ -82,18 +82,18 @@ class Walker {
         doubtful_files_.push_back(folder.empty() ? name : fmt::format("{}/{}", folder, name));
       }
     }
-    std::erase_if(listing.folders, is_litter);
+    std::erase_if(listing.folders, is_system_file);
     subfolders = std::move(listing.folders);
-    images_ += std::ssize(shelf.images);
+    images_ += std::ssize(found.images);
     if (options_.on_progress) options_.on_progress(images_, 0);
-    return shelf;
+    return found;
   }
 
   // NOLINTNEXTLINE(misc-no-recursion): the longest path bounds the depth.
-  void descend(const std::string& folder, std::vector<Shelf>& shelves) {
+  void descend(const std::string& folder, std::vector<FolderImages>& folders) {
     std::vector<std::string> subfolders;
-    shelves.push_back(open(folder, subfolders));
-    for (const std::string& name : subfolders) descend(fmt::format("{}/{}", folder, name), shelves);
+    folders.push_back(open(folder, subfolders));
+    for (const std::string& name : subfolders) descend(fmt::format("{}/{}", folder, name), folders);
     ancestors_.pop_back();
   }
 
@@ -144,9 +144,9 @@ class Folder final : public Source {
 
   void read(const Wanted& wanted, Cursor& /*cursor*/, Datum& out) const override {
     if (wanted.column == 0) {
-      const Stamp stamp = tree_->read(path(wanted.record), wanted.max_bytes, out.storage);
+      const Version version = tree_->read(path(wanted.record), wanted.max_bytes, out.storage);
       out.set_bytes(out.storage.view());
-      out.stamp = stamp;
+      out.version = version;
     } else if (wanted.column + 1 == std::ssize(summary_.columns)) {
       out.hold(path(wanted.record));
     } else {
@@ -156,8 +156,9 @@ class Folder final : public Source {
     }
   }
 
-  Stamp stamp(const Wanted& wanted, Cursor& cursor) const override {
-    return wanted.column == 0 ? tree_->stamp(path(wanted.record)) : Source::stamp(wanted, cursor);
+  Version version(const Wanted& wanted, Cursor& cursor) const override {
+    return wanted.column == 0 ? tree_->version(path(wanted.record))
+                              : Source::version(wanted, cursor);
   }
 
   void list_downloads(const Wanted& wanted, Cursor& /*cursor*/,
@@ -197,15 +198,15 @@ void warn_left_out(const std::string& root, const std::vector<std::string>& name
 std::vector<std::string> add_tree(const std::string& root, const std::filesystem::path& prefix,
                                   const OpenOptions& options, Folder& folder) {
   const std::int64_t before = folder.summary().records;
-  const auto add = [&](const Shelf& shelf, const std::string& class_name) {
-    const std::string within = (shelf.folder.empty() ? prefix : prefix / shelf.folder).string();
-    for (const std::string& image : shelf.images) folder.add(within, image, class_name);
+  const auto add = [&](const FolderImages& found, const std::string& class_name) {
+    const std::string within = (found.folder.empty() ? prefix : prefix / found.folder).string();
+    for (const std::string& image : found.images) folder.add(within, image, class_name);
   };
   Walker walker(folder.tree(), root, options);
   std::vector<std::string> classes;
-  const Shelf loose = walker.open_root(classes);
+  const FolderImages loose = walker.open_root(classes);
   for (const std::string& name : classes) {
-    for (const Shelf& shelf : walker.walk(name)) add(shelf, name);
+    for (const FolderImages& found : walker.walk(name)) add(found, name);
   }
   if (folder.summary().records == before) {
     classes.clear();

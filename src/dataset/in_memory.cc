@@ -68,22 +68,24 @@ class ComputedColumns final : public Source {
 
   void read(const Wanted& wanted, Cursor& cursor, Datum& out) const override {
     auto& results = cursor.state<Results>(this);
-    const std::int64_t serial = cursor.visits.front().serial;
+    const std::int64_t serial = cursor.samples.front().serial;
     results.erase(results.begin(), results.lower_bound(cursor.oldest_serial));
     if (!results.contains(serial)) {
-      std::vector<Computed> made = compute_(cursor.visits);
+      std::vector<Computed> made = compute_(cursor.samples);
       for (std::size_t i = 0; i < made.size(); ++i) {
         cursor.borrowed_seconds += made[i].compute_seconds;
-        results[cursor.visits[i].serial] = std::move(made[i]);
+        results[cursor.samples[i].serial] = std::move(made[i]);
       }
     }
     const Computed& result = results.at(serial);
     if (result.failure) std::rethrow_exception(result.failure);
     out.view(result.values.at(wanted.column));
-    if (!summary_.identity.empty()) out.stamp = kUnchanging;
+    if (!summary_.identity.empty()) out.version = kUnchanging;
   }
 
-  Stamp stamp(const Wanted& /*wanted*/, Cursor& /*cursor*/) const override { return kUnchanging; }
+  Version version(const Wanted& /*wanted*/, Cursor& /*cursor*/) const override {
+    return kUnchanging;
+  }
 
   void list_downloads(const Wanted& wanted, Cursor& cursor,
                       std::vector<Extent>& extents) const override {
@@ -91,7 +93,7 @@ class ComputedColumns final : public Source {
   }
 
  private:
-  static constexpr Stamp kUnchanging = 1;
+  static constexpr Version kUnchanging = 1;
 
   using Results = std::map<std::int64_t, Computed>;  // By serial.
 

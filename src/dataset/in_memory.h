@@ -15,7 +15,7 @@ std::shared_ptr<const Source> column_of_values(const std::string& name, std::vec
 // A record for each index of the first dimension, without a copy.
 std::shared_ptr<const Source> column_of_tensor(const std::string& name, Tensor tensor);
 
-// What a program made of one visit.
+// What a program made of one sample.
 struct Computed {
   std::vector<Value> values{};  // One for each column.
   std::exception_ptr failure{};
@@ -26,9 +26,9 @@ struct Computation {
   std::string location;
   std::int64_t records;
   std::vector<std::string> columns;
-  // Gives a result for each visit. Any thread may call. It is asked for all that a thread is
+  // Gives a result for each sample. Any thread may call. It is asked for all that a thread is
   // about to read at once, since a call may cost more than a record does.
-  std::function<std::vector<Computed>(std::span<const Visit>)> compute;
+  std::function<std::vector<Computed>(std::span<const SampleRef>)> compute;
   // Names the results, if they are always the same and so may be staged.
   std::string identity{};
   std::vector<ColumnView> inputs{};  // That `compute` reads.

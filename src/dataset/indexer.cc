@@ -50,7 +50,7 @@ void put(std::size_t number, const IndexDraft& draft, const SpooledShard* unpack
   };
   add_text(draft.warning);
   std::ranges::for_each(draft.columns, add_text);
-  const auto place = [&](const auto& values) {
+  const auto write_part = [&](const auto& values) {
     const Bytes bytes(reinterpret_cast<const std::uint8_t*>(values.data()),
                       values.size() * sizeof values[0]);
     const DirectoryEntry::Part part{bytes.empty() ? 0 : spool.reserve(std::ssize(bytes)),
@@ -59,10 +59,10 @@ void put(std::size_t number, const IndexDraft& draft, const SpooledShard* unpack
     return part;
   };
   const DirectoryEntry entry{
-      place(draft.starts), place(draft.notes), place(texts),
-      place(unpacked != nullptr ? unpacked->extents() : std::vector<std::int64_t>()),
+      write_part(draft.starts), write_part(draft.notes), write_part(texts),
+      write_part(unpacked != nullptr ? unpacked->extents() : std::vector<std::int64_t>()),
       unpacked != nullptr ? unpacked->size() : -1};
-  spool.write(DirectoryEntry::place_of(number), bytes_of(entry));
+  spool.write(DirectoryEntry::offset_of(number), bytes_of(entry));
 }
 
 }  // namespace
@@ -106,7 +106,7 @@ void Indexer::report(std::int64_t done) const {
 }
 
 void Indexer::fill(const Descriptor& file) const {
-  Spool spool(file, DirectoryEntry::place_of(shards_.size()));
+  Spool spool(file, DirectoryEntry::offset_of(shards_.size()));
   std::optional<std::string> location = options_.index_dir;
   if (!location && files_.is_remote()) location = variable({"INFEED_INDEX_DIR"});
   std::optional<SharedIndex> shared;
@@ -114,9 +114,9 @@ void Indexer::fill(const Descriptor& file) const {
 
   std::int64_t before = 0;
   const auto build = [&](std::span<const std::size_t> numbers) {
-    const auto task = [&](std::int64_t i, Teamwork& teamwork) {
+    const auto task = [&](std::int64_t i, TaskContext& context) {
       naming(*shards_[numbers[i]], [&] {
-        const Indexed indexed = index(numbers[i], spool, teamwork);
+        const Indexed indexed = index(numbers[i], spool, context);
         put(numbers[i], indexed.draft, indexed.unpacked.get(), spool);
         if (shared) shared->save(numbers[i], indexed.draft);
       });
@@ -134,13 +134,13 @@ void Indexer::fill(const Descriptor& file) const {
   build(all);
 }
 
-Indexer::Indexed Indexer::index(std::size_t number, Spool& spool, Teamwork& teamwork) const {
+Indexer::Indexed Indexer::index(std::size_t number, Spool& spool, TaskContext& context) const {
   std::optional<StreamedShard> stream;
   const Shard* shard = shards_[number].get();
   if (files_.is_remote()) shard = &stream.emplace(files_.objects[number]);
   std::unique_ptr<SpooledShard> unpacked;
   // The first pass over a file is the slow one, and stands for its progress.
-  const auto window = [&] { return Window(*shard, &teamwork, unpacked ? 0 : 1); };
+  const auto window = [&] { return Window(*shard, &context, unpacked ? 0 : 1); };
   const auto unpack = [&](auto convert) {
     auto copied = std::make_unique<SpooledShard>(spool.file());
     Window from = window();

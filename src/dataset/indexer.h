@@ -14,7 +14,7 @@ namespace infeed {
 
 // Where the parts of one shard's index are. A file of indexes begins with one for each shard.
 struct DirectoryEntry {
-  static constexpr std::int64_t place_of(std::size_t shard) {
+  static constexpr std::int64_t offset_of(std::size_t shard) {
     return BuiltOnce::kContent + static_cast<std::int64_t>(shard * sizeof(DirectoryEntry));
   }
 
@@ -53,7 +53,7 @@ class Indexer {
 
   bool must_copy(std::size_t number) const;
   std::optional<std::string> encoding_of(const Shard& shard) const;
-  Indexed index(std::size_t number, Spool& spool, Teamwork& teamwork) const;
+  Indexed index(std::size_t number, Spool& spool, TaskContext& context) const;
 
   const Files& files_;
   const StoredShards& shards_;

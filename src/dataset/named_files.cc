@@ -40,15 +40,15 @@ class NamedFiles final : public Source {
   void verify() const override { names_->verify(); }
 
   void read(const Wanted& wanted, Cursor& cursor, Datum& out) const override {
-    const Stamp stamp = with_path(wanted, cursor, [&](const std::string& path) {
+    const Version version = with_path(wanted, cursor, [&](const std::string& path) {
       return tree_->read(path, wanted.max_bytes, out.storage);
     });
     out.set_bytes(out.storage.view());
-    out.stamp = stamp;
+    out.version = version;
   }
 
-  Stamp stamp(const Wanted& wanted, Cursor& cursor) const override {
-    return with_path(wanted, cursor, [&](const std::string& path) { return tree_->stamp(path); });
+  Version version(const Wanted& wanted, Cursor& cursor) const override {
+    return with_path(wanted, cursor, [&](const std::string& path) { return tree_->version(path); });
   }
 
   void list_downloads(const Wanted& wanted, Cursor& cursor,
@@ -56,7 +56,7 @@ class NamedFiles final : public Source {
     if (!summary_.remote) return;
     with_path(wanted, cursor, [&](const std::string& path) {
       if (auto extent = tree_->extent(path)) extents.push_back(std::move(*extent));
-      return Stamp();
+      return Version();
     });
   }
 
@@ -68,7 +68,7 @@ class NamedFiles final : public Source {
   }
 
   template <class Use>
-  Stamp with_path(const Wanted& wanted, Cursor& cursor, Use use) const {
+  Version with_path(const Wanted& wanted, Cursor& cursor, Use use) const {
     auto& name = cursor.state<Datum>(this);
     downloaded_ ? downloaded_->read({wanted.record, 0}, cursor, name)
                 : names_->read({wanted.record, column_}, cursor, name);

@@ -9,7 +9,7 @@
 
 #include "base/fail.h"
 #include "base/hash.h"
-#include "base/host_place.h"
+#include "base/host_rank.h"
 #include "base/random.h"
 #include "dataset/indexer.h"
 
@@ -60,7 +60,7 @@ void save(const Descriptor& from, const std::filesystem::path& path, std::uint64
 }
 
 ShardIndex read_index(const std::uint8_t* file, std::size_t number, const Descriptor& descriptor) {
-  const auto entry = load<DirectoryEntry>(file + DirectoryEntry::place_of(number));
+  const auto entry = load<DirectoryEntry>(file + DirectoryEntry::offset_of(number));
   const auto words = [&](DirectoryEntry::Part part) {
     return std::span(reinterpret_cast<const std::int64_t*>(file + part.offset), part.bytes / 8);
   };
@@ -89,7 +89,7 @@ ShardIndexes::ShardIndexes(const Files& files, const StoredShards& shards,
   std::uint64_t identity = 0;
   for (const auto& shard : shards) {
     name = hash(shard->canonical_path(), name);
-    identity = make_key(identity, name, shard->stamp());
+    identity = make_key(identity, name, shard->version());
   }
 
   const bool unpacks = indexer.unpacks();
@@ -104,7 +104,7 @@ ShardIndexes::ShardIndexes(const Files& files, const StoredShards& shards,
     save(file, path, identity);
   };
   // Where several hosts are one machine, each must still build its share for the others.
-  const int host = unpacks ? 0 : host_place().number;
+  const int host = unpacks ? 0 : host_rank().number;
   built_ = std::make_unique<BuiltOnce>(
       fmt::format("index {} {} {}", identity, host, options.index_dir.value_or("")),
       BuiltOnce::Recipe{unpacks, options.stage_dir, fill, [&] { indexer.report(0); }});

@@ -61,8 +61,8 @@ class Sharded final : public Source {
 
   std::string path(std::int64_t record) const override { return files_[shard_of(record)]->path(); }
 
-  std::string place(std::int64_t record) const override {
-    return fmt::format("{}, {}", path(record), format_->place(locate(shard_of(record), record)));
+  std::string location(std::int64_t record) const override {
+    return fmt::format("{}, {}", path(record), format_->location(locate(shard_of(record), record)));
   }
 
   void read(const Wanted& wanted, Cursor& cursor, Datum& out) const override {
@@ -78,11 +78,11 @@ class Sharded final : public Source {
     const int column = own_columns_[shard][wanted.column];
     column < 0 ? out.set_null()
                : reader->get(located, {wanted.record, column, wanted.max_bytes}, out);
-    out.stamp = files_[shard]->stamp();
+    out.version = files_[shard]->version();
   }
 
-  Stamp stamp(const Wanted& wanted, Cursor& /*cursor*/) const override {
-    return files_[shard_of(wanted.record)]->stamp();
+  Version version(const Wanted& wanted, Cursor& /*cursor*/) const override {
+    return files_[shard_of(wanted.record)]->version();
   }
 
   void list_downloads(const Wanted& wanted, Cursor& /*cursor*/,
@@ -137,10 +137,10 @@ class Sharded final : public Source {
       const std::vector<std::string>& names = indexes_[shard].columns;
       std::vector<int>& own = own_columns_.emplace_back();
       for (int column = 0; column < std::ssize(names); ++column) {
-        const std::size_t place = all.add(plain(names[column]));
-        if (place == summary_.columns.size()) summary_.columns.push_back({names[column]});
+        const std::size_t index = all.add(plain(names[column]));
+        if (index == summary_.columns.size()) summary_.columns.push_back({names[column]});
         own.resize(summary_.columns.size(), -1);
-        own[place] = column;
+        own[index] = column;
       }
       if (tables &&
           (names.size() != summary_.columns.size() || names.size() != indexes_[0].columns.size())) {

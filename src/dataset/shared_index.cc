@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/fail.h"
 #include "base/hash.h"
-#include "base/host_place.h"
+#include "base/host_rank.h"
 #include "base/log.h"
 #include "infeed/host.h"
 
@@ -59,7 +59,7 @@ SharedIndex::SharedIndex(const std::string& location, const StoredShards& shards
     : folder_(location) {
   for (const auto& shard : shards) {
     missing_.push_back(names_.size());
-    const std::uint64_t identity = hash(shard->canonical_path() + "\n" + reading, shard->stamp());
+    const std::uint64_t identity = hash(shard->canonical_path() + "\n" + reading, shard->version());
     names_.push_back(fmt::format("{:016x}.index", identity));
   }
 }
@@ -67,7 +67,7 @@ SharedIndex::SharedIndex(const std::string& location, const StoredShards& shards
 void SharedIndex::gather(const Tasks& tasks) {
   look_for(missing_.size(), tasks);
   // Its own come first, and then the next host's, so that hosts that take over do not all collide.
-  const HostPlace host = host_place();
+  const HostRank host = host_rank();
   const auto distance = [&](std::size_t shard) {
     return (shard + host.hosts - host.number) % host.hosts;
   };

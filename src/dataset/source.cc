@@ -21,10 +21,10 @@ std::uint64_t Source::key(std::int64_t record) const {
   return make_key(summary_.fingerprint, record);
 }
 
-Stamp Source::stamp(const Wanted& wanted, Cursor& cursor) const {
+Version Source::version(const Wanted& wanted, Cursor& cursor) const {
   Datum datum;
   read(wanted, cursor, datum);
-  return datum.version();
+  return datum.version_or_hash();
 }
 
 void Source::identify_by_content() {

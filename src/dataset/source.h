@@ -28,22 +28,24 @@ enum class Medium {
 };
 
 // One use of a record.
-struct Visit {
+struct SampleRef {
   std::int64_t record;      // The table's number.
   std::uint64_t key = 0;    // Of the seed, the epoch and the record, for random numbers.
-  std::int64_t serial = 0;  // Counts the visits of one cursor.
+  std::int64_t serial = 0;  // Counts the samples of one cursor.
 };
 
-// One thread's place in the sources that it reads, so that a record is parsed once for all its
+// One thread's position in the sources that it reads, so that a record is parsed once for all its
 // columns. The sources must outlive it.
 class Cursor {
  public:
-  // The visit under way, and then those that the same thread will make next.
-  std::span<const Visit> visits;
-  std::int64_t oldest_serial = 0;  // Visits before this one are over.
+  // The sample under way, and then those that the same thread will make next.
+  std::span<const SampleRef> samples;
+  std::int64_t oldest_serial = 0;  // Samples before this one are over.
   double borrowed_seconds = 0;     // Of its reads, spent waiting while another thread computed.
 
-  Visit new_visit(std::int64_t record, std::uint64_t key = 0) { return {record, key, serials_++}; }
+  SampleRef new_sample(std::int64_t record, std::uint64_t key = 0) {
+    return {record, key, serials_++};
+  }
 
   // What `owner` keeps here.
   template <class State>
@@ -68,14 +70,14 @@ struct Wanted {
 };
 
 // The records of one format, as they lie in storage. Immutable, so any thread may call.
-// What reads a record throws with the cause alone, for the caller to add the place.
+// What reads a record throws with the cause alone, for the caller to add the location.
 class Source {
  public:
   struct Summary {
     std::string format;
     Medium medium = Medium::kFiles;
     std::string location{};  // For messages. Of files, it is absolute, with links resolved.
-    std::string identity{};  // Shared by sources whose records of one key and stamp are the same.
+    std::string identity{};  // Shared by sources whose records of one key and version are the same.
     std::int64_t records = 0;
     std::vector<Column> columns{};
     std::uint64_t fingerprint = 0;  // Of all the records' keys, in order.
@@ -96,12 +98,12 @@ class Source {
 
   // The file that holds the record, and the same with its line or name.
   virtual std::string path(std::int64_t /*record*/) const { return summary_.location; }
-  virtual std::string place(std::int64_t record) const { return path(record); }
+  virtual std::string location(std::int64_t record) const { return path(record); }
 
   virtual void read(const Wanted& wanted, Cursor& cursor, Datum& out) const = 0;
 
   // The version of what `read` would give now.
-  virtual Stamp stamp(const Wanted& wanted, Cursor& cursor) const;
+  virtual Version version(const Wanted& wanted, Cursor& cursor) const;
 
   // Adds what `read` would download.
   virtual void list_downloads(const Wanted& /*wanted*/, Cursor& /*cursor*/,

@@ -11,6 +11,14 @@
 
 namespace infeed {
 
+std::uint64_t Rows::fingerprint() const {
+  if (!selection) return source->summary().fingerprint;
+  std::uint64_t fingerprint = 0;
+  for (const std::int64_t record : *selection)
+    fingerprint = make_key(fingerprint, source->key(record));
+  return fingerprint;
+}
+
 Table::Table(const std::shared_ptr<const Source>& source) : rows_{source} {
   for (int index = 0; const Column& column : summary().columns)
     columns_.push_back({column.name, rows_, index++});
@@ -74,49 +82,41 @@ Table Table::with_columns(const std::shared_ptr<const Source>& source) const {
   return wider;
 }
 
-std::uint64_t Table::fingerprint() const {
-  if (!rows_.selection) return summary().fingerprint;
-  std::uint64_t fingerprint = 0;
-  for (const std::int64_t record : *rows_.selection)
-    fingerprint = make_key(fingerprint, rows_.source->key(record));
-  return fingerprint;
-}
-
-std::string Table::place(std::int64_t record) const {
-  return fmt::format("{}, record {}", rows_.source->place(rows_.stored(record)), record);
+std::string Table::location(std::int64_t record) const {
+  return fmt::format("{}, record {}", rows_.source->location(rows_.stored(record)), record);
 }
 
 void Table::probe(const std::function<bool(std::int64_t, Cursor&)>& use) const {
   constexpr std::int64_t kMostProbed = 1000;
   Cursor cursor;
   std::exception_ptr first_failure;
-  bool any_sound = false;
+  bool any_valid = false;
   for (std::int64_t record = 0; record < std::min(size(), kMostProbed); ++record) {
-    const Visit visit = cursor.new_visit(record);
-    cursor.visits = {&visit, 1};
-    cursor.oldest_serial = visit.serial;
+    const SampleRef sample = cursor.new_sample(record);
+    cursor.samples = {&sample, 1};
+    cursor.oldest_serial = sample.serial;
     try {
       if (at(record, [&] { return use(record, cursor); })) return;
-      any_sound = true;
+      any_valid = true;
     } catch (const std::exception&) {
       if (!first_failure) first_failure = std::current_exception();
     }
   }
-  if (!any_sound && first_failure) std::rethrow_exception(first_failure);
+  if (!any_valid && first_failure) std::rethrow_exception(first_failure);
 }
 
 void Table::rethrow_at(std::int64_t record) const {
   try {
     throw;
-  } catch (const PlacedError&) {
+  } catch (const LocatedError&) {
     throw;
   } catch (const MisfitError& error) {
-    fail<MisfitError>("{}: {}.", place(record), error.what());
+    fail<MisfitError>("{}: {}.", location(record), error.what());
   } catch (const AdvisedError& error) {
-    fail<PlacedError>(R"({}: {}, or pass on_error="skip".)", place(record), error.what());
+    fail<LocatedError>(R"({}: {}, or pass on_error="skip".)", location(record), error.what());
   } catch (const DataError& error) {
-    fail<PlacedError>(
-        R"({}: {}. {}, or pass on_error="skip".)", place(record), error.what(),
+    fail<LocatedError>(
+        R"({}: {}. {}, or pass on_error="skip".)", location(record), error.what(),
         summary().medium == Medium::kFiles ? "Replace the file" : "Correct the record");
   } catch (const StorageError& error) {
     const bool advised = is_url(path(record));

@@ -23,6 +23,9 @@ struct Rows {
   std::int64_t stored(std::int64_t record) const {
     return selection ? (*selection)[record] : record;
   }
+
+  // Of the records' keys, in order.
+  std::uint64_t fingerprint() const;
 };
 
 // One column of a table.
@@ -38,8 +41,8 @@ struct ColumnView {
             std::int64_t max_bytes = Wanted().max_bytes) const {
     source().read({rows.stored(record), index, max_bytes}, cursor, out);
   }
-  Stamp stamp(std::int64_t record, Cursor& cursor) const {
-    return source().stamp({rows.stored(record), index}, cursor);
+  Version version(std::int64_t record, Cursor& cursor) const {
+    return source().version({rows.stored(record), index}, cursor);
   }
   void list_downloads(std::int64_t record, Cursor& cursor, std::vector<Extent>& extents) const {
     source().list_downloads({rows.stored(record), index}, cursor, extents);
@@ -50,6 +53,8 @@ struct ColumnView {
 class Table {
  public:
   explicit Table(const std::shared_ptr<const Source>& source);
+  Table(Rows rows, std::vector<ColumnView> columns)
+      : rows_(std::move(rows)), columns_(std::move(columns)) {}
 
   const Rows& rows() const { return rows_; }
   const Source::Summary& summary() const { return rows_.source->summary(); }
@@ -67,15 +72,14 @@ class Table {
   // Throws ConfigError.
   Table with_columns(const std::shared_ptr<const Source>& source) const;
 
-  // Of the records' keys, in order.
-  std::uint64_t fingerprint() const;
+  std::uint64_t fingerprint() const { return rows_.fingerprint(); }
 
   std::string path(std::int64_t record) const { return rows_.source->path(rows_.stored(record)); }
 
   // "cats/81.jpg, record 4127", "train.csv, line 12, record 10"
-  std::string place(std::int64_t record) const;
+  std::string location(std::int64_t record) const;
 
-  // Calls `use`, and adds the record's place and the way out to what it throws.
+  // Calls `use`, and adds the record's location and the way out to what it throws.
   template <class Use>
   auto at(std::int64_t record, Use use) const {
     try {

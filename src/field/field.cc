@@ -14,8 +14,8 @@ class IndexWriter final : public FieldWriter {
  public:
   IndexWriter() { outputs_ = {{DType::kInt64}}; }
 
-  void write(const Cell& cell, Workspace& /*workspace*/) const override {
-    *reinterpret_cast<std::int64_t*>(cell.out[0]) = cell.valid ? cell.visit.record : -1;
+  void write(const WriteContext& context, Workspace& /*workspace*/) const override {
+    *reinterpret_cast<std::int64_t*>(context.out[0]) = context.valid ? context.record() : -1;
   }
 };
 
@@ -23,8 +23,8 @@ class ValidWriter final : public FieldWriter {
  public:
   ValidWriter() { outputs_ = {{DType::kBool}}; }
 
-  void write(const Cell& cell, Workspace& /*workspace*/) const override {
-    *reinterpret_cast<bool*>(cell.out[0]) = cell.valid;
+  void write(const WriteContext& context, Workspace& /*workspace*/) const override {
+    *reinterpret_cast<bool*>(context.out[0]) = context.valid;
   }
 };
 
@@ -41,30 +41,30 @@ image::Size RowSpec::picture_size() const {
   return {static_cast<int>(shape[first]), static_cast<int>(shape[first + 1])};
 }
 
-void NumbersWriter::set_output(RowSpec output, const std::string& form) {
+void NumbersWriter::set_output(RowSpec output, const std::string& recipe) {
   const bool takes_a_read = std::ranges::any_of(columns_, [](const ColumnView& column) {
     const Medium medium = column.source().summary().medium;
     return medium == Medium::kShards || medium == Medium::kCode;
   });
   if (takes_a_read)
-    staged_kind_ = {columns_,
-                    fmt::format("{} {} {}", form, name_of(output.dtype), shape_text(output.shape)),
-                    false};
+    staged_kind_ = {
+        columns_, fmt::format("{} {} {}", recipe, name_of(output.dtype), shape_text(output.shape)),
+        false};
   outputs_ = {std::move(output)};
 }
 
-void NumbersWriter::write(const Cell& cell, Workspace& workspace) const {
-  auto* out = reinterpret_cast<std::uint8_t*>(cell.out[0]);
-  if (cell.staged != nullptr) {
-    const auto make = [&](std::span<Datum> values, ByteBuffer& form) {
-      convert(values, form.reset(outputs_[0].bytes()).data());
+void NumbersWriter::write(const WriteContext& context, Workspace& workspace) const {
+  auto* out = reinterpret_cast<std::uint8_t*>(context.out[0]);
+  if (context.staged != nullptr) {
+    const auto make = [&](std::span<Datum> values, ByteBuffer& decoded) {
+      convert(values, decoded.reset(outputs_[0].bytes()).data());
     };
-    std::ranges::copy(cell.staged->small_form(cell.visit.record, workspace, make), out);
+    std::ranges::copy(context.staged->small_entry(context.record(), workspace, make), out);
     return;
   }
   const std::span<Datum> values = workspace.values_of(columns_.size());
   for (std::size_t i = 0; i < values.size(); ++i)
-    columns_[i].read(cell.visit.record, workspace.cursor, values[i]);
+    columns_[i].read(context.record(), workspace.cursor, values[i]);
   convert(values, out);
 }
 
@@ -76,9 +76,9 @@ FieldWriters make_writers(const Table& table, const std::vector<NamedField>& fie
     if (!names.insert(name).second)
       fail<ConfigError>("Two fields are called '{}'. Rename one.", name);
     // Counting these alone lets a Label or an Index come and go, and change no crop.
-    const int stream = static_cast<int>(images.size());
+    const int ordinal = static_cast<int>(images.size());
     if (const auto* image = std::get_if<Image>(&field))
-      images.emplace(name, std::make_shared<ImageWriter>(table, *image, stream));
+      images.emplace(name, std::make_shared<ImageWriter>(table, *image, ordinal));
   }
   using Writer = FieldWriters::value_type;
   FieldWriters writers;

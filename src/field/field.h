@@ -11,7 +11,9 @@
 #include "dataset/table.h"
 #include "field/staged_column.h"
 #include "field/workspace.h"
+#include "image/kernels/emit.h"
 #include "infeed/fields.h"
+#include "sampling/batch_plan.h"
 
 namespace infeed {
 
@@ -34,12 +36,25 @@ struct RowSpec {
   image::Size picture_size() const;
 };
 
+// What a writer keeps on one thread, between rows and for the writers that depend on it.
+struct FieldScratch {
+  FieldScratch() = default;
+  FieldScratch(const FieldScratch&) = delete;
+  FieldScratch& operator=(const FieldScratch&) = delete;
+  virtual ~FieldScratch() = default;
+};
+
 // One field's part of one row, to be made.
-struct Cell {
-  Visit visit;
+struct WriteContext {
+  std::span<const Piece> pieces;
   bool valid;
-  StagedColumn* staged;             // Of the writer's kind, if it has one.
-  std::span<std::byte* const> out;  // For each of the writer's outputs.
+  std::span<std::byte* const> out;              // For each of the writer's outputs.
+  StagedColumn* staged;                         // Of the writer's kind, if it has one.
+  FieldScratch* scratch;                        // The writer's own,
+  std::span<FieldScratch* const> dependencies;  // and that of each writer that it depends on.
+
+  // For a field of one record a row.
+  std::int64_t record() const { return pieces.front().record; }
 };
 
 // A field that has been checked against a table. Immutable, so any thread may call.
@@ -52,29 +67,36 @@ class FieldWriter {
   const std::vector<RowSpec>& outputs() const { return outputs_; }
   const std::optional<StagedKind>& staged_kind() const { return staged_kind_; }
 
+  // The writers that must have written a row before this one does.
+  const std::vector<const FieldWriter*>& dependencies() const { return dependencies_; }
+
+  // For each thread. It may be null.
+  virtual std::unique_ptr<FieldScratch> make_scratch() const { return nullptr; }
+
   // Whether it gains from being given many rows at a time.
   virtual bool prefers_batches() const { return false; }
 
-  // Throws with the cause alone, for the caller to add the record's place.
-  virtual void write(const Cell& cell, Workspace& workspace) const = 0;
+  // Throws with the cause alone, for the caller to add the record's location.
+  virtual void write(const WriteContext& context, Workspace& workspace) const = 0;
 
  protected:
   FieldWriter() = default;
 
   std::vector<RowSpec> outputs_;
   std::optional<StagedKind> staged_kind_;
+  std::vector<const FieldWriter*> dependencies_;
 };
 
 // A field of a few numbers, which are staged as they are where getting them takes a read.
 class NumbersWriter : public FieldWriter {
  public:
-  void write(const Cell& cell, Workspace& workspace) const final;
+  void write(const WriteContext& context, Workspace& workspace) const final;
 
  protected:
   explicit NumbersWriter(std::vector<ColumnView> columns) : columns_(std::move(columns)) {}
 
-  // `form` names all else that decides the numbers.
-  void set_output(RowSpec output, const std::string& form);
+  // `recipe` names all else that decides the numbers.
+  void set_output(RowSpec output, const std::string& recipe);
   virtual void convert(std::span<Datum> values, std::uint8_t* out) const = 0;
 
   std::vector<ColumnView> columns_;

@@ -19,13 +19,13 @@ std::string describe_misfit(Size size, Size first) {
 
 }  // namespace
 
-ImageWriter::ImageWriter(const Table& table, const Image& field, int stream)
-    : ImageWriter(table, field, stream, image::Chain(field)) {}
+ImageWriter::ImageWriter(const Table& table, const Image& field, int ordinal)
+    : ImageWriter(table, field, ordinal, image::Chain(field)) {}
 
-ImageWriter::ImageWriter(const Table& table, const Image& field, int stream, image::Chain chain)
+ImageWriter::ImageWriter(const Table& table, const Image& field, int ordinal, image::Chain chain)
     : PictureWriter(table, field, chain.picture_options()),
       chain_(std::move(chain)),
-      stream_(stream) {
+      ordinal_(ordinal) {
   size_ = chain_.fixed_size() ? *chain_.fixed_size() : size_of_first_images(table);
   const image::OutputFormat& format = chain_.format();
   std::vector<std::int64_t> shape{size_.height, size_.width};
@@ -39,27 +39,26 @@ const image::ImageHeader& ImageWriter::decode(Datum& value, image::Decoder& deco
 }
 
 void ImageWriter::transform(std::uint64_t key, image::Picture& picture) const {
-  Random random(make_key(key, stream_));
+  Random random(make_key(key, ordinal_));
   chain_.apply(picture, random);
 }
 
-void ImageWriter::draw(const Cell& cell, Workspace& workspace) const {
-  image::Picture& picture = workspace.picture;
-  workspace.image_sizes[stream_] = picture.size();
-  transform(cell.visit.key, picture);
+void ImageWriter::draw(const WriteContext& context, image::Picture& picture) const {
+  transform(context.pieces.front().key, picture);
   if (picture.size() != size_) throw MisfitError(describe_misfit(picture.size(), size_));
-  picture.write(chain_.format(), cell.out[0]);
+  picture.write(chain_.format(), context.out[0]);
 }
 
 // Those after them are checked at their steps.
 Size ImageWriter::size_of_first_images(const Table& table) const {
   int left = 16;
-  const auto workspace = std::make_unique<Workspace>();
-  image::Picture& picture = workspace->picture;
+  const auto scratch = std::make_unique<PictureScratch>();
+  Datum value;
+  image::Picture& picture = scratch->picture;
   std::optional<std::pair<Size, Size>> first;  // Before and after the transforms.
   std::optional<std::int64_t> misfit;
   table.probe([&](std::int64_t record, Cursor& cursor) {
-    open(record, cursor, *workspace);
+    open(record, cursor, value, *scratch);
     if (const Size before = picture.size(); !first || before != first->first) {
       transform(0, picture);
       if (!first) first.emplace(before, picture.size());
@@ -68,7 +67,7 @@ Size ImageWriter::size_of_first_images(const Table& table) const {
     return misfit || --left == 0;
   });
   if (misfit)
-    fail<ConfigError>("{}: {}.", table.place(*misfit),
+    fail<ConfigError>("{}: {}.", table.location(*misfit),
                       describe_misfit(picture.size(), first->second));
   return first.value().second;
 }

@@ -19,7 +19,7 @@ class LabelWriter final : public NumbersWriter {
         given_(field.classes) {
     std::uint64_t identity = given_ ? 1 : 0;
     for (const std::string& name : classes_) {
-      if (!places_.emplace(name, places_.size()).second && given_) {
+      if (!indices_.emplace(name, indices_.size()).second && given_) {
         fail<ConfigError>("Label(classes=...) has '{}' twice. Name each class once.", name);
       }
       identity = hash(name, identity);
@@ -51,7 +51,7 @@ class LabelWriter final : public NumbersWriter {
     }
     const std::string_view name = trimmed(as_text(value.bytes));
     for (const std::string_view spelling : {as_text(value.bytes), name}) {
-      if (const auto place = places_.find(spelling); place != places_.end()) return place->second;
+      if (const auto index = indices_.find(spelling); index != indices_.end()) return index->second;
     }
     const std::optional<Number> number = parse_number(name, value.decimal);
     if (number && std::isfinite(*number)) return checked(*number, value);
@@ -74,7 +74,7 @@ class LabelWriter final : public NumbersWriter {
     // The data set's own numbers stand for its own names, and any number may be a name.
     const bool named = whole >= 0 && whole < std::ssize(own_classes());
     const std::string name = named ? own_classes()[whole] : std::to_string(whole);
-    if (const auto place = places_.find(name); place != places_.end()) return place->second;
+    if (const auto index = indices_.find(name); index != indices_.end()) return index->second;
     if (named || whole >= std::ssize(classes_) || (whole >= 0 && parse_number(classes_[whole])))
       fail_unknown(name);
     return whole;
@@ -86,7 +86,7 @@ class LabelWriter final : public NumbersWriter {
         excerpt(name), quoted_list(classes_), suggestion(name, classes_));
   }
 
-  // A folder's labels cost nothing to read, so one that has no place is refused at once.
+  // A folder's labels cost nothing to read, so one that is unknown is refused at once.
   void check_all(const Table& table) const {
     Cursor cursor;
     Datum value;
@@ -95,14 +95,14 @@ class LabelWriter final : public NumbersWriter {
         column().read(record, cursor, value);
         number_of(value);
       } catch (const DataError& error) {
-        fail<ConfigError>("{}: {}.", table.place(record), error.what());
+        fail<ConfigError>("{}: {}.", table.location(record), error.what());
       }
     }
   }
 
   std::vector<std::string> classes_;
   bool given_;
-  std::unordered_map<std::string_view, std::int64_t> places_;
+  std::unordered_map<std::string_view, std::int64_t> indices_;
 };
 
 }  // namespace

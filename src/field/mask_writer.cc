@@ -36,8 +36,8 @@ image::PictureOptions options_of(const Mask& field, const ImageWriter& image) {
                      bytes                          ? 255
                      : field.dtype == DType::kInt16 ? INT16_MAX
                                                     : image::kLargestLabel);
-  image::PictureOptions options = image.chain().picture_options();
-  options.label_fill = image::label_bytes(field.fill);
+  image::PictureOptions options = image.picture_options();
+  options.channels = image::PictureOptions::kOwnPlanes;
   return options;
 }
 
@@ -54,12 +54,12 @@ class MaskWriter final : public PictureWriter {
   MaskWriter(const Table& table, const Mask& field, const std::shared_ptr<const ImageWriter>& image)
       : PictureWriter(table, {.column = field.column, .root = field.root},
                       options_of(field, *image)),
-        image_(image),
         fill_(field.fill) {
     const Size size = image->outputs()[0].picture_size();
     outputs_ = {{.dtype = field.dtype, .shape = {size.height, size.width}, .role = Role::kMask}};
     stage_as(table, fill_is_byte() ? "mask" : "wide mask");
-    check_first(table);
+    dependencies_ = {image.get()};
+    check_first(table, *image);
   }
 
  private:
@@ -103,36 +103,33 @@ class MaskWriter final : public PictureWriter {
     return labels;
   }
 
-  void draw(const Cell& cell, Workspace& workspace) const override {
-    image::Picture& picture = workspace.picture;
-    check_same_size(picture.size(), workspace.image_sizes.at(image_->stream()));
-    image_->transform(cell.visit.key, picture);
-    if (picture.size() != outputs_[0].picture_size())
-      fail<MisfitError>(
-          "a Lambda has changed the image's size, which its mask cannot follow. Use a crop or "
-          "Resize");
-    image::emit_labels(picture.pixels(), outputs_[0].dtype, cell.out[0]);
+  void draw(const WriteContext& context, image::Picture& picture) const override {
+    const image::Geometry& geometry =
+        static_cast<PictureScratch&>(*context.dependencies[0]).picture.geometry();
+    check_same_size(picture.size(), geometry.source_size());
+    geometry.apply(picture, image::label_bytes(fill_));
+    image::emit_labels(picture.pixels(), outputs_[0].dtype, context.out[0]);
   }
 
   // A mistake here is in every record, so it is refused at once.
-  void check_first(const Table& table) const {
-    const auto workspace = std::make_unique<Workspace>();
+  void check_first(const Table& table, const ImageWriter& images) const {
+    const auto scratch = std::make_unique<PictureScratch>();
+    Datum value;
     std::int64_t first = 0;
     Size image;
     table.probe([&](std::int64_t record, Cursor& cursor) {
-      image_->open(first = record, cursor, *workspace);
-      image = workspace->picture.size();
-      open(record, cursor, *workspace);
+      images.open(first = record, cursor, value, *scratch);
+      image = scratch->picture.size();
+      open(record, cursor, value, *scratch);
       return true;
     });
     try {
-      check_same_size(workspace->picture.size(), image);
+      check_same_size(scratch->picture.size(), image);
     } catch (const MisfitError& error) {
-      fail<ConfigError>("{}: {}.", table.place(first), error.what());
+      fail<ConfigError>("{}: {}.", table.location(first), error.what());
     }
   }
 
-  std::shared_ptr<const ImageWriter> image_;
   int fill_;
 };
 

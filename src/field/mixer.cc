@@ -6,7 +6,7 @@
 #include "base/distributions.h"
 #include "base/fail.h"
 #include "image/kernels/mix.h"
-#include "image/transforms/setting.h"
+#include "image/transforms/image_spec.h"
 
 namespace infeed {
 namespace {

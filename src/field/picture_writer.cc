@@ -7,11 +7,12 @@ namespace infeed {
 
 PictureWriter::PictureWriter(const Table& table, const Image& field,
                              const image::PictureOptions& options)
-    : column_(image_column(table, field, options.label_fill ? "Mask" : "Image")),
+    : column_(image_column(
+          table, field, options.channels == image::PictureOptions::kOwnPlanes ? "Mask" : "Image")),
       options_(options),
       names_(field.root ? std::optional(table.find_column(field.column, "")) : std::nullopt) {}
 
-void PictureWriter::stage_as(const Table& table, const std::string& form) {
+void PictureWriter::stage_as(const Table& table, const std::string& recipe) {
   Datum first;
   if (column_.source().summary().medium == Medium::kMemory) {
     table.probe([&](std::int64_t record, Cursor& cursor) {
@@ -20,28 +21,29 @@ void PictureWriter::stage_as(const Table& table, const std::string& form) {
     });
   }
   if (first.kind == Datum::Kind::kNumbers && first.dtype == DType::kUint8) return;
-  // A form does not tell the size of its file, so that limit is part of what shaped it.
+  // An entry does not tell the size of its file, so that limit is part of what shaped it.
   staged_kind_ = {
       {column_},
-      fmt::format("{} {} {}", form, image::kStagedImageVersion, options_.limits.max_bytes)};
+      fmt::format("{} {} {}", recipe, image::kStagedImageVersion, options_.limits.max_bytes)};
 }
 
-void PictureWriter::open(std::int64_t record, Cursor& cursor, Workspace& workspace) const {
-  Datum& value = workspace.values_of(1)[0];
+void PictureWriter::open(std::int64_t record, Cursor& cursor, Datum& value,
+                         PictureScratch& scratch) const {
   column_.read(record, cursor, value, options_.limits.max_bytes);
-  workspace.picture.open(workspace.decoder, decode(value, workspace.decoder), options_);
+  scratch.picture.open(scratch.decoder, decode(value, scratch.decoder), options_);
 }
 
-void PictureWriter::write(const Cell& cell, Workspace& workspace) const {
-  const std::int64_t record = cell.visit.record;
-  if (cell.staged == nullptr) {
-    open(record, workspace.cursor, workspace);
-    return draw(cell, workspace);
+void PictureWriter::write(const WriteContext& context, Workspace& workspace) const {
+  const std::int64_t record = context.record();
+  auto& scratch = static_cast<PictureScratch&>(*context.scratch);
+  if (context.staged == nullptr) {
+    open(record, workspace.cursor, workspace.values_of(1)[0], scratch);
+    return draw(context, scratch.picture);
   }
-  const Fetched fetched = cell.staged->fetch(record, options_.limits.max_bytes, workspace);
+  const Fetched fetched = context.staged->fetch(record, options_.limits.max_bytes, workspace);
   try {
-    open_staged(cell, fetched, workspace);
-    draw(cell, workspace);
+    open_staged(context, fetched, workspace, scratch);
+    draw(context, scratch.picture);
   } catch (const DataError&) {
     if (!names_) throw;
     Datum name;
@@ -51,29 +53,30 @@ void PictureWriter::write(const Cell& cell, Workspace& workspace) const {
   workspace.log.lap(Activity::kMake, record);
 }
 
-void PictureWriter::open_staged(const Cell& cell, const Fetched& fetched,
-                                Workspace& workspace) const {
-  const std::int64_t record = cell.visit.record;
+void PictureWriter::open_staged(const WriteContext& context, const Fetched& fetched,
+                                Workspace& workspace, PictureScratch& scratch) const {
+  const std::int64_t record = context.record();
   WorkLog& log = workspace.log;
   const double read_seconds = log.lap(Activity::kRead, record);
   const bool encoded =
       workspace.values[0].kind == Datum::Kind::kBytes;  // Only those can be kept as they are.
-  image::StagedImage form(fetched.entry.bytes);
+  image::StagedImage decoded(fetched.entry.bytes);
   double decode_seconds = 0;
-  if (fetched.entry.kept == Kept::kSource) {
-    const image::ImageHeader& header = decode(workspace.values[0], workspace.decoder);
+  if (fetched.entry.kind == EntryKind::kSource) {
+    const image::ImageHeader& header = decode(workspace.values[0], scratch.decoder);
     ++log.totals.misses;
-    if (!fetched.wants_form) return workspace.picture.open(workspace.decoder, header, options_);
-    form = workspace.decoder.whole();
+    if (!fetched.wants_entry) return scratch.picture.open(scratch.decoder, header, options_);
+    decoded = scratch.decoder.whole();
     decode_seconds = log.lap(Activity::kDecode, record);
   }
-  if (fetched.wants_form) {
-    cell.staged->offer(
-        record, encoded ? fetched : Fetched{{Kept::kForm, fetched.entry.stamp, form.bytes()}},
-        form.bytes(), read_seconds, decode_seconds);
+  if (fetched.wants_entry) {
+    context.staged->offer(
+        record,
+        encoded ? fetched : Fetched{{EntryKind::kDecoded, fetched.entry.version, decoded.bytes()}},
+        decoded.bytes(), read_seconds, decode_seconds);
     log.lap(Activity::kStage, record);
   }
-  workspace.picture.open(form, options_);
+  scratch.picture.open(decoded, options_);
 }
 
 }  // namespace infeed

@@ -10,16 +10,16 @@
 namespace infeed {
 namespace {
 
-// The two low bits of a stamp make way for these.
+// The two low bits of a version make way for these.
 constexpr std::uint64_t kSeen = 1;
-constexpr std::uint64_t kSound = 2;
+constexpr std::uint64_t kValid = 2;
 
-std::uint64_t trimmed(Stamp stamp) { return (stamp & ~kSound) | kSeen; }
+std::uint64_t trimmed(Version version) { return (version & ~kValid) | kSeen; }
 
 }  // namespace
 
 std::string StagedKind::name() const {
-  std::string text = form;
+  std::string text = recipe;
   for (const ColumnView& column : columns)
     text += fmt::format("\n{}\n{}", column.source().summary().identity, column.name);
   return text;
@@ -27,7 +27,7 @@ std::string StagedKind::name() const {
 
 StagedColumn::StagedColumn(StagedKind kind, const StagingOptions& options)
     : kind_(std::move(kind)),
-      own_records_(rows().size() * options.ranks / options.account.world_size + 1),
+      own_records_(rows().size() * options.ranks / options.registration.world_size + 1),
       seen_(rows().size()) {
   for (const ColumnView& column : kind_.columns) {
     column.source().verify();
@@ -38,38 +38,39 @@ StagedColumn::StagedColumn(StagedKind kind, const StagingOptions& options)
     // The area goes by record numbers, so only those who listed the same records can share it.
     area_ = Area::join(fmt::format("{}\n{}", kind_.name(), summary.fingerprint), summary.records);
   }
-  if (area_) budget_.emplace(*area_, options.size, options.spoken_for, options.account);
+  if (area_) budget_.emplace(*area_, options.size, options.reserved_bytes, options.registration);
   if (options.folder && kind_.costly && summary.medium != Medium::kCode) {
     file_.emplace(*options.folder, summary.title(), kind_.name());
   }
 }
 
 // The first time, the source is asked whether it has changed since it was staged.
-Stamp StagedColumn::stamp_of(std::int64_t record, Cursor& cursor) {
+Version StagedColumn::version_of(std::int64_t record, Cursor& cursor) {
   std::atomic<std::uint64_t>& seen = seen_[record];
   if (seen == 0) {
-    Stamp stamp = 0;
+    Version version = 0;
     for (const ColumnView& column : kind_.columns)
-      stamp = make_key(stamp, column.stamp(record, cursor));
-    seen = trimmed(stamp);
+      version = make_key(version, column.version(record, cursor));
+    seen = trimmed(version);
   }
   return trimmed(seen);
 }
 
-Stamp StagedColumn::read(std::int64_t record, std::int64_t max_bytes, Workspace& workspace) const {
-  Stamp stamp = 0;
+Version StagedColumn::read(std::int64_t record, std::int64_t max_bytes,
+                           Workspace& workspace) const {
+  Version version = 0;
   const std::span<Datum> values = workspace.values_of(kind_.columns.size());
   for (std::size_t i = 0; i < values.size(); ++i) {
     kind_.columns[i].read(record, workspace.cursor, values[i], max_bytes);
-    stamp = make_key(stamp, values[i].version());
+    version = make_key(version, values[i].version_or_hash());
   }
-  return trimmed(stamp);
+  return trimmed(version);
 }
 
-bool StagedColumn::has_form(std::int64_t record, Cursor& cursor) {
+bool StagedColumn::has_entry(std::int64_t record, Cursor& cursor) {
   const std::optional<Entry> staged = area_ ? area_->find(rows().stored(record)) : std::nullopt;
-  return (staged && staged->stamp == stamp_of(record, cursor)) ||
-         (file_ && file_->contains(key_of(record), stamp_of(record, cursor)));
+  return (staged && staged->version == version_of(record, cursor)) ||
+         (file_ && file_->contains(key_of(record), version_of(record, cursor)));
 }
 
 bool StagedColumn::is_remote() const {
@@ -79,24 +80,24 @@ bool StagedColumn::is_remote() const {
 
 void StagedColumn::list_downloads(std::int64_t record, Cursor& cursor,
                                   std::vector<Extent>& extents) {
-  if (has_form(record, cursor)) return;
+  if (has_entry(record, cursor)) return;
   for (const ColumnView& column : kind_.columns) column.list_downloads(record, cursor, extents);
 }
 
 std::optional<Fetched> StagedColumn::look_up(std::int64_t record, Workspace& workspace) {
   const std::optional<Entry> staged = area_ ? area_->find(rows().stored(record)) : std::nullopt;
   if (!staged && !file_) return std::nullopt;
-  const Stamp stamp = stamp_of(record, workspace.cursor);
-  const bool fresh = staged && staged->stamp == stamp;
-  const auto first_use = [&] { return (seen_[record].fetch_or(kSound) & kSound) == 0; };
-  if (fresh && staged->kept == Kept::kForm) {
+  const Version version = version_of(record, workspace.cursor);
+  const bool fresh = staged && staged->version == version;
+  const auto first_use = [&] { return (seen_[record].fetch_or(kValid) & kValid) == 0; };
+  if (fresh && staged->kind == EntryKind::kDecoded) {
     // Another job may have staged it, without this stage_dir.
-    if (file_ && first_use()) write_to_file(record, stamp, staged->bytes);
+    if (file_ && first_use()) write_to_file(record, version, staged->bytes);
     return Fetched{*staged};
   }
-  if (file_ && file_->read(key_of(record), stamp, workspace.form)) {
+  if (file_ && file_->read(key_of(record), version, workspace.decoded)) {
     // Moving it to memory costs more than using it, so that waits until it comes round again.
-    return Fetched{{Kept::kForm, stamp, workspace.form.view()}, !first_use() && area_};
+    return Fetched{{EntryKind::kDecoded, version, workspace.decoded.view()}, !first_use() && area_};
   }
   if (fresh) return Fetched{*staged, file_ && !file_->trouble()};
   return std::nullopt;
@@ -108,30 +109,30 @@ Fetched StagedColumn::fetch(std::int64_t record, std::int64_t max_bytes, Workspa
     value.set_bytes(found->entry.bytes);
     return *found;
   }
-  const Stamp stamp = read(record, max_bytes, workspace);
-  return {{Kept::kSource, stamp, value.bytes},
-          seen_[record] != (stamp | kSound) || could_keep_a_form()};
+  const Version version = read(record, max_bytes, workspace);
+  return {{EntryKind::kSource, version, value.bytes},
+          seen_[record] != (version | kValid) || has_room()};
 }
 
-bool StagedColumn::could_keep_a_form() {
+bool StagedColumn::has_room() {
   if (file_ && !file_->trouble()) return true;
   const std::scoped_lock lock(mutex_);
-  return budget_ && budget_->room() > admission_.mean_form_bytes();
+  return budget_ && budget_->room() > admission_.mean_decoded_bytes();
 }
 
-void StagedColumn::write_to_file(std::int64_t record, Stamp stamp, Bytes form) {
-  if (file_) file_->write(key_of(record), stamp, form);
+void StagedColumn::write_to_file(std::int64_t record, Version version, Bytes decoded) {
+  if (file_) file_->write(key_of(record), version, decoded);
 }
 
-void StagedColumn::offer(std::int64_t record, const Fetched& fetched, Bytes form,
+void StagedColumn::offer(std::int64_t record, const Fetched& fetched, Bytes decoded,
                          double read_seconds, double decode_seconds) {
-  const Stamp stamp = fetched.entry.stamp;
-  const bool first_offer = seen_[record].exchange(stamp | kSound) != (stamp | kSound);
-  if (fetched.entry.kept == Kept::kSource) write_to_file(record, stamp, form);
+  const Version version = fetched.entry.version;
+  const bool first_offer = seen_[record].exchange(version | kValid) != (version | kValid);
+  if (fetched.entry.kind == EntryKind::kSource) write_to_file(record, version, decoded);
   if (!area_) return;
 
-  const Offer offer{Area::cost(fetched.entry.bytes.size()), Area::cost(form.size()), read_seconds,
-                    decode_seconds};
+  const Candidate offer{Area::cost(fetched.entry.bytes.size()), Area::cost(decoded.size()),
+                        read_seconds, decode_seconds};
   std::unique_lock lock(mutex_);
   // A record that comes round again is offered what the first epoch left over.
   std::int64_t records_to_come = 1;
@@ -141,11 +142,12 @@ void StagedColumn::offer(std::int64_t record, const Fetched& fetched, Bytes form
     records_to_come += std::max<std::int64_t>(
         std::llround(left * host_share_ * static_cast<double>(rows().size())), 0);
   }
-  const std::optional<Kept> kept =
+  const std::optional<EntryKind> kept =
       admission_.choose(offer, budget_->room() - being_written_, records_to_come);
-  if (kept != Kept::kForm) full_ = true;
+  if (kept != EntryKind::kDecoded) full_ = true;
   if (!kept) return;
-  const Entry entry = *kept == Kept::kForm ? Entry{Kept::kForm, stamp, form} : fetched.entry;
+  const Entry entry =
+      *kept == EntryKind::kDecoded ? Entry{EntryKind::kDecoded, version, decoded} : fetched.entry;
   being_written_ += Area::cost(entry.bytes.size());
   lock.unlock();
 
@@ -159,7 +161,8 @@ void StagedColumn::offer(std::int64_t record, const Fetched& fetched, Bytes form
 void StagedColumn::keep(std::int64_t record, const Entry& entry) {
   constexpr std::int64_t kLargestAllowance = 64 << 10;
   if (!area_) return;
-  seen_[record].store(entry.stamp | kSound, std::memory_order_relaxed);  // It guards nothing else.
+  seen_[record].store(entry.version | kValid,
+                      std::memory_order_relaxed);  // It guards nothing else.
   const std::int64_t cost = Area::cost(entry.bytes.size());
   if (allowance_.fetch_sub(cost) < cost) {
     const std::scoped_lock lock(mutex_);
@@ -174,13 +177,13 @@ void StagedColumn::keep(std::int64_t record, const Entry& entry) {
   area_->put(rows().stored(record), entry);
 }
 
-void StagedColumn::prefetch(std::span<const Visit> visits) const {
+void StagedColumn::prefetch(std::span<const SampleRef> samples) const {
   if (!area_) return;
-  for (const Visit& visit : visits) {
-    __builtin_prefetch(&seen_[visit.record]);
-    area_->prefetch_slot(rows().stored(visit.record));
+  for (const SampleRef& sample : samples) {
+    __builtin_prefetch(&seen_[sample.record]);
+    area_->prefetch_slot(rows().stored(sample.record));
   }
-  for (const Visit& visit : visits) area_->prefetch_entry(rows().stored(visit.record));
+  for (const SampleRef& sample : samples) area_->prefetch_entry(rows().stored(sample.record));
 }
 
 StagedTotals StagedColumn::totals() {

@@ -22,8 +22,8 @@ namespace infeed {
 // Columns, and what a field makes of their values.
 struct StagedKind {
   std::vector<ColumnView> columns;
-  std::string form;    // Names all that shapes the form, its version included.
-  bool costly = true;  // Whether it is worth a place in a stage file.
+  std::string recipe;  // Names all that shapes the entry, its version included.
+  bool costly = true;  // Whether it is worth keeping in a stage file.
 
   std::string name() const;
 };
@@ -31,22 +31,22 @@ struct StagedKind {
 struct StagingOptions {
   std::optional<std::int64_t> size{};  // Of the budget; zero for none.
   std::optional<std::filesystem::path> folder{};
-  std::int64_t spoken_for = 0;
+  std::int64_t reserved_bytes = 0;
   int ranks = 1;  // Whose rows this job makes.
-  Account account{.world_size = 1};
+  Registration registration{.world_size = 1};
 };
 
 struct Fetched {
   Entry entry;
-  // Whether the form must be made whole and offered: this job has not yet seen that the source is
-  // sound, or could keep the form.
-  bool wants_form = false;
+  // Whether the entry must be made whole and offered: this job has not yet seen that the source is
+  // valid, or could keep the entry.
+  bool wants_entry = false;
 };
 
 struct StagedTotals {
   std::int64_t records = 0;
   std::int64_t bytes = 0;
-  bool full = false;  // Whether a form was left out for want of room.
+  bool full = false;  // Whether an entry was left out for want of room.
 };
 
 // Columns of a table, read through the staging area and the stage file. It belongs to one job in
@@ -55,43 +55,43 @@ class StagedColumn {
  public:
   StagedColumn(StagedKind kind, const StagingOptions& options);
 
-  // For large forms of one column. Gives the most finished thing that there is for a record; if
+  // For large entries of one column. Gives the most finished thing that there is for a record; if
   // that is the source's value, it is the workspace's first datum.
   Fetched fetch(std::int64_t record, std::int64_t max_bytes, Workspace& workspace);
 
-  // Takes the form of what was fetched, which shows too that the source is sound.
-  void offer(std::int64_t record, const Fetched& fetched, Bytes form, double read_seconds,
+  // Takes the entry of what was fetched, which shows too that the source is valid.
+  void offer(std::int64_t record, const Fetched& fetched, Bytes decoded, double read_seconds,
              double decode_seconds);
 
-  // For small forms, which are always worth keeping. Gives the staged one, or else reads the values
-  // and keeps what `make(values, form)` makes of them.
+  // For small entries, which are always worth keeping. Gives the staged one, or else reads the
+  // values and keeps what `make(values, entry)` makes of them.
   template <class Make>
-  Bytes small_form(std::int64_t record, Workspace& workspace, Make make) {
+  Bytes small_entry(std::int64_t record, Workspace& workspace, Make make) {
     if (const std::optional<Fetched> found = look_up(record, workspace)) {
-      if (found->wants_form) keep(record, found->entry);
+      if (found->wants_entry) keep(record, found->entry);
       return found->entry.bytes;
     }
     ++workspace.log.totals.misses;
     workspace.log.lap(Activity::kMake, record);
-    const Stamp stamp = read(record, Wanted().max_bytes, workspace);
+    const Version version = read(record, Wanted().max_bytes, workspace);
     workspace.log.lap(Activity::kRead, record);
-    make(workspace.values_of(kind_.columns.size()), workspace.form);
-    write_to_file(record, stamp, workspace.form.view());
-    keep(record, {Kept::kForm, stamp, workspace.form.view()});
+    make(workspace.values_of(kind_.columns.size()), workspace.decoded);
+    write_to_file(record, version, workspace.decoded.view());
+    keep(record, {EntryKind::kDecoded, version, workspace.decoded.view()});
     workspace.log.lap(Activity::kDecode, record);
-    return workspace.form.view();
+    return workspace.decoded.view();
   }
 
-  // Whether a record has a form that is still good.
-  bool has_form(std::int64_t record, Cursor& cursor);
+  // Whether a record has an entry that is still good.
+  bool has_entry(std::int64_t record, Cursor& cursor);
 
   bool is_remote() const;
 
   // Adds what must be downloaded for a record, which is nothing once it is staged.
   void list_downloads(std::int64_t record, Cursor& cursor, std::vector<Extent>& extents);
 
-  // Asks memory for what the visits will need, all at once.
-  void prefetch(std::span<const Visit> visits) const;
+  // Asks memory for what the samples will need, all at once.
+  void prefetch(std::span<const SampleRef> samples) const;
 
   // The share of the table that this host will meet.
   void set_host_share(double share) { host_share_ = share; }
@@ -105,22 +105,23 @@ class StagedColumn {
     return rows().source->key(rows().stored(record));
   }
 
-  Stamp stamp_of(std::int64_t record, Cursor& cursor);
+  Version version_of(std::int64_t record, Cursor& cursor);
   std::optional<Fetched> look_up(std::int64_t record, Workspace& workspace);
-  Stamp read(std::int64_t record, std::int64_t max_bytes, Workspace& workspace) const;
-  void write_to_file(std::int64_t record, Stamp stamp, Bytes form);
+  Version read(std::int64_t record, std::int64_t max_bytes, Workspace& workspace) const;
+  void write_to_file(std::int64_t record, Version version, Bytes decoded);
   void keep(std::int64_t record, const Entry& entry);
-  bool could_keep_a_form();
+  bool has_room();
 
   const StagedKind kind_;
   const std::int64_t own_records_;  // That this rank meets in an epoch.
   std::unique_ptr<Area> area_;
   std::optional<StageFile> file_;
-  // For each record, zero or its stamp as this job last saw it, with kSound.
+  // For each record, zero or its version as this job last saw it, with kValid.
   std::vector<std::atomic<std::uint64_t>> seen_;
   std::atomic<double> host_share_ = 1;
   std::atomic<bool> full_ = false;
-  std::atomic<std::int64_t> allowance_ = 0;  // For small forms, so that few of them take the lock.
+  std::atomic<std::int64_t> allowance_ =
+      0;  // For small entries, so that few of them take the lock.
 
   std::mutex mutex_;  // Guards the four below.
   std::optional<Budget> budget_;

@@ -32,7 +32,7 @@ const Tokenizer& checked_tokenizer(const Text& field) {
 class TextWriter final : public FieldWriter {
  public:
   TextWriter(const Table& table, const Text& field)
-      : field_(field), form_(checked_tokenizer(field).facts(), field.max_length) {
+      : field_(field), packer_(checked_tokenizer(field).facts(), field.max_length) {
     constexpr std::array kNames{"input_ids", "attention_mask", "token_type_ids"};
     for (const TextOutput output : field.outputs)
       outputs_.push_back(
@@ -45,19 +45,23 @@ class TextWriter final : public FieldWriter {
 
   bool prefers_batches() const override { return field_.tokenizer->facts().prefers_batches; }
 
-  void write(const Cell& cell, Workspace& workspace) const override {
-    const Bytes form = cell.staged->small_form(
-        cell.visit.record, workspace, [&](std::span<Datum> values, ByteBuffer& made) {
-          form_.pack(encode(pair_in(values), *cell.staged, workspace.cursor), made);
+  std::unique_ptr<FieldScratch> make_scratch() const override {
+    return std::make_unique<Scratch>();
+  }
+
+  void write(const WriteContext& context, Workspace& workspace) const override {
+    const Bytes decoded = context.staged->small_entry(
+        context.record(), workspace, [&](std::span<Datum> values, ByteBuffer& made) {
+          packer_.pack(encode(pair_in(values), context, workspace.cursor), made);
         });
     for (std::size_t i = 0; i < field_.outputs.size(); ++i)
-      form_.unpack(form, field_.outputs[i], reinterpret_cast<std::int64_t*>(cell.out[i]));
+      packer_.unpack(decoded, field_.outputs[i], reinterpret_cast<std::int64_t*>(context.out[i]));
   }
 
  private:
-  struct Scratch {
+  struct Scratch final : FieldScratch {
     Encoding one;
-    std::map<std::int64_t, Encoding> ahead;  // By the serial of the visit.
+    std::map<std::int64_t, Encoding> ahead;  // By the serial of the sample.
   };
 
   TextPair pair_in(std::span<const Datum> values) const {
@@ -65,40 +69,40 @@ class TextWriter final : public FieldWriter {
             values.size() == 2 ? std::optional(text_in(columns_[1], values[1])) : std::nullopt};
   }
 
-  const Encoding& encode(const TextPair& pair, StagedColumn& staged, Cursor& cursor) const {
-    auto& [one, ahead] = cursor.state<Scratch>(this);
+  const Encoding& encode(const TextPair& pair, const WriteContext& context, Cursor& cursor) const {
+    auto& [one, ahead] = static_cast<Scratch&>(*context.scratch);
     if (!prefers_batches()) {
       field_.tokenizer->encode({&pair, 1}, field_.max_length, {&one, 1});
       return one;
     }
-    const std::int64_t serial = cursor.visits.front().serial;
+    const std::int64_t serial = cursor.samples.front().serial;
     ahead.erase(ahead.begin(), ahead.lower_bound(cursor.oldest_serial));
-    if (!ahead.contains(serial)) encode_ahead(pair, staged, cursor, ahead);
+    if (!ahead.contains(serial)) encode_ahead(pair, *context.staged, cursor, ahead);
     return ahead.at(serial);
   }
 
-  // The visit under way, and with it those to come that have no form.
+  // The sample under way, and with it those to come that have no entry.
   void encode_ahead(const TextPair& first, StagedColumn& staged, Cursor& cursor,
                     std::map<std::int64_t, Encoding>& ahead) const {
-    const std::span<const Visit> visits = cursor.visits;
+    const std::span<const SampleRef> samples = cursor.samples;
     std::map<std::int64_t, std::array<std::string, 2>> texts;
-    const auto add = [&](const Visit& visit, const TextPair& pair) {
-      texts[visit.serial] = {std::string(pair.first), std::string(pair.second.value_or(""))};
+    const auto add = [&](const SampleRef& sample, const TextPair& pair) {
+      texts[sample.serial] = {std::string(pair.first), std::string(pair.second.value_or(""))};
     };
-    add(visits[0], first);
+    add(samples[0], first);
     std::vector<Datum> values(columns_.size());
-    for (std::size_t i = 1; i < visits.size(); ++i) {
-      cursor.visits = visits.subspan(i);
+    for (std::size_t i = 1; i < samples.size(); ++i) {
+      cursor.samples = samples.subspan(i);
       try {
-        if (staged.has_form(visits[i].record, cursor)) continue;
+        if (staged.has_entry(samples[i].record, cursor)) continue;
         for (std::size_t k = 0; k < values.size(); ++k)
-          columns_[k].read(visits[i].record, cursor, values[k]);
-        add(visits[i], pair_in(values));
+          columns_[k].read(samples[i].record, cursor, values[k]);
+        add(samples[i], pair_in(values));
       } catch (const std::exception&) {
         continue;  // It is reported at its own row.
       }
     }
-    cursor.visits = visits;
+    cursor.samples = samples;
 
     std::vector<TextPair> pairs;
     pairs.reserve(texts.size());
@@ -112,7 +116,7 @@ class TextWriter final : public FieldWriter {
   }
 
   Text field_;
-  text::TokenForm form_;
+  text::TokenPacker packer_;
   std::vector<ColumnView> columns_;
 };
 

@@ -6,7 +6,7 @@
 #include "image/decoder.h"
 
 // From raw values to what fields need of them. They throw with the cause, for the caller to add the
-// record's place.
+// record's location.
 namespace infeed {
 
 // The column of an Image field, or the files that it names.

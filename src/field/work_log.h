@@ -11,7 +11,7 @@ namespace infeed {
 
 enum class Activity {
   kRead,    // Waiting for storage.
-  kDecode,  // Making a record's staged form.
+  kDecode,  // Making a record's cache entry.
   kStage,   // Keeping it.
   kMake,    // Making a row; for a record that is not staged this may include decoding.
   kWait,    // The consumer, for a batch.

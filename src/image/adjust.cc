@@ -25,7 +25,7 @@ LevelTable table_of(Change change) {
 template <class Change>
 void change_levels(Picture& picture, Change change) {
   const LevelTable table = table_of(change);
-  picture.add_tone({.tables = {table, table, table}});
+  picture.add_point_op({.tables = {table, table, table}});
 }
 
 void blend_with_level(Picture& picture, float base, double factor) {
@@ -54,18 +54,17 @@ Histogram histogram_of(StagedImage image, int plane) {
 // `make(histogram, lowest, highest)` gives each plane's table.
 template <class Make>
 void change_by_histogram(Picture& picture, Make make) {
-  if (picture.is_mask()) return;
   const StagedImage image = picture.pixels();
-  Tone tone;
+  PointOp op;
   for (int plane = 0; plane < image.header().plane_count(); ++plane) {
     const Histogram counts = histogram_of(image, plane);
     int lowest = 0;
     int highest = 255;
     while (counts[lowest] == 0) ++lowest;
     while (counts[highest] == 0) --highest;
-    tone.tables[plane] = make(counts, lowest, highest);
+    op.tables[plane] = make(counts, lowest, highest);
   }
-  picture.add_tone(tone);
+  picture.add_point_op(op);
 }
 
 LevelTable unchanged() {
@@ -77,16 +76,14 @@ LevelTable unchanged() {
 void adjust_brightness(Picture& picture, double factor) { blend_with_level(picture, 0, factor); }
 
 void adjust_contrast(Picture& picture, double factor) {
-  if (!picture.is_mask())
-    blend_with_level(picture, static_cast<float>(std::round(mean_grey(picture.pixels()))), factor);
+  blend_with_level(picture, static_cast<float>(std::round(mean_grey(picture.pixels()))), factor);
 }
 
 void adjust_saturation(Picture& picture, double factor) {
-  picture.add_tone({Tone::Kind::kSaturation, static_cast<float>(factor)});
+  picture.add_point_op({PointOp::Kind::kSaturation, static_cast<float>(factor)});
 }
 
 void adjust_sharpness(Picture& picture, double factor) {
-  if (picture.is_mask()) return;
   picture.redraw([&](StagedImage from, Canvas& to) {
     to.reset(from.header().size(), from.header().plane_count());
     sharpen(from, static_cast<float>(factor), to);
@@ -94,7 +91,8 @@ void adjust_sharpness(Picture& picture, double factor) {
 }
 
 void adjust_hue(Picture& picture, double turns) {
-  picture.add_tone({Tone::Kind::kHue, static_cast<float>(static_cast<int>(turns * 255) & 255)});
+  picture.add_point_op(
+      {PointOp::Kind::kHue, static_cast<float>(static_cast<int>(turns * 255) & 255)});
 }
 
 void posterize(Picture& picture, int bits) {

@@ -4,7 +4,7 @@
 
 namespace infeed::image {
 
-// Changes of colour, each with the arithmetic of Pillow's. They leave a mask as it is.
+// Changes of colour, each with the arithmetic of Pillow's.
 
 // A factor of 1 changes nothing.
 void adjust_brightness(Picture& picture, double factor);

@@ -37,6 +37,18 @@ std::vector<transforms::Transform> with_scaling(const Image& field) {
   return all;
 }
 
+// Gives whether it is a RandomErasing whose values, from 0 to 1, are whole levels, as they now are.
+bool erase_in_levels(transforms::Transform& transform) {
+  auto* erasing = std::get_if<transforms::RandomErasing>(&transform);
+  if (erasing == nullptr || erasing->value.empty()) return false;
+  for (double& value : erasing->value) {
+    const double level = std::round(value * 255);
+    if (level < 0 || level > 255 || std::abs(level - value * 255) > 1e-4) return false;
+    value = level;
+  }
+  return true;
+}
+
 }  // namespace
 
 Chain::Chain(const Image& field)
@@ -48,25 +60,24 @@ Chain::Chain(const Image& field)
         max_pixels, max_bytes, max_scans);
   }
 
-  Setting setting(picture_options_.channels);
-  steps_ = make_step(with_scaling(field), setting);
-  if (!setting.random_size_by.empty()) {
+  ImageSpec spec(picture_options_.channels);
+  steps_ = make_step(with_scaling(field), spec);
+  if (!spec.random_size_by.empty()) {
     fail<ConfigError>(
         "{} gives images of random sizes, and a batch needs one size. Put Resize((height, width)) "
         "or a crop after it.",
-        setting.random_size_by);
+        spec.random_size_by);
   }
-  fixed_size_ = setting.size;
+  fixed_size_ = spec.size;
   if (fixed_size_ && std::int64_t{fixed_size_->height} * fixed_size_->width > max_pixels) {
     fail<ConfigError>("The transforms give {} x {} pixels, more than Image(max_pixels={}).",
                       fixed_size_->width, fixed_size_->height, max_pixels);
   }
 
-  format_ = {choose_dtype(field.dtype, setting.normalized), field.layout,
-             picture_options_.channels};
+  format_ = {choose_dtype(field.dtype, spec.normalized), field.layout, picture_options_.channels};
   const double largest = format_.dtype == DType::kFloat16 ? 65504 : 3e38;
-  for (int i = 0; i < setting.channels(); ++i) {
-    const auto [scale, bias] = setting.scaling[i];
+  for (int i = 0; i < spec.channels(); ++i) {
+    const auto [scale, bias] = spec.scaling[i];
     if (const double most = std::max(std::abs(bias), std::abs(255 * scale + bias));
         most > largest) {
       fail<ConfigError>(
@@ -76,6 +87,34 @@ Chain::Chain(const Image& field)
     format_.scale[i] = static_cast<float>(scale);
     format_.bias[i] = static_cast<float>(bias);
   }
+}
+
+Image without_scaling(const Image& field) {
+  const std::vector<transforms::Transform> all = with_scaling(field);
+  Image unscaled = field;
+  unscaled.dtype = DType::kUint8;
+  unscaled.transforms.clear();
+  bool scaled = false;
+  bool normalized = false;
+  for (transforms::Transform transform : all) {
+    if (const auto* normalize = std::get_if<transforms::Normalize>(&transform)) {
+      scaled = true;
+      normalized =
+          normalized || normalize->mean != std::vector{0.0} || normalize->std != std::vector{1.0};
+      continue;
+    }
+    if (scaled && !std::holds_alternative<transforms::RandomHorizontalFlip>(transform) &&
+        !std::holds_alternative<transforms::RandomVerticalFlip>(transform) &&
+        (normalized || !erase_in_levels(transform))) {
+      const auto name_of_transform = [](const auto& own) { return own.kName; };
+      fail<ConfigError>(
+          "normalize_on_device sends bytes, but {} comes after Normalize or works on floats. Put "
+          "it earlier, or normalize on the host.",
+          std::visit(name_of_transform, static_cast<transforms::Transform::variant&>(transform)));
+    }
+    unscaled.transforms.push_back(std::move(transform));
+  }
+  return unscaled;
 }
 
 }  // namespace infeed::image

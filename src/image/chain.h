@@ -29,4 +29,8 @@ class Chain {
   Step steps_;
 };
 
+// The same field in bytes, which a device turns into the field's own floats by the scale and bias
+// of its Chain's format. Throws ConfigError if a transform needs the floats.
+Image without_scaling(const Image& field);
+
 }  // namespace infeed::image

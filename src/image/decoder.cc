@@ -46,13 +46,13 @@ constexpr std::array<Codec, 14> kCodecs{{{"\x89PNG", decode_png},
                                          {"P5", decode_netpbm},
                                          {"P6", decode_netpbm}}};
 
-struct Impostor {
+struct UnsupportedFormat {
   std::string_view signature;
   std::string_view name;
 };
 
 // What turns up under the name of an image.
-constexpr std::array<Impostor, 13> kImpostors{
+constexpr std::array<UnsupportedFormat, 13> kUnsupportedFormats{
     {{"<svg", "an SVG drawing"},
      {"<", "a web page (HTML or XML)"},
      {"{", "JSON text"},
@@ -72,7 +72,7 @@ constexpr std::array<Impostor, 13> kImpostors{
   if (file.empty()) fail<DataError>("the file is empty");
   std::string_view text = as_text(file);
   text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n\xEF\xBB\xBF"), text.size()));
-  for (const auto& [signature, name] : kImpostors) {
+  for (const auto& [signature, name] : kUnsupportedFormats) {
     if (begins_with(as_text(file), signature) || begins_with(text, signature)) {
       fail<DataError>("the file is not {} but {}", kKnown, name);
     }
@@ -117,8 +117,8 @@ StagedImage Decoder::whole() { return first_rows(kLongestSide); }
 
 StagedImage Decoder::first_rows(int rows) {
   if (!jpeg_) return pixels_.image();
-  if (jpeg_->frame().sequential_huffman) return baseline_.decode(*jpeg_, rows, fast_form_);
-  return jpeg::transcode_with_libjpeg(*jpeg_, fast_form_);
+  if (jpeg_->frame().sequential_huffman) return baseline_.decode(*jpeg_, rows, packer_);
+  return jpeg::transcode_with_libjpeg(*jpeg_, packer_);
 }
 
 }  // namespace infeed::image

@@ -4,7 +4,7 @@
 
 #include "image/canvas.h"
 #include "image/jpeg/baseline.h"
-#include "image/jpeg/fast_form_writer.h"
+#include "image/jpeg/coefficient_packer.h"
 #include "image/jpeg/parser.h"
 #include "image/staged_image.h"
 #include "infeed/fields.h"
@@ -30,9 +30,9 @@ class Decoder {
   StagedImage first_rows(int rows);
 
  private:
-  std::optional<jpeg::Parser> jpeg_;  // Set if the image goes to the fast form.
+  std::optional<jpeg::Parser> jpeg_;  // Set if the image goes to packed coefficients.
   jpeg::BaselineDecoder baseline_;
-  jpeg::FastFormWriter fast_form_;
+  jpeg::CoefficientPacker packer_;
   Canvas pixels_;
 };
 

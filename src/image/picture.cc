@@ -62,11 +62,11 @@ void Picture::start(const ImageHeader& header, const PictureOptions& options) {
   checked_size(header.width, header.height, options.limits);
   check_scans(header.scans, options.limits);
   options_ = options;
-  if (is_mask()) options_.channels = header.plane_count();
+  if (options.channels == PictureOptions::kOwnPlanes) options_.channels = header.plane_count();
   header_ = header;
   view_ = View::whole(header.size());
   shown_ = nullptr;
-  tones_.clear();
+  point_ops_.clear();
   patches_.clear();
 
   const int orientation = options.upright || header.always_upright != 0 ? header.orientation : 1;
@@ -74,6 +74,7 @@ void Picture::start(const ImageHeader& header, const PictureOptions& options) {
   const int turn = (orientation - 1) % 4;
   if (turn == 1 || turn == 2) flip_horizontally();
   if (turn == 2 || turn == 3) flip_vertically();
+  geometry_.reset(size());
 }
 
 Size Picture::size() const {
@@ -86,6 +87,7 @@ void Picture::narrow(const Box& box) {
 }
 
 void Picture::crop(const Box& box, const Border& border) {
+  geometry_.add(Geometry::Crop{box, border.mode});
   const int top = std::max(box.top, 0);
   const int left = std::max(box.left, 0);
   const Size kept{std::min(box.top + box.size.height, size().height) - top,
@@ -93,15 +95,14 @@ void Picture::crop(const Box& box, const Border& border) {
   if (kept == box.size) return narrow(box);
   if (border.mode != PaddingMode::kConstant) return surround(box.size, -box.top, -box.left, border);
 
-  const Border filled{.fill = fill_for(border.fill)};
   if (kept.height > 0 && kept.width > 0) {
     narrow({top, left, kept});
-    return surround(box.size, top - box.top, left - box.left, filled);
+    return surround(box.size, top - box.top, left - box.left, border);
   }
   narrow({0, 0, {1, 1}});
   redraw([&](StagedImage from, Canvas& to) {
     to.reset(checked_size(box.size.width, box.size.height, options_.limits), options_.channels);
-    draw_with_border(from, {}, 0, 0, filled, to);
+    draw_with_border(from, {}, 0, 0, border, to);
   });
 }
 
@@ -113,10 +114,17 @@ void Picture::pad(const Padding& padding, const Border& border) {
       border);
 }
 
+void Picture::add_margin(int pixels) {
+  if (pixels == 0) return;
+  surround({size().height + 2 * pixels, size().width + 2 * pixels}, pixels, pixels,
+           {PaddingMode::kEdge});
+}
+
 // Puts the picture at (left, top) of one of `size`.
 void Picture::surround(Size size, int top, int left, const Border& border) {
   checked_size(size.width, size.height, options_.limits);
-  if (needs_resampling() || !tones_.empty() || transposed_ || view_.x.flipped || view_.y.flipped)
+  if (needs_resampling() || !point_ops_.empty() || transposed_ || view_.x.flipped ||
+      view_.y.flipped)
     pixels();
   Canvas& canvas = spare_canvas();
   canvas.reset(size, options_.channels);
@@ -126,13 +134,13 @@ void Picture::surround(Size size, int top, int left, const Border& border) {
 }
 
 void Picture::resize(Size new_size, Interpolation interpolation) {
+  geometry_.add(Geometry::Resize{new_size});
   if (new_size == size()) return;
-  interpolation = filter_for(interpolation);
   // Nearest breaks ties to one side, so it alone does not commute with a flip.
   const bool flipped = view_.x.flipped || view_.y.flipped;
   const bool sharp_colours = header_.colour == Colour::kYCbCr && options_.channels == 3 &&
                              std::int64_t{view_.x.count} * view_.y.count <= kSmallPicture;
-  if (view_.x.resizes() || view_.y.resizes() || !tones_.empty() || sharp_colours ||
+  if (view_.x.resizes() || view_.y.resizes() || !point_ops_.empty() || sharp_colours ||
       (flipped && interpolation == Interpolation::kNearest)) {
     pixels();
   }
@@ -142,24 +150,25 @@ void Picture::resize(Size new_size, Interpolation interpolation) {
 }
 
 void Picture::flip_horizontally() {
+  geometry_.add(Geometry::Flip::kHorizontal);
   across().flipped = !across().flipped;
   for (Patch& patch : patches_)
     patch.box.left = size().width - patch.box.left - patch.box.size.width;
 }
 
 void Picture::flip_vertically() {
+  geometry_.add(Geometry::Flip::kVertical);
   down().flipped = !down().flipped;
   for (Patch& patch : patches_)
     patch.box.top = size().height - patch.box.top - patch.box.size.height;
 }
 
-void Picture::add_tone(const Tone& tone) {
-  if (is_mask()) return;
-  if (tones_.empty() || tones_.back().kind != Tone::Kind::kTables ||
-      tone.kind != Tone::Kind::kTables)
-    return tones_.push_back(tone);
+void Picture::add_point_op(const PointOp& op) {
+  if (point_ops_.empty() || point_ops_.back().kind != PointOp::Kind::kTables ||
+      op.kind != PointOp::Kind::kTables)
+    return point_ops_.push_back(op);
   for (int plane = 0; plane < 3; ++plane) {
-    for (std::uint8_t& level : tones_.back().tables[plane]) level = tone.tables[plane][level];
+    for (std::uint8_t& level : point_ops_.back().tables[plane]) level = op.tables[plane][level];
   }
 }
 
@@ -191,7 +200,7 @@ bool Picture::needs_resampling() const {
 
 // Afterwards the source holds just what the view showed.
 void Picture::draw(Finish finish) {
-  finish.tones = tones_;
+  finish.point_ops = point_ops_;
   const bool whole = view_.size() == header_.size() && !view_.x.flipped && !view_.y.flipped;
   if (needs_resampling()) {
     checked_size(view_.x.count, view_.y.count, options_.limits);
@@ -202,12 +211,12 @@ void Picture::draw(Finish finish) {
   } else if (whole && shown_ != nullptr) {
     for (int y = 0; y < header_.height; y += Finish::kMostRows)
       finish.apply(*shown_, y, std::min(y + Finish::kMostRows, header_.height));
-  } else if (!whole || !tones_.empty()) {
+  } else if (!whole || !point_ops_.empty()) {
     copy(finish);
   } else if (finish.format != nullptr) {
     emit_rows(source_, 0, header_.height, *finish.format, finish.image);
   }
-  tones_.clear();
+  point_ops_.clear();
 }
 
 void Picture::copy(const Finish& finish) {

@@ -8,6 +8,7 @@
 #include "image/border.h"
 #include "image/canvas.h"
 #include "image/decoder.h"
+#include "image/geometry.h"
 #include "image/patch.h"
 #include "image/resampler.h"
 #include "infeed/fields.h"
@@ -17,16 +18,16 @@ namespace infeed::image {
 using transforms::Padding;
 
 struct PictureOptions {
+  static constexpr int kOwnPlanes = 0;  // As for a mask, whose planes are the bytes of its labels.
+
   int channels = 3;
   bool upright = false;
   ImageLimits limits{};
-  // Set for a mask, whose planes are the bytes of its labels. They are moved and never changed.
-  std::optional<Fill> label_fill{};
 };
 
 // An image on its way through a chain of transforms. Crops, resizes and flips only change a View,
-// and tones wait in a list; pixels are drawn when the result is written, or when a step needs them.
-// One thread at a time; it keeps its scratch space between images.
+// and point_ops wait in a list; pixels are drawn when the result is written, or when a step needs
+// them. One thread at a time; it keeps its scratch space between images.
 class Picture {
  public:
   void open(StagedImage image, const PictureOptions& options);
@@ -36,13 +37,9 @@ class Picture {
 
   Size size() const;
   const PictureOptions& options() const { return options_; }
-  bool is_mask() const { return options_.label_fill.has_value(); }
 
-  // What it uses in place of a transform's own.
-  Interpolation filter_for(Interpolation given) const {
-    return is_mask() ? Interpolation::kNearest : given;
-  }
-  Fill fill_for(const Fill& given) const { return options_.label_fill.value_or(given); }
+  // What the calls below have done to its coordinates since it was opened.
+  Geometry& geometry() { return geometry_; }
 
   // The box may reach outside the picture.
   void crop(const Box& box, const Border& border = {});
@@ -50,7 +47,11 @@ class Picture {
   void resize(Size size, Interpolation interpolation);
   void flip_horizontally();
   void flip_vertically();
-  void add_tone(const Tone& tone);
+
+  // Pads by repeating the edges, for a filter that reaches past them. It is no move of the image.
+  void add_margin(int pixels);
+
+  void add_point_op(const PointOp& op);
 
   // Only flips may follow a patch.
   std::vector<Patch>& patches() { return patches_; }
@@ -100,8 +101,9 @@ class Picture {
   Canvas* shown_ = nullptr;     // Holds `source_`, if that is ours.
   View view_;                   // Of the source as it is stored.
   bool transposed_ = false;     // Whether the view's rows are the picture's columns.
-  std::vector<Tone> tones_;
+  std::vector<PointOp> point_ops_;
   std::vector<Patch> patches_;
+  Geometry geometry_;
   Resampler resampler_;
   std::array<Canvas, 2> canvases_;
   Scratch scratch_;

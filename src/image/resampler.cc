@@ -24,7 +24,7 @@ bool same_sampling(const PlaneHeader& a, const PlaneHeader& b) {
 }  // namespace
 
 void Finish::apply(Canvas& canvas, int first_row, int end_row) const {
-  if (!tones.empty()) apply_tones(tones, canvas, first_row, end_row);
+  if (!point_ops.empty()) apply_point_ops(point_ops, canvas, first_row, end_row);
   if (format != nullptr) emit_rows(canvas.image(), first_row, end_row, *format, image);
 }
 

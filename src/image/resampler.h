@@ -6,11 +6,11 @@
 
 #include "base/buffer.h"
 #include "image/canvas.h"
-#include "image/fast_form.h"
+#include "image/coefficients.h"
 #include "image/filter.h"
 #include "image/kernels/convolve.h"
 #include "image/kernels/emit.h"
-#include "image/kernels/tone.h"
+#include "image/kernels/point_ops.h"
 #include "image/staged_image.h"
 
 namespace infeed::image {
@@ -32,9 +32,9 @@ struct Finish {
 
   void apply(Canvas& canvas, int first_row, int end_row) const;
 
-  std::span<const Tone> tones{};
+  std::span<const PointOp> point_ops{};
   const OutputFormat* format = nullptr;  // If they go on to a batch,
-  std::byte* image = nullptr;            // at this place.
+  std::byte* image = nullptr;            // at this position.
 };
 
 // Whether a view shrinks a plane so much that it is read at a reduced size.

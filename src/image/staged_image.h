@@ -16,7 +16,7 @@ inline constexpr std::uint32_t kStagedImageVersion = 1;
 
 enum class Encoding : std::uint8_t {
   kPixels,        // Rows of 8-bit samples; see canvas.h.
-  kCoefficients,  // The fast form of a JPEG; see fast_form.h.
+  kCoefficients,  // The packed coefficients of a JPEG; see coefficients.h.
 };
 
 enum class Colour : std::uint8_t { kGrey, kYCbCr, kRgb };

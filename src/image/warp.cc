@@ -51,36 +51,6 @@ void fill_centres(std::span<double> centres, double origin, double step) {
   for (double& centre : centres) centre = std::exchange(at, at + step);
 }
 
-void warp(Picture& picture, Homography map, Size size, const Sampling& sampling) {
-  if (is_whole_shift(map))
-    return picture.crop({static_cast<int>(map[5]), static_cast<int>(map[2]), size},
-                        {.fill = sampling.fill});
-  const Interpolation interpolation = picture.filter_for(sampling.interpolation);
-  const int margin = margin_of(interpolation);
-  picture.pad({margin, margin, margin, margin}, {PaddingMode::kEdge});
-  if (row_stride(picture.size().width) * picture.size().height > INT32_MAX) {
-    fail<MisfitError>(
-        "the image has too many pixels to turn or shear. Put a Resize or a crop first");
-  }
-
-  // A map that only scales is added up from pixel to pixel instead, which decides its ties.
-  Homography summed{1, 0, 0, 0, 1, 0, 0, 0};
-  if (interpolation == Interpolation::kNearest && map[6] == 0 && map[7] == 0) {
-    map[1] == 0 && map[3] == 0 ? std::swap(map, summed) : void(map = in_fixed_point(map, size));
-  }
-  const std::span<double> centres =
-      picture.scratch().doubles.reset(row_stride(size.width) + size.height);
-  fill_centres(centres.first(row_stride(size.width)), summed[2], summed[0]);
-  fill_centres(centres.last(size.height), summed[5], summed[4]);
-  picture.redraw([&](StagedImage from, Canvas& to) {
-    to.reset(size, picture.options().channels);
-    warp_pixels(from,
-                {map, centres.data(), centres.last(size.height).data(), interpolation,
-                 picture.fill_for(sampling.fill)},
-                to);
-  });
-}
-
 Point middle_of(Size size) { return {size.width * 0.5, size.height * 0.5}; }
 
 // Completes a linear map so that `point` stays where it is.
@@ -118,6 +88,35 @@ Homography map_between(const std::array<Point, 4>& from, const std::array<Point,
 
 }  // namespace
 
+void warp(Picture& picture, Homography map, Size size, const Sampling& sampling) {
+  if (is_whole_shift(map))
+    return picture.crop({static_cast<int>(map[5]), static_cast<int>(map[2]), size},
+                        {.fill = sampling.fill});
+  picture.geometry().add(Geometry::Warp{map, size});
+  const Interpolation interpolation = sampling.interpolation;
+  picture.add_margin(margin_of(interpolation));
+  if (row_stride(picture.size().width) * picture.size().height > INT32_MAX) {
+    fail<MisfitError>(
+        "the image has too many pixels to turn or shear. Put a Resize or a crop first");
+  }
+
+  // A map that only scales is added up from pixel to pixel instead, which decides its ties.
+  Homography summed{1, 0, 0, 0, 1, 0, 0, 0};
+  if (interpolation == Interpolation::kNearest && map[6] == 0 && map[7] == 0) {
+    map[1] == 0 && map[3] == 0 ? std::swap(map, summed) : void(map = in_fixed_point(map, size));
+  }
+  const std::span<double> centres =
+      picture.scratch().doubles.reset(row_stride(size.width) + size.height);
+  fill_centres(centres.first(row_stride(size.width)), summed[2], summed[0]);
+  fill_centres(centres.last(size.height), summed[5], summed[4]);
+  picture.redraw([&](StagedImage from, Canvas& to) {
+    to.reset(size, picture.options().channels);
+    warp_pixels(
+        from, {map, centres.data(), centres.last(size.height).data(), interpolation, sampling.fill},
+        to);
+  });
+}
+
 void apply_affine(Picture& picture, const AffineMove& move, const Sampling& sampling) {
   const double turn = radians(move.degrees);
   const double shear_x = radians(move.shear_degrees[0]);
@@ -149,10 +148,11 @@ void rotate(Picture& picture, double degrees, std::optional<Point> center, Frame
   if (frame == Frame::kKept) return warp(picture, map, size, sampling);
 
   const auto span_along = [&](int axis) {
-    std::array<double, 4> places{};
-    std::ranges::transform(corners_of(size.width, size.height), places.begin(),
+    std::array<double, 4> positions{};
+    std::ranges::transform(corners_of(size.width, size.height), positions.begin(),
                            [&](Point corner) { return mapped(map, corner)[axis]; });
-    return std::llround(std::ceil(std::ranges::max(places)) - std::floor(std::ranges::min(places)));
+    return std::llround(std::ceil(std::ranges::max(positions)) -
+                        std::floor(std::ranges::min(positions)));
   };
   const Size grown = cosine == 0 && !center
                          ? Size{size.width, size.height}

@@ -24,6 +24,9 @@ struct AffineMove {
   std::optional<Point> center{};
 };
 
+// `map` leads from the points of a result of `size` to those of the picture.
+void warp(Picture& picture, Homography map, Size size, const Sampling& sampling);
+
 void apply_affine(Picture& picture, const AffineMove& move, const Sampling& sampling);
 
 enum class Frame { kKept, kExpanded };
@@ -32,7 +35,7 @@ enum class Frame { kKept, kExpanded };
 void rotate(Picture& picture, double degrees, std::optional<Point> center, Frame frame,
             const Sampling& sampling);
 
-// Moves the corners to these places, clockwise from the top left.
+// Moves the corners to these positions, clockwise from the top left.
 void apply_perspective(Picture& picture, const std::array<Point, 4>& corners,
                        const Sampling& sampling);
 

@@ -11,8 +11,7 @@
 #include "base/parallel.h"
 #include "base/words.h"
 #include "field/values.h"
-#include "field/workspace.h"
-#include "order/permutation.h"
+#include "sampling/permutation.h"
 #include "staging/area.h"
 #include "storage/remote/download.h"
 #include "text/staged_tokens.h"
@@ -77,6 +76,12 @@ struct Tally {
   std::int64_t source_bytes = 0;
 };
 
+struct Scratch {
+  Cursor cursor;
+  Datum value;
+  image::Decoder decoder;
+};
+
 class Inspector {
  public:
   Inspector(const Table& table, const Roles& roles, const InspectOptions& options)
@@ -92,8 +97,8 @@ class Inspector {
     const std::int64_t per_task = image_ && sampled == labelled ? 64 : 1024;
     std::mutex mutex;
     Tally total;
-    const auto task = [&](std::int64_t number, Teamwork& teamwork) {
-      const auto workspace = std::make_unique<Workspace>();
+    const auto task = [&](std::int64_t number, TaskContext& context) {
+      const auto scratch = std::make_unique<Scratch>();
       Tally tally;
       std::vector<std::string> texts;
       const auto record_at = [&](std::int64_t i) {
@@ -102,16 +107,16 @@ class Inspector {
       const std::int64_t end = std::min((number + 1) * per_task, labelled);
       std::vector<Downloads> downloads;
       for (std::int64_t i = number * per_task; i < std::min(end, sampled); ++i)
-        downloads.push_back(download(record_at(i), workspace->cursor));
+        downloads.push_back(download(record_at(i), scratch->cursor));
       for (std::int64_t i = number * per_task; i < end; ++i) {
         const std::int64_t record = record_at(i);
         try {
-          if (i < sampled) look_at(record, *workspace, tally, texts);
-          if (label_) count_label(record, *workspace, tally);
+          if (i < sampled) look_at(record, *scratch, tally, texts);
+          if (label_) count_label(record, *scratch, tally);
         } catch (const Error& error) {
           tally.causes[record] = error.what();
         }
-        teamwork.advance(1);
+        context.advance(1);
       }
       measure(texts, tally);
       const std::scoped_lock lock(mutex);
@@ -137,32 +142,32 @@ class Inspector {
     }
   }
 
-  void look_at(std::int64_t record, Workspace& workspace, Tally& tally,
+  void look_at(std::int64_t record, Scratch& scratch, Tally& tally,
                std::vector<std::string>& texts) const {
     const ImageLimits limits;
-    Datum& value = workspace.values_of(1)[0];
+    Datum& value = scratch.value;
     for (std::size_t column = 0; column < table_.columns().size(); ++column) {
-      table_.columns()[column].read(record, workspace.cursor, value, limits.max_bytes);
+      table_.columns()[column].read(record, scratch.cursor, value, limits.max_bytes);
       tally.kinds.emplace(column, kind_of(value));
     }
     if (image_) {
-      image_->read(record, workspace.cursor, value, limits.max_bytes);
+      image_->read(record, scratch.cursor, value, limits.max_bytes);
       tally.source_bytes += std::ssize(value.bytes);
-      open_image(*image_, value, limits, workspace.decoder);
-      const image::StagedImage form = workspace.decoder.whole();
-      ++tally.widths[form.header().width];
-      ++tally.heights[form.header().height];
-      tally.staged_bytes += Area::cost(form.bytes().size());
+      open_image(*image_, value, limits, scratch.decoder);
+      const image::StagedImage staged = scratch.decoder.whole();
+      ++tally.widths[staged.header().width];
+      ++tally.heights[staged.header().height];
+      tally.staged_bytes += Area::cost(staged.bytes().size());
     }
     if (text_) {
-      text_->read(record, workspace.cursor, value);
+      text_->read(record, scratch.cursor, value);
       tally.source_bytes += std::ssize(texts.emplace_back(text_in(*text_, value)));
     }
   }
 
-  void count_label(std::int64_t record, Workspace& workspace, Tally& tally) const {
-    Datum& value = workspace.values_of(1)[0];
-    label_->read(record, workspace.cursor, value);
+  void count_label(std::int64_t record, Scratch& scratch, Tally& tally) const {
+    Datum& value = scratch.value;
+    label_->read(record, scratch.cursor, value);
     if (is_missing(value)) fail<DataError>("the column '{}' has no value", label_->name);
     value.pack();
     const bool numbers = value.kind == Datum::Kind::kNumbers;
@@ -191,12 +196,12 @@ class Inspector {
     for (const std::string& text : texts) pairs.push_back({text});
     std::vector<Encoding> encodings(texts.size());
     options_.tokenizer->encode(pairs, kUncut, encodings);
-    const text::TokenForm form(options_.tokenizer->facts(), options_.max_length);
+    const text::TokenPacker packer(options_.tokenizer->facts(), options_.max_length);
     ByteBuffer packed;
     for (Encoding& encoding : encodings) {
       ++tally.lengths[std::ssize(encoding.ids)];
       encoding.ids.resize(std::min<std::size_t>(encoding.ids.size(), options_.max_length));
-      form.pack(encoding, packed);
+      packer.pack(encoding, packed);
       tally.staged_bytes += Area::cost(packed.size());
     }
   }
@@ -255,7 +260,8 @@ Inspection inspect(const Dataset& data, const InspectOptions& options) {
   result.staging_bytes = for_all(tally.staged_bytes);
   result.source_bytes = for_all(tally.source_bytes);
   for (const auto& [record, cause] : tally.causes)
-    result.bad.push_back({record, table.rows().source->place(table.rows().stored(record)), cause});
+    result.bad.push_back(
+        {record, table.rows().source->location(table.rows().stored(record)), cause});
   return result;
 }
 

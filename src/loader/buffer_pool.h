@@ -16,18 +16,19 @@ class BufferPool {
  public:
   BufferPool(std::size_t bytes, std::size_t most_kept);
 
-  // Aligned to 64 bytes. It may outlive the pool. Throws std::bad_alloc.
-  std::shared_ptr<std::byte> take();
+  // Aligned to 64 bytes. It may outlive the pool. One that is larger than the pool's own is not
+  // kept. Throws std::bad_alloc.
+  std::shared_ptr<std::byte> take(std::size_t wanted);
 
  private:
-  struct Shelf {
+  struct FreeList {
     const std::uint64_t generation = fork_generation();
     std::mutex mutex;            // Guards the one below.
     std::vector<Mapping> spare;  // Never grows past its first capacity.
   };
 
   std::size_t bytes_;
-  std::shared_ptr<Shelf> shelf_ = std::make_shared<Shelf>();
+  std::shared_ptr<FreeList> free_list_ = std::make_shared<FreeList>();
 };
 
 }  // namespace infeed

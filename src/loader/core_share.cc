@@ -13,21 +13,21 @@ CoreShare::CoreShare(int rank, int world_size) : rank_(rank), world_size_(world_
   // A rank that reads everything may still be one of several on the host.
   announced_ranks_ = launcher_local_ranks().value_or(1);
   if (world_size == 1) return;
-  ledger_.emplace(Account{.rank = rank,
-                          .world_size = world_size,
-                          .affinity = static_cast<std::int64_t>(affinity_.identity)});
+  registry_.emplace(Registration{.rank = rank,
+                                 .world_size = world_size,
+                                 .affinity = static_cast<std::int64_t>(affinity_.identity)});
 }
 
 HostShare CoreShare::look() {
   std::set<std::int64_t> local{rank_};
   std::set<std::int64_t> on_these_cores{rank_};
-  if (ledger_) {
-    ledger_->take_roll();
-    for (const Account& account : ledger_->others()) {
-      if (account.world_size != world_size_) continue;
-      local.insert(account.rank);
-      if (account.affinity == static_cast<std::int64_t>(affinity_.identity))
-        on_these_cores.insert(account.rank);
+  if (registry_) {
+    registry_->refresh();
+    for (const Registration& registration : registry_->others()) {
+      if (registration.world_size != world_size_) continue;
+      local.insert(registration.rank);
+      if (registration.affinity == static_cast<std::int64_t>(affinity_.identity))
+        on_these_cores.insert(registration.rank);
     }
   }
   // A launcher that pins its ranks has divided the cores already.

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "base/host_limits.h"
-#include "staging/ledger.h"
+#include "staging/host_registry.h"
 
 namespace infeed {
 
@@ -26,7 +26,7 @@ class CoreShare {
   Affinity affinity_ = affinity_of(0);
   std::optional<double> quota_ = HostLimits().cpu_quota();
   int announced_ranks_ = 1;
-  std::optional<Ledger> ledger_;
+  std::optional<HostRegistry> registry_;
 };
 
 }  // namespace infeed

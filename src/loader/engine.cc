@@ -9,7 +9,7 @@
 #include "base/fail.h"
 #include "base/log.h"
 #include "base/words.h"
-#include "loader/verdict.h"
+#include "loader/bottleneck.h"
 
 namespace infeed {
 namespace {
@@ -37,15 +37,25 @@ class Timed {
 
 }  // namespace
 
-Engine::Engine(std::shared_ptr<const Plan> plan)
-    : plan_(std::move(plan)),
-      workers_(std::make_shared<Workers>(plan_)),
-      core_share_(plan_->schedule.rank, plan_->schedule.world_size) {
+Engine::Engine(std::shared_ptr<const LoaderConfig> config)
+    : config_(std::move(config)),
+      workers_(std::make_shared<Workers>(config_)),
+      core_share_(config_->own.rank, config_->own.world_size) {
   look_at_host();
 }
 
+void Engine::start_threads() {
+  const std::scoped_lock lock(mutex_);
+  if (threads_ == 0) set_threads(cores_);
+}
+
+void Engine::read_ahead_from(std::int64_t step) {
+  start_threads();
+  workers_->read_ahead_from(step);
+}
+
 Outcome Engine::fetch(std::int64_t step, ReadAhead read_ahead) {
-  if (const std::scoped_lock lock(mutex_); threads_ == 0) set_threads(cores_);
+  start_threads();
   Outcome outcome;
   try {
     const Timed timed(fetching_since_);
@@ -53,7 +63,7 @@ Outcome Engine::fetch(std::int64_t step, ReadAhead read_ahead) {
   } catch (const std::bad_alloc&) {
     fail<Error>(
         "There is no memory for another batch of {}. Keep fewer batches, or make them smaller.",
-        in_binary_units(static_cast<double>(plan_->step_bytes)));
+        in_binary_units(static_cast<double>(config_->step_bytes)));
   }
   if (outcome.failure) return outcome;
 
@@ -88,10 +98,10 @@ Outcome Engine::take(std::int64_t step, ReadAhead read_ahead) {
   return outcome;
 }
 
-Hunger Engine::hunger() const {
+StallStats Engine::stall_stats() const {
   const std::scoped_lock lock(mutex_);
-  const Reading recent = meter_.recent();
-  Reading total = meter_.total();
+  const Counters recent = meter_.recent();
+  Counters total = meter_.total();
   if (const double since = fetching_since_; since > 0) total.wait_seconds += seconds_now() - since;
   return {recent.seconds > 0 ? std::min(recent.wait_seconds / recent.seconds, 1.0) : 0,
           told_of_starving_, total};
@@ -105,21 +115,21 @@ void Engine::note_skipped(const Outcome& outcome, Messages& messages) {
   messages.emplace_back(
       LogLevel::kAttention,
       fmt::format("Skipped {}: {}. Any more are listed in stats(), without a warning.",
-                  plan_->table().place(first.record), first.cause));
+                  config_->table().location(first.record), first.cause));
 }
 
 void Engine::review(Messages& messages) {
-  const Reading lately = meter_.total().since(last_review_);
+  const Counters lately = meter_.total().since(last_review_);
   const bool first = last_review_.steps == 0;
   last_review_ = meter_.total();
   look_at_host();
   set_threads(first ? cores_ : lately.threads_needed() * kHeadroom);
 
-  const Reading recent = meter_.recent();
+  const Counters recent = meter_.recent();
   if (!told_of_starving_ &&
       recent.wait_seconds >= std::max(kStarvingSeconds, kStarvingFraction * recent.seconds)) {
     told_of_starving_ = true;
-    const Stats stats = judge_recent();
+    const Stats stats = recent_stats();
     messages.emplace_back(
         LogLevel::kSlow,
         fmt::format("The accelerator is starving: the loop waits for batches {:.0f}% of its time, "
@@ -135,19 +145,20 @@ void Engine::note_stage_dir(Messages& messages) {
         LogLevel::kSlow,
         fmt::format(
             "Nothing more can be kept in stage_dir {} ({}). That costs time and changes no batch.",
-            plan_->options.stage_dir.value_or("").string(), *trouble));
+            config_->options.stage_dir.value_or("").string(), *trouble));
   }
 }
 
 void Engine::look_at_host() {
   const HostShare share = core_share_.look();
   cores_ = share.cores;
-  workers_->rows().set_host_share(std::min(
-      1.0, 1.0 * share.local_ranks * plan_->schedule.ranks() / plan_->schedule.world_size));
+  const double of_ranks = 1.0 * share.local_ranks * config_->own.ranks() / config_->own.world_size;
+  workers_->rows().set_host_share(
+      config_->sampler->keeps_records_to_ranks() ? std::min(of_ranks, 1.0) : 1);
 }
 
 void Engine::set_threads(double wanted) {
-  const int threads = plan_->options.threads.value_or(
+  const int threads = config_->options.threads.value_or(
       static_cast<int>(std::clamp<double>(std::ceil(wanted), 1, cores_)));
   workers_->set_threads(threads);
   threads_ = threads;
@@ -160,23 +171,23 @@ void Engine::add_transfer_time(double seconds) {
   meter_.add_transfer(seconds);
 }
 
-Stats Engine::judge_recent() const {
-  return judge(meter_.recent(),
-               {threads_, cores_, plan_->options.stage_bytes != 0, workers_->rows().staged()});
+Stats Engine::recent_stats() const {
+  return make_stats(meter_.recent(), {threads_, cores_, config_->options.stage_bytes != 0,
+                                      workers_->rows().staged()});
 }
 
 Stats Engine::stats() const {
   const std::scoped_lock lock(mutex_);
-  Stats stats = judge_recent();
+  Stats stats = recent_stats();
   stats.steps = meter_.total().steps;
-  stats.records = plan_->table().size();
+  stats.records = config_->table().size();
   stats.stage_dir_trouble = workers_->rows().stage_file_trouble().value_or("");
   for (const auto& [record, skipped] : skipped_) stats.skipped.push_back(skipped);
   return stats;
 }
 
 std::string Engine::stop_trace() {
-  return workers_->exchange_trace(std::nullopt).value_or(Trace()).to_json(plan_->schedule.rank);
+  return workers_->exchange_trace(std::nullopt).value_or(Trace()).to_json(config_->own.rank);
 }
 
 }  // namespace infeed

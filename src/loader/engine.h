@@ -24,17 +24,17 @@ struct Handover {
 };
 
 // As much of the stats as costs nothing.
-struct Hunger {
+struct StallStats {
   double wait_fraction = 0;
   bool has_starved = false;
-  Reading total;  // With the wait that is under way.
+  Counters total;  // With the wait that is under way.
 };
 
 // A loader at work in one process. It hands over its workers' steps, times who waits for whom,
 // and by that sets the number of threads and warns. Any thread may call.
 class Engine {
  public:
-  explicit Engine(std::shared_ptr<const Plan> plan);
+  explicit Engine(std::shared_ptr<const LoaderConfig> config);
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
   ~Engine() { stop(); }
@@ -44,8 +44,8 @@ class Engine {
   void note_handover(const Handover& handover);
 
   Outcome take(std::int64_t step, ReadAhead read_ahead);
-  Workers& workers() { return *workers_; }
-  Hunger hunger() const;
+  void read_ahead_from(std::int64_t step);
+  StallStats stall_stats() const;
   void add_transfer_time(double seconds);
   Stats stats() const;
 
@@ -57,14 +57,15 @@ class Engine {
  private:
   using Messages = std::vector<std::pair<LogLevel, std::string>>;
 
+  void start_threads();
   void note_skipped(const Outcome& outcome, Messages& messages);
   void note_stage_dir(Messages& messages);
   void review(Messages& messages);
   void look_at_host();
   void set_threads(double wanted);
-  Stats judge_recent() const;
+  Stats recent_stats() const;
 
-  const std::shared_ptr<const Plan> plan_;
+  const std::shared_ptr<const LoaderConfig> config_;
   const std::shared_ptr<Workers> workers_;
   std::atomic<double> fetching_since_ = 0;  // Zero between fetches.
 
@@ -73,7 +74,7 @@ class Engine {
   int cores_ = 1;
   int threads_ = 0;
   Meter meter_;
-  Reading last_review_;
+  Counters last_review_;
   std::int64_t last_step_ = 0;
   std::map<std::int64_t, SkippedRecord> skipped_;
   bool told_of_starving_ = false;

@@ -43,7 +43,7 @@ bool is_typed_into_slurm_shell(int tasks) {
 
 }  // namespace
 
-Placement launcher_placement() {
+RankInfo launcher_rank() {
   for (const Launcher& launcher : kLaunchers) {
     const std::string rank_text = variable({launcher.rank}).value_or("");
     const std::string size_text = variable({launcher.world_size}).value_or("");
@@ -64,21 +64,21 @@ Placement launcher_placement() {
   return {};
 }
 
-Placement settle_placement(std::optional<int> rank, std::optional<int> world_size,
-                           const Placement& found) {
+RankInfo resolve_rank(std::optional<int> rank, std::optional<int> world_size,
+                      const RankInfo& found) {
   if (world_size == 1 && !rank) return {};
   if (world_size > 1 && !rank && world_size != found.world_size) {
     fail<ConfigError>(
         "world_size is {}, but the launcher started {} here. Pass rank too.", *world_size,
         found.world_size == 1 ? "no ranks" : fmt::format("a job of {}", found.world_size));
   }
-  Placement placement{rank.value_or(found.rank), world_size.value_or(found.world_size),
-                      rank && world_size ? "" : found.origin};
-  if (placement.rank < 0 || placement.rank >= placement.world_size) {
+  RankInfo rank_info{rank.value_or(found.rank), world_size.value_or(found.world_size),
+                     rank && world_size ? "" : found.origin};
+  if (rank_info.rank < 0 || rank_info.rank >= rank_info.world_size) {
     fail<ConfigError>("rank is {} and world_size is {}. Pass both, with 0 <= rank < world_size.",
-                      placement.rank, placement.world_size);
+                      rank_info.rank, rank_info.world_size);
   }
-  return placement;
+  return rank_info;
 }
 
 std::optional<int> launcher_local_ranks() {

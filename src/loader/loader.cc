@@ -5,36 +5,34 @@
 
 #include "base/fail.h"
 #include "field/preview.h"
+#include "loader/bottleneck.h"
 #include "loader/loader_impl.h"
-#include "loader/state.h"
-#include "loader/verdict.h"
+#include "sampling/state.h"
 
 namespace infeed {
 namespace {
 
-Stats stats_before_start(const Plan& plan) {
-  Stats stats = judge({}, {});
-  stats.records = plan.table().size();
+Stats stats_before_start(const LoaderConfig& config) {
+  Stats stats = make_stats({}, {});
+  stats.records = config.table().size();
   return stats;
 }
 
 }  // namespace
 
-Loader::Impl::Impl(std::shared_ptr<const Plan> plan)
-    : plan_(std::move(plan)),
-      first_state_(state_of(*plan_)),
-      position_(plan_->schedule.steps_per_epoch()) {}
+Loader::Impl::Impl(std::shared_ptr<const LoaderConfig> config)
+    : config_(std::move(config)), position_(config_->sampler->steps_per_epoch()) {}
 
 std::shared_ptr<Engine> Loader::Impl::engine() {
   const std::scoped_lock lock(process_->mutex);
   if (final_stats_) fail<Error>("The loader is closed. Build a new one.");
-  if (!process_->engine) process_->engine = std::make_shared<Engine>(plan_);
+  if (!process_->engine) process_->engine = std::make_shared<Engine>(config_);
   return process_->engine;
 }
 
 Batch Loader::Impl::to_batch(Outcome outcome) const {
   if (outcome.failure) std::rethrow_exception(outcome.failure);
-  return {plan_->names, std::move(outcome.tensors)};
+  return {config_->names, std::move(outcome.tensors)};
 }
 
 Batch Loader::Impl::batch(std::int64_t step) {
@@ -48,7 +46,7 @@ Batch Loader::Impl::batch(std::int64_t step) {
 Stats Loader::Impl::stats() {
   const std::scoped_lock lock(process_->mutex);
   return process_->engine ? process_->engine->stats()
-                          : final_stats_.value_or(stats_before_start(*plan_));
+                          : final_stats_.value_or(stats_before_start(*config_));
 }
 
 void Loader::Impl::close() {
@@ -70,18 +68,20 @@ std::string Loader::Impl::stop_trace() {
 
 Loader::Loader(Dataset data, const std::vector<NamedField>& fields, LoaderOptions options)
     : impl_(std::make_shared<Impl>(
-          std::make_shared<Plan>(std::move(data), fields, std::move(options)))) {}
+          std::make_shared<LoaderConfig>(std::move(data), fields, std::move(options)))) {}
 
-std::int64_t Loader::size() const { return impl_->plan().schedule.steps_per_epoch(); }
-int Loader::rank() const { return impl_->plan().schedule.rank; }
-int Loader::world_size() const { return impl_->plan().schedule.world_size; }
-std::int64_t Loader::batch_size() const { return impl_->plan().schedule.batch_size(); }
-std::int64_t Loader::lanes() const { return impl_->plan().schedule.order.lanes; }
+std::int64_t Loader::size() const { return impl_->config().sampler->steps_per_epoch(); }
+int Loader::rank() const { return impl_->config().own.rank; }
+int Loader::world_size() const { return impl_->config().own.world_size; }
+std::int64_t Loader::batch_size() const {
+  return impl_->config().global_batch_size / world_size() * impl_->config().own.ranks();
+}
+std::int64_t Loader::lanes() const { return state(0).lanes; }
 
 Batch Loader::batch(std::int64_t step) { return impl_->batch(step); }
 
 Preview Loader::preview(std::int64_t step, int count) {
-  return make_preview(impl_->plan().outputs, batch(step), count);
+  return make_preview(impl_->config().outputs, batch(step), count);
 }
 
 void Loader::set_epoch(std::int64_t epoch) {
@@ -90,17 +90,13 @@ void Loader::set_epoch(std::int64_t epoch) {
 }
 
 LoaderState Loader::state(std::optional<std::int64_t> step) const {
-  LoaderState state = impl_->first_state();
-  state.step =
-      step ? *step : impl_->with_position([](Position& position) { return position.step(); });
-  check_step("step", state.step);
-  return state;
+  return impl_->config().sampler->state(
+      step ? *step : impl_->with_position([](Position& position) { return position.step(); }));
 }
 
 void Loader::load_state(const LoaderState& state) {
-  check_same_sequence(state, impl_->first_state());
-  check_step("The state's step", state.step);
-  impl_->with_position([&](Position& position) { position.restore(state.step); });
+  const std::int64_t step = impl_->config().sampler->restore(state);
+  impl_->with_position([&](Position& position) { position.restore(step); });
 }
 
 Stats Loader::stats() const { return impl_->stats(); }

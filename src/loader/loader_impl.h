@@ -8,8 +8,8 @@
 
 #include "base/per_process.h"
 #include "infeed/loader.h"
+#include "loader/config.h"
 #include "loader/engine.h"
-#include "loader/plan.h"
 #include "loader/position.h"
 
 namespace infeed {
@@ -17,10 +17,9 @@ namespace infeed {
 // What a Loader and its Steps share. Any thread may call.
 class Loader::Impl {
  public:
-  explicit Impl(std::shared_ptr<const Plan> plan);
+  explicit Impl(std::shared_ptr<const LoaderConfig> config);
 
-  const Plan& plan() const { return *plan_; }
-  const LoaderState& first_state() const { return first_state_; }
+  const LoaderConfig& config() const { return *config_; }
 
   // Starts it if need be. Throws Error once closed.
   std::shared_ptr<Engine> engine();
@@ -46,8 +45,7 @@ class Loader::Impl {
     std::shared_ptr<Engine> engine;
   };
 
-  const std::shared_ptr<const Plan> plan_;
-  const LoaderState first_state_;
+  const std::shared_ptr<const LoaderConfig> config_;
   PerProcess<Process> process_;
   Position position_;
   std::optional<std::int64_t> last_asked_;  // Of batch().
@@ -58,7 +56,7 @@ class Loader::Impl {
 // One thread at a time.
 class Steps::Impl {
  public:
-  Impl(std::shared_ptr<Loader::Impl> loader, std::function<Run(Position&)> begin)
+  Impl(std::shared_ptr<Loader::Impl> loader, std::function<Iteration(Position&)> begin)
       : loader_(std::move(loader)), begin_(std::move(begin)) {}
   Impl(const Impl&) = delete;
   Impl& operator=(const Impl&) = delete;
@@ -66,16 +64,25 @@ class Steps::Impl {
 
   std::optional<Batch> next();
 
-  // For a consumer that gets the batches by other means: the step that is next, unless the run is
-  // over, and then what became of it.
-  std::optional<std::int64_t> upcoming();
-  void hand_over();
-  void pass_over();
+  // What came of getting a step's batch.
+  struct Delivery {
+    bool failed = false;  // By a fault in its data, so that the next step is to follow.
+    std::int64_t rows = 0;
+    double wait_seconds = 0;
+    double transfer_seconds = 0;
+    bool waited = false;
+  };
+
+  // Has `deliver` get the next step's batch, and then moves the position and the stats on. If that
+  // throws, nothing moves and the step is still the next. Gives false at the end.
+  bool advance(const std::function<Delivery(std::int64_t step)>& deliver);
 
  private:
+  void hand_over(Iteration& iteration);
+
   std::shared_ptr<Loader::Impl> loader_;
-  std::function<Run(Position&)> begin_;
-  std::optional<Run> run_;
+  std::function<Iteration(Position&)> begin_;
+  std::optional<Iteration> iteration_;
 };
 
 }  // namespace infeed

@@ -10,13 +10,13 @@ constexpr std::int64_t kMostBytes = 128 << 20;
 
 }  // namespace
 
-Downloads Lookahead::claim(Spot first, std::int64_t count) {
+Downloads Lookahead::claim(StepRow first, std::int64_t count) {
   const std::scoped_lock lock(mutex_);
-  while (!rows_.empty() && rows_.front().spot != first) drop_row();
+  while (!rows_.empty() && rows_.front().at != first) drop_row();
   if (rows_.empty()) next_ = first;
   Downloads claimed;
   for (; count > 0; --count, drop_row()) {
-    if (rows_.empty()) add_row();
+    if (rows_.empty() && !add_row()) break;
     claimed.insert(claimed.end(), rows_.front().downloads.begin(), rows_.front().downloads.end());
   }
   return claimed;
@@ -24,7 +24,9 @@ Downloads Lookahead::claim(Spot first, std::int64_t count) {
 
 void Lookahead::top_up(std::int64_t last_step) {
   const std::scoped_lock lock(mutex_);
-  while (rows_.size() < kMostRowsAhead && bytes_ < kMostBytes && next_.step <= last_step) add_row();
+  while (rows_.size() < kMostRowsAhead && bytes_ < kMostBytes && next_.step <= last_step) {
+    if (!add_row()) return;
+  }
 }
 
 void Lookahead::release(Downloads& downloads) {
@@ -32,14 +34,19 @@ void Lookahead::release(Downloads& downloads) {
   downloads.clear();
 }
 
-void Lookahead::add_row() {
-  const StepShape shape = schedule_.shape(next_.step);
-  const std::int64_t record = schedule_.order.at(schedule_.seat(shape, next_.index)).record;
+bool Lookahead::add_row() {
+  const std::optional<StepShape> shape = sampler_.shape(next_.step);
+  if (!shape || shape->size() == 0) return false;
+  plan_.clear();
+  sampler_.plan(next_.step, next_.index, next_.index + 1, plan_);
+  if (plan_.rows().empty()) return false;
   Row& row = rows_.emplace_back(Row{next_, {}});
-  if (++next_.index == shape.batches * shape.rows) next_ = {next_.step + 1, 0};
+  if (++next_.index == shape->size()) next_ = {next_.step + 1, 0};
   try {
     std::vector<Extent> extents;
-    for (StagedColumn* column : columns_) column->list_downloads(record, cursor_, extents);
+    for (const Piece& piece : plan_.pieces_of(plan_.rows().front())) {
+      for (StagedColumn* column : columns_) column->list_downloads(piece.record, cursor_, extents);
+    }
     // An outsize record may be refused unread.
     std::erase_if(extents, [](const Extent& extent) { return extent.range.size > kMostBytes; });
     row.downloads = start_downloads(std::move(extents));
@@ -48,6 +55,7 @@ void Lookahead::add_row() {
   }
   for (const auto& download : row.downloads) row.bytes += download->range().size;
   bytes_ += row.bytes;
+  return true;
 }
 
 void Lookahead::drop_row() {

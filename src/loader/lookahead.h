@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "field/staged_column.h"
-#include "order/schedule.h"
+#include "sampling/sampler.h"
 #include "storage/remote/download.h"
 
 namespace infeed {
@@ -16,21 +16,20 @@ namespace infeed {
 // order is known in advance, so it asks for exactly what this rank will read and has not staged.
 class Lookahead {
  public:
-  // A row of a step.
-  struct Spot {
+  struct StepRow {
     std::int64_t step = 0;
     std::int64_t index = 0;
 
-    auto operator<=>(const Spot&) const = default;
+    auto operator<=>(const StepRow&) const = default;
   };
 
   // All must outlive it.
-  Lookahead(const Schedule& schedule, std::vector<StagedColumn*> columns)
-      : schedule_(schedule), columns_(std::move(columns)) {}
+  Lookahead(const Sampler& sampler, std::vector<StagedColumn*> columns)
+      : sampler_(sampler), columns_(std::move(columns)) {}
 
   // The downloads of `count` rows, for whoever makes them to hold. Rows must be claimed in order;
-  // a leap gives up what was asked for.
-  Downloads claim(Spot first, std::int64_t count);
+  // skipping any gives up what was asked for.
+  Downloads claim(StepRow first, std::int64_t count);
 
   // Asks for more, in no step after `last_step`.
   void top_up(std::int64_t last_step);
@@ -40,22 +39,24 @@ class Lookahead {
 
  private:
   struct Row {
-    Spot spot;
+    StepRow at;
     Downloads downloads;
     std::int64_t bytes = 0;
   };
 
-  void add_row();
+  // Gives false if the next row is not known yet.
+  bool add_row();
   void drop_row();
 
-  const Schedule& schedule_;
+  const Sampler& sampler_;
   const std::vector<StagedColumn*> columns_;
 
   std::mutex mutex_;      // Guards all below.
   std::deque<Row> rows_;  // With no gap.
-  Spot next_;
+  StepRow next_;
   std::int64_t bytes_ = 0;
   Cursor cursor_;
+  BatchPlan plan_;
 };
 
 }  // namespace infeed

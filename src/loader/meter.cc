@@ -12,7 +12,7 @@ constexpr double kSecondsBetweenMarks = 0.05;
 
 }  // namespace
 
-double Reading::threads_needed() const {
+double Counters::threads_needed() const {
   if (work.rows == 0) return 0;
   const double seconds_per_row = work.seconds() / static_cast<double>(work.rows);
   return seconds_per_row * static_cast<double>(rows) / std::max(seconds - wait_seconds, 1e-9);
@@ -26,7 +26,7 @@ void Meter::add_step(double now, double wait_seconds, std::int64_t rows, const W
             total_.rows + rows,
             work};
   if (marks_.empty()) {
-    // The work on the first steps is kept, or a short run might have none to judge by.
+    // The work on the first steps is kept, or a short run might have none to make_stats by.
     marks_.push_back(total_);
     marks_.back().work = {};
   } else if (now - marks_.back().seconds >= kSecondsBetweenMarks) {

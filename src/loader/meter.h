@@ -8,7 +8,7 @@
 namespace infeed {
 
 // Running totals of a loader and its consumer, or the difference of two such.
-struct Reading {
+struct Counters {
   double seconds = 0;
   double wait_seconds = 0;
   double transfer_seconds = 0;
@@ -16,7 +16,7 @@ struct Reading {
   std::int64_t rows = 0;  // Handed over.
   WorkTotals work{};
 
-  Reading since(const Reading& before) const {
+  Counters since(const Counters& before) const {
     return {seconds - before.seconds,
             wait_seconds - before.wait_seconds,
             transfer_seconds - before.transfer_seconds,
@@ -36,15 +36,15 @@ class Meter {
   void add_step(double now, double wait_seconds, std::int64_t rows, const WorkTotals& work);
   void add_transfer(double seconds) { transfer_seconds_ += seconds; }
 
-  const Reading& total() const { return total_; }
+  const Counters& total() const { return total_; }
 
   // Of the last ten seconds or 200 steps, whichever is longer.
-  Reading recent() const { return marks_.empty() ? Reading() : total_.since(marks_.front()); }
+  Counters recent() const { return marks_.empty() ? Counters() : total_.since(marks_.front()); }
 
  private:
-  Reading total_;
+  Counters total_;
   double transfer_seconds_ = 0;  // Since the last step.
-  std::deque<Reading> marks_;
+  std::deque<Counters> marks_;
 };
 
 }  // namespace infeed

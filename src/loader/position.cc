@@ -5,46 +5,46 @@
 
 namespace infeed {
 
-Run Position::begin_epoch() {
-  return {++runs_, bookmark_.next, end_of_epoch(bookmark_.next), moves_};
+Iteration Position::begin_epoch() {
+  return {++iterations_, bookmark_.next, end_of_epoch(bookmark_.next), moves_};
 }
 
-Run Position::begin_endless(std::optional<std::int64_t> start) {
-  return {.id = ++runs_,
+Iteration Position::begin_endless(std::optional<std::int64_t> start) {
+  return {.id = ++iterations_,
           .step = start.value_or(bookmark_.restored.value_or(0)),
           .end = std::numeric_limits<std::int64_t>::max(),
           .moves = moves_,
           .endless = true};
 }
 
-void Position::hand_over(Run& run) {
-  ++run.step;
-  const bool first = !std::exchange(run.begun, true);
-  if (first && !run.endless && run.step < run.end) {
-    peeking_.push_back(run);
+void Position::hand_over(Iteration& iteration) {
+  ++iteration.step;
+  const bool first = !std::exchange(iteration.begun, true);
+  if (first && !iteration.endless && iteration.step < iteration.end) {
+    peeking_.push_back(iteration);
     ++peeks_;
     return;
   }
-  commit(run);
+  commit(iteration);
 }
 
-void Position::pass_over(Run& run) {
-  if (++run.step == run.end) commit(run);
+void Position::pass_over(Iteration& iteration) {
+  if (++iteration.step == iteration.end) commit(iteration);
 }
 
-void Position::commit(Run& run) {
+void Position::commit(Iteration& iteration) {
   peeking_.clear();
   peeks_ = 0;
-  bookmark_.handed = run.step;
-  const bool first = !std::exchange(run.committed, true);
-  if (run.moves == moves_ && (first || run.endless)) {
-    bookmark_.next = end_of_epoch(run.step - 1);
+  bookmark_.handed = iteration.step;
+  const bool first = !std::exchange(iteration.committed, true);
+  if (iteration.moves == moves_ && (first || iteration.endless)) {
+    bookmark_.next = end_of_epoch(iteration.step - 1);
     bookmark_.restored.reset();
   }
 }
 
-void Position::leave(const Run& run) {
-  std::erase_if(peeking_, [&](const Run& other) { return other.id == run.id; });
+void Position::leave(const Iteration& iteration) {
+  std::erase_if(peeking_, [&](const Iteration& other) { return other.id == iteration.id; });
 }
 
 void Position::set_epoch(std::int64_t epoch) {

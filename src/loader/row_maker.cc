@@ -4,22 +4,21 @@
 #include <map>
 
 #include "base/fail.h"
-#include "base/random.h"
 #include "base/words.h"
 
 namespace infeed {
 
-RowMaker::RowMaker(const Plan& plan) : plan_(plan) {
+RowMaker::RowMaker(const LoaderConfig& config) : config_(config) {
   const StagingOptions options{
-      .size = plan.options.stage_bytes,
-      .folder = plan.options.stage_dir,
-      .spoken_for = plan.buffer_bytes(),
-      .ranks = plan.schedule.ranks(),
-      .account = {.rank = plan.schedule.rank, .world_size = plan.schedule.world_size}};
-  plan.table().rows().source->verify();
-  for (const RowSpec& output : plan.outputs) row_bytes_.push_back(output.bytes());
+      .size = config.options.stage_bytes,
+      .folder = config.options.stage_dir,
+      .reserved_bytes = config.buffer_bytes(),
+      .ranks = config.own.ranks(),
+      .registration = {.rank = config.own.rank, .world_size = config.own.world_size}};
+  config.table().rows().source->verify();
+  for (const RowSpec& output : config.outputs) row_bytes_.push_back(output.bytes());
   std::map<std::string, StagedColumn*> by_name;
-  for (std::size_t output = 0; const auto& writer : plan.writers) {
+  for (std::size_t output = 0; const auto& writer : config.writers) {
     Task& task = tasks_.emplace_back(
         Task{writer.get(), nullptr, std::exchange(output, output + writer->outputs().size())});
     const std::optional<StagedKind>& kind = writer->staged_kind();
@@ -29,117 +28,116 @@ RowMaker::RowMaker(const Plan& plan) : plan_(plan) {
       shared = columns_.emplace_back(std::make_unique<StagedColumn>(*kind, options)).get();
     task.column = shared;
   }
-  std::stable_partition(tasks_.begin(), tasks_.end(), [](const Task& task) {
-    return task.writer->outputs()[0].role != Role::kMask;
-  });
+  sort_tasks_by_dependencies();
   std::vector<StagedColumn*> remote;
   for (const auto& column : columns_) {
     if (column->is_remote()) remote.push_back(column.get());
   }
-  if (!remote.empty()) lookahead_ = std::make_unique<Lookahead>(plan.schedule, std::move(remote));
+  if (!remote.empty()) lookahead_ = std::make_unique<Lookahead>(*config.sampler, std::move(remote));
 }
 
-Visit RowMaker::visit_of(std::int64_t record, std::int64_t epoch, Cursor& cursor) const {
-  return cursor.new_visit(record, make_key(Purpose::kSample, plan_.options.seed, epoch, record));
+void RowMaker::sort_tasks_by_dependencies() {
+  for (auto waiting = tasks_.begin(); waiting != tasks_.end();) {
+    const std::vector<Task> sorted(tasks_.begin(), waiting);
+    waiting = std::stable_partition(waiting, tasks_.end(), [&](const Task& task) {
+      return std::ranges::all_of(task.writer->dependencies(), [&](const FieldWriter* needed) {
+        return std::ranges::count(sorted, needed, &Task::writer) != 0;
+      });
+    });
+  }
 }
 
-void RowMaker::list_places(const Turn& turn, Scratch& scratch, Cursor& cursor) const {
-  const Schedule& schedule = plan_.schedule;
-  scratch.places.clear();
-  scratch.visits.clear();
-  const auto add = [&](const Seat& seat, std::int64_t index) {
-    const Pick pick = schedule.order.at(seat);
-    scratch.places.push_back({seat, index, pick.valid});
-    scratch.visits.push_back(visit_of(pick.record, seat.epoch, cursor));
-  };
-  for (std::int64_t index = turn.next; index < turn.end; ++index) {
-    if (turn.choice != nullptr) {
-      const std::int64_t record = turn.choice->records[index];
-      scratch.places.push_back({{0, 0, index}, index, true});
-      scratch.visits.push_back(cursor.new_visit(record, make_key(turn.choice->key, index, record)));
+void RowMaker::make_field_scratch(Scratch& scratch) const {
+  std::vector<std::unique_ptr<FieldScratch>> fields;
+  scratch.dependencies.clear();
+  for (const Task& task : tasks_) {
+    std::vector<FieldScratch*>& found = scratch.dependencies.emplace_back();
+    for (const FieldWriter* needed : task.writer->dependencies())
+      found.push_back(
+          fields[std::ranges::find(tasks_, needed, &Task::writer) - tasks_.begin()].get());
+    fields.push_back(task.writer->make_scratch());
+  }
+  scratch.fields = std::move(fields);
+}
+
+void RowMaker::make(WorkItem& item, Scratch& scratch) {
+  try {
+    if (scratch.fields.empty()) make_field_scratch(scratch);
+    scratch.plan.clear();
+    config_.sampler->plan(item.step, item.next, item.end, scratch.plan);
+    scratch.samples.clear();
+    for (const Piece& piece : scratch.plan.pieces())
+      scratch.samples.push_back(scratch.workspace.cursor.new_sample(piece.record, piece.key));
+    for (const auto& column : columns_) column->prefetch(scratch.samples);
+    make_planned_rows(item, scratch);
+  } catch (...) {
+    item.failure = std::current_exception();
+  }
+}
+
+void RowMaker::make_planned_rows(WorkItem& item, Scratch& scratch) {
+  auto& [first, second] = scratch.rows;
+  const std::span<const PlannedRow> rows = scratch.plan.rows();
+  for (std::size_t number = 0; number < rows.size(); ++number) {
+    const std::optional<std::uint64_t>& mix_key = rows[number].mix_key;
+    const bool counts = make_row(rows[number], item, first, scratch);
+    if (!config_.mixer) continue;
+    if (mix_key && make_row(rows[++number], item, second, scratch) && counts) {
+      config_.mixer->mix(first, second, *mix_key);
       continue;
     }
-    const Seat seat = schedule.seat(turn.shape, index);
-    const Seat partner{seat.epoch, seat.batch, seat.row ^ 1};
-    add(seat, index);
-    if (!plan_.mixer || partner.row >= schedule.order.global_batch_size) continue;
-    scratch.places.back().mixes_with_next = true;
-    const bool follows = index + 1 < turn.end && schedule.seat(turn.shape, index + 1) == partner;
-    add(partner, follows ? ++index : kOthers);
+    config_.mixer->leave_unmixed(first);
+    if (mix_key) config_.mixer->leave_unmixed(second);
   }
 }
 
-void RowMaker::make(Turn& turn, Workspace& workspace) {
-  try {
-    auto& scratch = workspace.cursor.state<Scratch>(this);
-    auto& [first, second] = scratch.rows;
-    list_places(turn, scratch, workspace.cursor);
-    for (const auto& column : columns_) column->prefetch(scratch.visits);
-    for (std::size_t number = 0; number < scratch.places.size(); ++number) {
-      const Place& place = scratch.places[number];
-      const bool counts = make_row(number, turn, first, scratch, workspace);
-      if (!plan_.mixer) continue;
-      const bool paired = place.mixes_with_next;
-      if (paired && make_row(++number, turn, second, scratch, workspace) && counts) {
-        const std::uint64_t key = make_key(Purpose::kMix, plan_.options.seed, place.seat.epoch,
-                                           place.seat.batch, place.seat.row / 2);
-        plan_.mixer->mix(first, second, key);
-        continue;
-      }
-      plan_.mixer->leave_unmixed(first);
-      if (paired) plan_.mixer->leave_unmixed(second);
-    }
-  } catch (...) {
-    turn.failure = std::current_exception();
-  }
-}
-
-bool RowMaker::make_row(std::size_t number, Turn& turn, Row& out, Scratch& scratch,
-                        Workspace& workspace) {
-  const Place& place = scratch.places[number];
-  const bool own = place.index != kOthers;
+bool RowMaker::make_row(const PlannedRow& row, WorkItem& item, RowBuffers& out, Scratch& scratch) {
+  const bool own = row.index != PlannedRow::kPartnerOnly;
   out.resize(row_bytes_.size());
-  scratch.others_row.resize(out.size());
+  scratch.partner_row.resize(out.size());
   for (std::size_t k = 0; k < out.size(); ++k) {
-    out[k] = own ? turn.tensors[k].memory.get() + row_bytes_[k] * place.index
-                 : scratch.others_row[k].resize(row_bytes_[k]);
+    out[k] = own ? item.tensors[k].memory.get() + row_bytes_[k] * row.index
+                 : scratch.partner_row[k].resize(row_bytes_[k]);
   }
-  Cursor& cursor = workspace.cursor;
-  cursor.visits = std::span(scratch.visits).subspan(number);
-  cursor.oldest_serial = cursor.visits.front().serial;
-  const std::int64_t record = cursor.visits.front().record;
-  const std::optional<std::string> cause = try_to_write(place.valid, out, workspace);
+  Cursor& cursor = scratch.workspace.cursor;
+  cursor.samples = std::span(scratch.samples).subspan(row.first_piece);
+  cursor.oldest_serial = cursor.samples.front().serial;
+  const std::int64_t record = cursor.samples.front().record;
+  const std::optional<std::string> cause =
+      try_to_write(scratch.plan.pieces_of(row), row.valid, out, scratch);
 
-  const Order& order = plan_.schedule.order;
-  const Table& table = plan_.table();
-  if (cause && place.valid && own) turn.skipped.push_back({record, table.path(record), *cause});
+  const Table& table = config_.table();
+  if (cause && row.valid && own) item.skipped.push_back({record, table.path(record), *cause});
   for (std::int64_t attempt = 0; cause; ++attempt) {
-    if (attempt == order.stand_in_attempts()) {
-      fail<DataError>("{}: {}. None of the data set's {} is sound, so there is none to skip to.",
-                      table.place(record), *cause, counted(table.size(), "record"));
+    const std::optional<Piece> replacement = config_.sampler->replacement(row.position, attempt);
+    if (!replacement) {
+      fail<DataError>("{}: {}. None of the data set's {} is valid, so there is none to skip to.",
+                      table.location(record), *cause, counted(table.size(), "record"));
     }
-    const Visit stand_in = visit_of(order.stand_in(place.seat, attempt), place.seat.epoch, cursor);
-    cursor.visits = {&stand_in, 1};
-    if (!try_to_write(false, out, workspace)) break;
+    const SampleRef sample = cursor.new_sample(replacement->record, replacement->key);
+    cursor.samples = {&sample, 1};
+    if (!try_to_write({&*replacement, 1}, false, out, scratch)) break;
   }
-  turn.next += own ? 1 : 0;
-  return place.valid && !cause;
+  item.next += own ? 1 : 0;
+  return row.valid && !cause;
 }
 
-std::optional<std::string> RowMaker::try_to_write(bool valid, const Row& out,
-                                                  Workspace& workspace) {
-  const Visit visit = workspace.cursor.visits.front();
-  return plan_.table().at(visit.record, [&]() -> std::optional<std::string> {
+std::optional<std::string> RowMaker::try_to_write(std::span<const Piece> pieces, bool valid,
+                                                  const RowBuffers& out, Scratch& scratch) {
+  return config_.table().at(pieces.front().record, [&]() -> std::optional<std::string> {
     try {
-      for (const Task& task : tasks_)
-        task.writer->write({visit, valid, task.column, std::span(out).subspan(task.first_output)},
-                           workspace);
-      if (plan_.mixer) plan_.mixer->check(out);
+      for (std::size_t i = 0; i < tasks_.size(); ++i) {
+        const auto& [writer, column, first_output] = tasks_[i];
+        writer->write({pieces, valid, std::span(out).subspan(first_output), column,
+                       scratch.fields[i].get(), scratch.dependencies[i]},
+                      scratch.workspace);
+      }
+      if (config_.mixer) config_.mixer->check(out);
       return std::nullopt;
     } catch (const MisfitError&) {
       throw;
     } catch (const DataError& error) {
-      if (plan_.options.on_error != OnError::kSkip) throw;
+      if (config_.options.on_error != OnError::kSkip) throw;
       return error.what();
     }
   });

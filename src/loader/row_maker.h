@@ -10,36 +10,42 @@
 #include <vector>
 
 #include "field/staged_column.h"
+#include "loader/config.h"
 #include "loader/lookahead.h"
-#include "loader/plan.h"
 
 namespace infeed {
 
-// A step's records, where a sampler has chosen them in place of the order.
-struct Choice {
-  std::vector<std::int64_t> records;
-  std::uint64_t key = 0;  // For their random numbers.
-};
-
 // A run of a step's rows that one thread makes, and what came of them.
-struct Turn {
-  StepShape shape;
+struct WorkItem {
+  std::int64_t step;
   std::span<const Tensor> tensors;
   std::int64_t next;  // Afterwards, the row that failed if one did.
   std::int64_t end;
-  const Choice* choice = nullptr;
   std::vector<SkippedRecord> skipped{};
-  std::exception_ptr failure{};  // With the record's place.
+  std::exception_ptr failure{};  // With the record's location.
 };
 
-// Makes rows: it finds a seat's record, has each field write its part through the staging area,
-// and puts another record in the place of a bad one. Any thread may call.
+// Makes the rows of a plan: it has each field write its part through the staging area, replaces
+// bad records, and mixes rows. Any thread may call.
 class RowMaker {
  public:
-  // The plan must outlive it.
-  explicit RowMaker(const Plan& plan);
+  using RowBuffers = std::vector<std::byte*>;  // A row's part of each tensor.
 
-  void make(Turn& turn, Workspace& workspace);
+  // One thread's.
+  struct Scratch {
+    Workspace workspace;
+    std::vector<std::unique_ptr<FieldScratch>> fields;     // For each task,
+    std::vector<std::vector<FieldScratch*>> dependencies;  // as are these.
+    BatchPlan plan;
+    std::vector<SampleRef> samples;  // For each of the plan's pieces.
+    std::array<RowBuffers, 2> rows;
+    std::vector<Buffer<std::byte>> partner_row;
+  };
+
+  // The config must outlive it.
+  explicit RowMaker(const LoaderConfig& config);
+
+  void make(WorkItem& item, Scratch& scratch);
 
   // Null unless a field reads remote records.
   Lookahead* lookahead() { return lookahead_.get(); }
@@ -51,38 +57,24 @@ class RowMaker {
   std::optional<std::string> stage_file_trouble() const;
 
  private:
-  static constexpr std::int64_t kOthers = -1;
-
-  struct Place {
-    Seat seat;
-    std::int64_t
-        index;  // In the step, or kOthers for a row that is made only to be mixed into one.
-    bool valid;
-    bool mixes_with_next = false;
-  };
-  using Row = std::vector<std::byte*>;  // Its part of each tensor.
-  struct Scratch {
-    std::vector<Place> places;
-    std::vector<Visit> visits;  // Of those.
-    std::array<Row, 2> rows;
-    std::vector<Buffer<std::byte>> others_row;
-  };
   struct Task {
     const FieldWriter* writer;
     StagedColumn* column;
     std::size_t first_output;
   };
 
-  void list_places(const Turn& turn, Scratch& scratch, Cursor& cursor) const;
-  Visit visit_of(std::int64_t record, std::int64_t epoch, Cursor& cursor) const;
+  void sort_tasks_by_dependencies();
+  void make_field_scratch(Scratch& scratch) const;
+  void make_planned_rows(WorkItem& item, Scratch& scratch);
 
-  // Of one of the scratch's places. Gives whether the row counts.
-  bool make_row(std::size_t number, Turn& turn, Row& out, Scratch& scratch, Workspace& workspace);
+  // Gives whether the row counts.
+  bool make_row(const PlannedRow& row, WorkItem& item, RowBuffers& out, Scratch& scratch);
 
-  // Writes the cursor's first visit. Gives why it did not, if the record is one to skip.
-  std::optional<std::string> try_to_write(bool valid, const Row& out, Workspace& workspace);
+  // Gives why it did not write them, if the record is one to skip.
+  std::optional<std::string> try_to_write(std::span<const Piece> pieces, bool valid,
+                                          const RowBuffers& out, Scratch& scratch);
 
-  const Plan& plan_;
+  const LoaderConfig& config_;
   std::vector<std::unique_ptr<StagedColumn>> columns_;
   std::unique_ptr<Lookahead> lookahead_;
   std::vector<Task> tasks_;

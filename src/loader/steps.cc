@@ -6,31 +6,46 @@
 #include "base/log.h"
 #include "infeed/loader.h"
 #include "loader/loader_impl.h"
-#include "loader/state.h"
+#include "sampling/state.h"
 
 namespace infeed {
 
 Steps::Impl::~Impl() {
-  if (run_) loader_->with_position([&](Position& position) { position.leave(*run_); });
+  if (iteration_) loader_->with_position([&](Position& position) { position.leave(*iteration_); });
 }
 
 std::optional<Batch> Steps::Impl::next() {
-  const std::optional<std::int64_t> step = upcoming();
-  if (!step) return std::nullopt;
-  Outcome outcome = loader_->engine()->take(*step, ReadAhead::kFromHere);
-  outcome.failure ? pass_over() : hand_over();
-  return loader_->to_batch(std::move(outcome));
+  Outcome outcome;
+  const bool found = advance([&](std::int64_t step) {
+    const double start = seconds_now();
+    outcome = loader_->engine()->fetch(step, ReadAhead::kFromHere);
+    return Delivery{outcome.failure != nullptr, outcome.rows, seconds_now() - start, 0,
+                    outcome.waited};
+  });
+  return found ? std::optional(loader_->to_batch(std::move(outcome))) : std::nullopt;
 }
 
-std::optional<std::int64_t> Steps::Impl::upcoming() {
-  if (!run_) run_ = loader_->with_position(begin_);
-  return run_->step == run_->end ? std::nullopt : std::optional(run_->step);
+bool Steps::Impl::advance(const std::function<Delivery(std::int64_t)>& deliver) {
+  if (!iteration_) iteration_ = loader_->with_position(begin_);
+  Iteration& iteration = *iteration_;
+  const std::int64_t step = iteration.step;
+  if (step == iteration.end) return false;
+  const Delivery delivery = deliver(step);
+  if (delivery.failed) {
+    loader_->with_position([&](Position& position) { position.pass_over(iteration); });
+    return true;
+  }
+  const std::shared_ptr<Engine> engine = loader_->engine();
+  hand_over(iteration);
+  if (delivery.transfer_seconds > 0) engine->add_transfer_time(delivery.transfer_seconds);
+  engine->note_handover({step, delivery.rows, delivery.wait_seconds, delivery.waited});
+  return true;
 }
 
-void Steps::Impl::hand_over() {
+void Steps::Impl::hand_over(Iteration& iteration) {
   constexpr int kSuspiciousPeeks = 8;
   const int peeks = loader_->with_position([&](Position& position) {
-    position.hand_over(run_.value());
+    position.hand_over(iteration);
     return position.peeks_in_a_row();
   });
   if (peeks != kSuspiciousPeeks) return;
@@ -39,10 +54,6 @@ void Steps::Impl::hand_over() {
           "The last {} iterations each took one batch and were dropped, so all gave the "
           "same batch. Keep one iterator, such as loader.repeat(), and call next() on that.",
           peeks));
-}
-
-void Steps::Impl::pass_over() {
-  loader_->with_position([&](Position& position) { position.pass_over(run_.value()); });
 }
 
 Steps Loader::epoch() {

@@ -19,60 +19,68 @@ using std::chrono_literals::operator""ms;
 constexpr auto kBetweenWaitCalls = 20ms;
 
 // A thread that takes longer to stop is stuck in a read. It is left to end by itself.
-constexpr auto kPatienceAtStop = 1000ms;
+constexpr auto kStopTimeout = 1000ms;
 
 // A thread takes rows for about this long at a time, so that the lock costs under 1%.
-constexpr double kSecondsPerTurn = 100e-6;
+constexpr double kSecondsPerItem = 100e-6;
 
-// Or this long where each turn calls Python, whose GIL may take 5 ms to come by.
-constexpr double kSecondsPerLongTurn = 40e-3;
+// Or this long where each work item calls Python, whose GIL may take 5 ms to come by.
+constexpr double kSecondsPerPythonItem = 40e-3;
 
 }  // namespace
 
-Workers::Workers(std::shared_ptr<const Plan> plan) : plan_(std::move(plan)), rows_(*plan_) {
-  const StepShape largest = plan_->schedule.shape(0);
-  for (const RowSpec& output : plan_->outputs) {
-    pools_.emplace_back(output.bytes() * largest.batches * largest.rows, plan_->steps_ahead);
-  }
-}
-
-std::shared_ptr<Workers::Job> Workers::new_job(std::int64_t step) {
-  if (step < 0) fail<Error>("This iterator was begun in another process. Call iter() again.");
-  return new_job(step, plan_->schedule.shape(step));
+Workers::Workers(std::shared_ptr<const LoaderConfig> config)
+    : config_(std::move(config)), rows_(*config_) {
+  const std::int64_t rows = config_->sampler->usual_shape().size();
+  for (const RowSpec& output : config_->outputs)
+    pools_.emplace_back(output.bytes() * rows, config_->steps_ahead);
 }
 
 std::shared_ptr<Workers::Job> Workers::new_job(std::int64_t step, const StepShape& shape) {
-  Outcome outcome{.tensors = {}, .rows = shape.batches * shape.rows};
+  Outcome outcome{.tensors = {}, .rows = shape.size()};
   for (std::size_t field = 0; field < pools_.size(); ++field) {
-    const RowSpec& spec = plan_->outputs[field];
+    const RowSpec& spec = config_->outputs[field];
     std::vector<std::int64_t> sides{shape.rows};
-    if (plan_->schedule.stack > 1) sides.insert(sides.begin(), shape.batches);
+    if (config_->options.stack > 1) sides.insert(sides.begin(), shape.batches);
     sides.insert(sides.end(), spec.shape.begin(), spec.shape.end());
-    outcome.tensors.push_back({spec.dtype, std::move(sides), pools_[field].take()});
+    outcome.tensors.push_back(
+        {spec.dtype, std::move(sides), pools_[field].take(spec.bytes() * shape.size())});
   }
-  return std::make_shared<Job>(Job{step, shape, std::move(outcome)});
+  return std::make_shared<Job>(Job{step, std::move(outcome)});
 }
 
 // Puts the step's job after those that others are already waiting for.
 std::shared_ptr<Workers::Job> Workers::claim(std::int64_t step) {
   const auto found = std::ranges::find_if(
       jobs_, [&](const auto& job) { return job->step == step && !job->claimed; });
-  std::shared_ptr<Job> job = found != jobs_.end() ? *found : new_job(step);
+  const std::optional<StepShape> shape = config_->sampler->shape(step);
+  if (!shape) fail<Error>("This iterator was begun in another process. Call iter() again.");
+  std::shared_ptr<Job> job = found != jobs_.end() ? *found : new_job(step, *shape);
   std::erase(jobs_, job);
   jobs_.insert(std::ranges::find(jobs_, false, &Job::claimed), job);
   job->claimed = true;
   return job;
 }
 
-void Workers::read_ahead_of(std::int64_t step) {
-  const std::int64_t last = step + plan_->steps_ahead;
+void Workers::queue_steps_from(std::int64_t first) {
+  const std::int64_t end = first + config_->steps_ahead;
   std::erase_if(jobs_, [&](const auto& job) {
-    return !job->claimed && (job->step <= step || job->step > last);
+    return !job->claimed && (job->step < first || job->step >= end);
   });
-  auto place = std::ranges::find(jobs_, false, &Job::claimed);
-  for (std::int64_t next = step + 1; next <= last; ++next, ++place) {
-    if (place == jobs_.end() || (*place)->step != next) place = jobs_.insert(place, new_job(next));
+  auto job = std::ranges::find(jobs_, false, &Job::claimed);
+  for (std::int64_t step = first; step < end; ++step, ++job) {
+    if (job != jobs_.end() && (*job)->step == step) continue;
+    const std::optional<StepShape> shape = config_->sampler->shape(step);
+    if (!shape) return;
+    job = jobs_.insert(job, new_job(step, *shape));
   }
+}
+
+void Workers::read_ahead_from(std::int64_t step) {
+  const std::scoped_lock lock(mutex_);
+  check_running();
+  queue_steps_from(step);
+  work_appeared_.notify_all();
 }
 
 Outcome Workers::take(std::int64_t step, ReadAhead read_ahead) {
@@ -82,7 +90,7 @@ Outcome Workers::take(std::int64_t step, ReadAhead read_ahead) {
   job->outcome.waited = !job->done();
   job->alone = read_ahead == ReadAhead::kAsBefore;
   try {
-    if (read_ahead == ReadAhead::kFromHere) read_ahead_of(step);
+    if (read_ahead == ReadAhead::kFromHere) queue_steps_from(step + 1);
     lock.unlock();
     work_appeared_.notify_all();
     lock.lock();
@@ -96,32 +104,11 @@ Outcome Workers::take(std::int64_t step, ReadAhead read_ahead) {
   return std::move(job->outcome);
 }
 
-std::int64_t Workers::order(Choice choice) {
-  const std::int64_t rows = std::ssize(choice.records);
-  const auto exists = [&](std::int64_t record) {
-    return record >= 0 && record < plan_->table().size();
-  };
-  if (rows > plan_->schedule.shape(0).rows || !std::ranges::all_of(choice.records, exists)) {
-    fail<ConfigError>("The sampler gave more than a batch of {}, or a record that does not exist.",
-                      plan_->schedule.shape(0).rows);
-  }
-  const std::scoped_lock lock(mutex_);
-  jobs_.push_back(new_job(--last_ordered_, {0, 0, 1, rows}));
-  jobs_.back()->choice = std::move(choice);
-  work_appeared_.notify_all();
-  return last_ordered_;
-}
-
-void Workers::cancel(std::int64_t step) {
-  const std::scoped_lock lock(mutex_);
-  std::erase_if(jobs_, [&](const auto& job) { return job->step == step && !job->claimed; });
-}
-
 void Workers::wait_for(const Job& job, std::unique_lock<std::mutex>& lock) {
   while (!work_ended_.wait_for(lock, kBetweenWaitCalls, [&] { return stopped_ || job.done(); })) {
-    if (!plan_->options.on_wait) continue;
+    if (!config_->options.on_wait) continue;
     lock.unlock();
-    plan_->options.on_wait();
+    config_->options.on_wait();
     lock.lock();
   }
   check_running();
@@ -148,8 +135,7 @@ void Workers::stop() {
   jobs_.clear();
   work_appeared_.notify_all();
   work_ended_.notify_all();
-  const bool ended =
-      work_ended_.wait_for(lock, kPatienceAtStop, [&] { return live_threads_ == 0; });
+  const bool ended = work_ended_.wait_for(lock, kStopTimeout, [&] { return live_threads_ == 0; });
   for (std::thread& thread : threads_) ended ? thread.join() : thread.detach();
   threads_.clear();
 }
@@ -158,7 +144,7 @@ void Workers::work(int thread) {
   // Otherwise a worker that the consumer wakes may take the consumer's own core from it.
   const sched_param no_priority{};
   ::sched_setscheduler(0, SCHED_BATCH, &no_priority);
-  const auto workspace = std::make_unique<Workspace>();
+  RowMaker::Scratch scratch;
   const WhileWaiting waiting([this] { check_running(); });
   std::unique_lock lock(mutex_);
   while (!stopped_) {
@@ -170,51 +156,50 @@ void Workers::work(int thread) {
     }
     // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it may be given up meanwhile.
     const std::shared_ptr<Job> job = *found;
-    work_on(*job, thread, *workspace, lock);
+    work_on(*job, thread, scratch, lock);
     if (job->claimed && job->done()) work_ended_.notify_all();
   }
   --live_threads_;
   work_ended_.notify_all();
 }
 
-void Workers::work_on(Job& job, int thread, Workspace& workspace,
+void Workers::work_on(Job& job, int thread, RowMaker::Scratch& scratch,
                       std::unique_lock<std::mutex>& lock) {
   Outcome& outcome = job.outcome;
-  WorkLog& log = workspace.log;
+  WorkLog& log = scratch.workspace.log;
   const std::int64_t first = job.next_row;
-  std::int64_t end = std::min(first + rows_per_turn_, outcome.rows);
-  // Rows that are mixed stay together, or both threads would have to make both.
-  if (plan_->mixer && end < outcome.rows) end += plan_->schedule.seat(job.shape, end).row % 2;
+  std::int64_t end = std::min(first + rows_per_item_, outcome.rows);
+  if (end < outcome.rows) end = config_->sampler->split_point(job.step, end);
   job.next_row = end;
-  Turn turn{job.shape, outcome.tensors, first, end, job.choice ? &*job.choice : nullptr};
+  WorkItem item{job.step, outcome.tensors, first, end};
   ++job.threads;
   log.start(trace_.has_value());
-  Lookahead* lookahead = job.choice ? nullptr : rows_.lookahead();
+  Lookahead* lookahead = rows_.lookahead();
   const std::int64_t last_step = job.alone ? job.step : std::numeric_limits<std::int64_t>::max();
   Downloads downloads;
   if (lookahead != nullptr) downloads = lookahead->claim({job.step, first}, end - first);
   lock.unlock();
 
   if (lookahead != nullptr) lookahead->top_up(last_step);
-  rows_.make(turn, workspace);
+  rows_.make(item, scratch);
   if (lookahead != nullptr) lookahead->release(downloads);
-  log.finish(turn.next - first, std::exchange(workspace.cursor.borrowed_seconds, 0));
+  log.finish(item.next - first, std::exchange(scratch.workspace.cursor.borrowed_seconds, 0));
 
   lock.lock();
   --job.threads;
-  outcome.skipped.insert(outcome.skipped.end(), turn.skipped.begin(), turn.skipped.end());
-  if (turn.failure && (!outcome.failure || turn.next < job.failed_row)) {
-    outcome.failure = turn.failure;
-    job.failed_row = turn.next;
+  outcome.skipped.insert(outcome.skipped.end(), item.skipped.begin(), item.skipped.end());
+  if (item.failure && (!outcome.failure || item.next < job.failed_row)) {
+    outcome.failure = item.failure;
+    job.failed_row = item.next;
     job.next_row = outcome.rows;  // Every row before it has been taken already.
   }
   totals_ += log.totals;
   if (trace_) trace_->add(thread, log.spans);
   const double fitting = static_cast<double>(end - first) *
-                         (plan_->prefers_batches ? kSecondsPerLongTurn : kSecondsPerTurn) /
+                         (config_->prefers_batches ? kSecondsPerPythonItem : kSecondsPerItem) /
                          log.totals.seconds();
-  rows_per_turn_ = static_cast<std::int64_t>(
-      std::clamp(fitting, 1.0, static_cast<double>(std::min(2 * rows_per_turn_, outcome.rows))));
+  rows_per_item_ = static_cast<std::int64_t>(
+      std::clamp(fitting, 1.0, static_cast<double>(std::min(2 * rows_per_item_, outcome.rows))));
 }
 
 WorkTotals Workers::totals() const {

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "loader/buffer_pool.h"
-#include "loader/plan.h"
+#include "loader/config.h"
 #include "loader/row_maker.h"
 #include "loader/trace.h"
 
@@ -37,15 +37,13 @@ enum class ReadAhead {
 // one batch comes as fast as many do. Any thread may call.
 class Workers : public std::enable_shared_from_this<Workers> {
  public:
-  explicit Workers(std::shared_ptr<const Plan> plan);
+  explicit Workers(std::shared_ptr<const LoaderConfig> config);
 
-  // Waits for a step. Throws what the plan's `on_wait` throws, or Error once stopped.
+  // Waits for a step. Throws what the config's `on_wait` throws, or Error once stopped.
   Outcome take(std::int64_t step, ReadAhead read_ahead);
 
-  // Starts a step of at most a batch of these records, and gives a negative number for it. That is
-  // then taken with kAsBefore, or cancelled.
-  std::int64_t order(Choice choice);
-  void cancel(std::int64_t step);
+  // Starts on the steps from this one on, and gives up others.
+  void read_ahead_from(std::int64_t step);
 
   // Threads past this many rest. There are none at first.
   void set_threads(int threads);
@@ -63,9 +61,7 @@ class Workers : public std::enable_shared_from_this<Workers> {
  private:
   struct Job {
     std::int64_t step;
-    StepShape shape;
     Outcome outcome;
-    std::optional<Choice> choice{};
     std::int64_t next_row = 0;    // The first that no thread has taken.
     std::int64_t failed_row = 0;  // If there is a failure.
     int threads = 0;              // At work on it.
@@ -76,15 +72,15 @@ class Workers : public std::enable_shared_from_this<Workers> {
   };
 
   std::shared_ptr<Job> new_job(std::int64_t step, const StepShape& shape);
-  std::shared_ptr<Job> new_job(std::int64_t step);
   std::shared_ptr<Job> claim(std::int64_t step);
-  void read_ahead_of(std::int64_t step);
+  void queue_steps_from(std::int64_t first);
   void wait_for(const Job& job, std::unique_lock<std::mutex>& lock);
   void check_running() const;
   void work(int thread);
-  void work_on(Job& job, int thread, Workspace& workspace, std::unique_lock<std::mutex>& lock);
+  void work_on(Job& job, int thread, RowMaker::Scratch& scratch,
+               std::unique_lock<std::mutex>& lock);
 
-  const std::shared_ptr<const Plan> plan_;
+  const std::shared_ptr<const LoaderConfig> config_;
   RowMaker rows_;
 
   mutable std::mutex mutex_;  // Guards all below, and the jobs but for their tensors' memory.
@@ -92,8 +88,7 @@ class Workers : public std::enable_shared_from_this<Workers> {
   std::condition_variable work_ended_;
   std::vector<BufferPool> pools_;          // One for each tensor.
   std::deque<std::shared_ptr<Job>> jobs_;  // Most urgent first.
-  std::int64_t rows_per_turn_ = 1;
-  std::int64_t last_ordered_ = 0;
+  std::int64_t rows_per_item_ = 1;
   WorkTotals totals_;
   std::optional<Trace> trace_;
   std::atomic<bool> stopped_ = false;  // A worker that waits for the network reads it unlocked.

@@ -12,33 +12,34 @@ int Admission::grade_of(double seconds, std::int64_t bytes) {
   return std::min(static_cast<int>(grade), kGrades - 1);
 }
 
-std::optional<Kept> Admission::choose(const Offer& offer, std::int64_t room,
-                                      std::int64_t records_to_come) {
-  // The source is a step on the way to the form only if its bytes save more than those after it.
-  const std::int64_t extra_bytes = offer.form_bytes - offer.source_bytes;
-  const int source_grade = grade_of(offer.read_seconds, offer.source_bytes);
-  int form_grade = grade_of(offer.decode_seconds, extra_bytes);
-  const bool two_steps = extra_bytes > 0 && source_grade > form_grade;
+std::optional<EntryKind> Admission::choose(const Candidate& candidate, std::int64_t room,
+                                           std::int64_t records_to_come) {
+  // The source is a step on the way to the entry only if its bytes save more than those after it.
+  const std::int64_t extra_bytes = candidate.decoded_bytes - candidate.source_bytes;
+  const int source_grade = grade_of(candidate.read_seconds, candidate.source_bytes);
+  int decoded_grade = grade_of(candidate.decode_seconds, extra_bytes);
+  const bool two_steps = extra_bytes > 0 && source_grade > decoded_grade;
   if (two_steps) {
-    bytes_by_grade_[source_grade] += offer.source_bytes;
-    bytes_by_grade_[form_grade] += extra_bytes;
+    bytes_by_grade_[source_grade] += candidate.source_bytes;
+    bytes_by_grade_[decoded_grade] += extra_bytes;
   } else {
-    form_grade = grade_of(offer.read_seconds + offer.decode_seconds, offer.form_bytes);
-    bytes_by_grade_[form_grade] += offer.form_bytes;
+    decoded_grade =
+        grade_of(candidate.read_seconds + candidate.decode_seconds, candidate.decoded_bytes);
+    bytes_by_grade_[decoded_grade] += candidate.decoded_bytes;
   }
-  ++offers_;
-  form_bytes_ += offer.form_bytes;
+  ++candidates_;
+  decoded_bytes_ += candidate.decoded_bytes;
 
   // The price is the lowest grade for which there is room once all better ones have theirs.
-  const double scale = static_cast<double>(records_to_come) / static_cast<double>(offers_);
+  const double scale = static_cast<double>(records_to_come) / static_cast<double>(candidates_);
   double left = static_cast<double>(room);
   int price = kGrades - 1;
   for (; price > 0; --price) {
     left -= static_cast<double>(bytes_by_grade_[price]) * scale;
     if (left < 0) break;
   }
-  if (form_grade >= price && offer.form_bytes <= room) return Kept::kForm;
-  if (source_grade >= price && offer.source_bytes <= room) return Kept::kSource;
+  if (decoded_grade >= price && candidate.decoded_bytes <= room) return EntryKind::kDecoded;
+  if (source_grade >= price && candidate.source_bytes <= room) return EntryKind::kSource;
   return std::nullopt;
 }
 

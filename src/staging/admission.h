@@ -9,11 +9,11 @@
 namespace infeed {
 
 // What it would cost and save to stage one record.
-struct Offer {
+struct Candidate {
   std::int64_t source_bytes;
-  std::int64_t form_bytes;
+  std::int64_t decoded_bytes;
   double read_seconds;    // Saved each epoch by keeping either.
-  double decode_seconds;  // Saved too by keeping the form.
+  double decode_seconds;  // Saved too by keeping the entry.
 };
 
 // Chooses what to keep of each record, so that the room saves the most time. One thread at a time.
@@ -24,10 +24,13 @@ struct Offer {
 class Admission {
  public:
   // `records_to_come` counts this one.
-  std::optional<Kept> choose(const Offer& offer, std::int64_t room, std::int64_t records_to_come);
+  std::optional<EntryKind> choose(const Candidate& candidate, std::int64_t room,
+                                  std::int64_t records_to_come);
 
-  // Of the offers so far, or zero.
-  std::int64_t mean_form_bytes() const { return offers_ == 0 ? 0 : form_bytes_ / offers_; }
+  // Of the candidates so far, or zero.
+  std::int64_t mean_decoded_bytes() const {
+    return candidates_ == 0 ? 0 : decoded_bytes_ / candidates_;
+  }
 
  private:
   static constexpr int kGradesPerOctave = 8;
@@ -36,8 +39,8 @@ class Admission {
   static int grade_of(double seconds, std::int64_t bytes);
 
   std::array<std::int64_t, kGrades> bytes_by_grade_{};
-  std::int64_t offers_ = 0;
-  std::int64_t form_bytes_ = 0;
+  std::int64_t candidates_ = 0;
+  std::int64_t decoded_bytes_ = 0;
 };
 
 }  // namespace infeed

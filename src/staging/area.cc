@@ -18,8 +18,8 @@ namespace {
 constexpr int kLayoutVersion = 1;
 
 struct EntryHeader {
-  std::uint64_t stamp;
-  std::uint64_t size_and_kept;
+  std::uint64_t version;
+  std::uint64_t size_and_kind;
 };
 
 std::atomic_ref<std::int64_t> word(const SharedMemory& memory, std::int64_t index) {
@@ -35,7 +35,7 @@ std::atomic_ref<std::int64_t> slot(const SharedMemory& memory, std::int64_t reco
 bool write(const SharedMemory& memory, std::int64_t offset, const Entry& entry) {
   constexpr std::size_t kPageBytes = 4096;
   const std::size_t size = entry.bytes.size();
-  EntryHeader header{entry.stamp, size << 1 | static_cast<std::uint64_t>(entry.kept)};
+  EntryHeader header{entry.version, size << 1 | static_cast<std::uint64_t>(entry.kind)};
   if (size < kPageBytes) {
     store(header, memory.data() + offset);
     std::ranges::copy(entry.bytes, memory.data() + offset + sizeof header);
@@ -69,9 +69,9 @@ std::optional<Entry> Area::find(std::int64_t record) const {
   if (offset == 0) return std::nullopt;
   const std::uint8_t* at = memory_->data() + offset;
   const auto header = load<EntryHeader>(at);
-  return Entry{static_cast<Kept>(header.size_and_kept & 1),
-               header.stamp,
-               {at + sizeof header, header.size_and_kept >> 1}};
+  return Entry{static_cast<EntryKind>(header.size_and_kind & 1),
+               header.version,
+               {at + sizeof header, header.size_and_kind >> 1}};
 }
 
 void Area::prefetch_slot(std::int64_t record) const {
@@ -86,7 +86,7 @@ void Area::prefetch_entry(std::int64_t record) const {
 
 void Area::put(std::int64_t record, const Entry& entry) {
   std::int64_t replaced = slot(*memory_, record);
-  if (const auto present = find(record); present && present->stamp == entry.stamp) return;
+  if (const auto present = find(record); present && present->version == entry.version) return;
 
   const std::int64_t size = cost(entry.bytes.size());
   std::int64_t start = reserved(*memory_);

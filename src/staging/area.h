@@ -11,22 +11,22 @@
 namespace infeed {
 
 // What is staged for a record.
-enum class Kept {
-  kSource,  // Its bytes as they lie in storage.
-  kForm,    // What a field has made of them.
+enum class EntryKind {
+  kSource,   // Its bytes as they lie in storage.
+  kDecoded,  // What a field has made of them.
 };
 
 struct Entry {
-  Kept kept;
-  std::uint64_t stamp;  // Of the source when it was read.
-  Bytes bytes;          // Aligned to 8.
+  EntryKind kind;
+  std::uint64_t version;  // Of the source when it was read.
+  Bytes bytes;            // Aligned to 8.
 };
 
 // A map from record numbers to bytes, in memory that every rank of the host fills and reads.
 //
 //   u64           bytes reserved for entries
 //   u64[records]  the offset of each record's entry, or zero
-//   entries       {u64 stamp, u64 size << 1 | kept, u8[size]}, padded to 8
+//   entries       {u64 version, u64 size << 1 | kept, u8[size]}, padded to 8
 //
 // A writer reserves, writes, and only then publishes the offset. There is no lock for a killed
 // process to hold, and nothing half-written can be seen. Entries never move, change or go.
@@ -41,7 +41,7 @@ class Area {
   void prefetch_slot(std::int64_t record) const;
   void prefetch_entry(std::int64_t record) const;
 
-  // Replaces an entry of another stamp. Does nothing if there is no space.
+  // Replaces an entry of another version. Does nothing if there is no space.
   void put(std::int64_t record, const Entry& entry);
 
   // The memory that `put` takes for `bytes` bytes.

@@ -2,10 +2,11 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 #include "base/host_limits.h"
 #include "staging/area.h"
-#include "staging/ledger.h"
+#include "staging/host_registry.h"
 
 namespace infeed {
 
@@ -15,14 +16,14 @@ namespace infeed {
 // available without them. With a size, the areas that were given that same size share it.
 class Budget {
  public:
-  // `spoken_for` is memory that the loader will need but may not have touched yet.
-  Budget(const Area& area, std::optional<std::int64_t> size, std::int64_t spoken_for,
-         Account account, HostLimits limits = HostLimits());
+  // `reserved_bytes` is memory that the loader will need but may not have touched yet.
+  Budget(const Area& area, std::optional<std::int64_t> size, std::int64_t reserved_bytes,
+         Registration registration, HostLimits limits = HostLimits());
 
   std::int64_t room();
 
   // Tells the host that the area has grown.
-  void record_growth() { ledger_.set_bytes(area_.used_bytes()); }
+  void record_growth() { registry_.set_bytes(area_.used_bytes()); }
 
  private:
   struct Totals {
@@ -34,11 +35,14 @@ class Budget {
 
   const Area& area_;
   std::optional<std::int64_t> size_;
-  std::int64_t spoken_for_;
+  std::int64_t reserved_bytes_;
   HostLimits limits_;
-  Ledger ledger_;
+  HostRegistry registry_;
   double next_look_ = 0;
   std::int64_t without_staging_ = 0;  // The memory that would be available, at the last look.
 };
+
+// From "auto", "off" or a size, to LoaderOptions::stage_bytes. Throws ConfigError.
+std::optional<std::int64_t> parse_stage_size(std::string_view text);
 
 }  // namespace infeed

@@ -75,7 +75,7 @@ void StageFile::open(const std::filesystem::path& stem) {
 }
 
 std::uint64_t StageFile::checksum(const IndexEntry& entry, Bytes bytes) const {
-  return hash(bytes, make_key(identity_, entry.key, entry.stamp));
+  return hash(bytes, make_key(identity_, entry.key, entry.version));
 }
 
 std::uint32_t StageFile::own_checksum(const IndexEntry& entry) const {
@@ -83,7 +83,7 @@ std::uint32_t StageFile::own_checksum(const IndexEntry& entry) const {
       hash(bytes_of(entry).first(offsetof(IndexEntry, own_checksum)), identity_));
 }
 
-// After a torn or damaged entry, the next sound one may begin at any byte.
+// After a torn or damaged entry, the next valid one may begin at any byte.
 void StageFile::read_new_entries() {
   std::array<std::uint8_t, 400 * sizeof(IndexEntry)> chunk;
   for (std::int64_t count = std::ssize(chunk); count == std::ssize(chunk);) {
@@ -91,26 +91,26 @@ void StageFile::read_new_entries() {
     std::int64_t at = 0;
     while (at + std::int64_t{sizeof(IndexEntry)} <= count) {
       const auto entry = load<IndexEntry>(&chunk[at]);
-      const bool sound = entry.own_checksum == own_checksum(entry);
-      if (sound) entries_[entry.key] = entry;
-      at += sound ? std::int64_t{sizeof entry} : 1;
+      const bool valid = entry.own_checksum == own_checksum(entry);
+      if (valid) entries_[entry.key] = entry;
+      at += valid ? std::int64_t{sizeof entry} : 1;
     }
     index_read_ += at;
   }
 }
 
-std::optional<StageFile::IndexEntry> StageFile::find(std::uint64_t key, std::uint64_t stamp) {
+std::optional<StageFile::IndexEntry> StageFile::find(std::uint64_t key, std::uint64_t version) {
   const std::scoped_lock lock(mutex_);
   for (const bool caught_up : {false, true}) {
     if (caught_up && index_) read_new_entries();
     const auto found = entries_.find(key);
-    if (found != entries_.end() && found->second.stamp == stamp) return found->second;
+    if (found != entries_.end() && found->second.version == version) return found->second;
   }
   return std::nullopt;
 }
 
-bool StageFile::contains(std::uint64_t key, std::uint64_t stamp) {
-  return find(key, stamp).has_value();
+bool StageFile::contains(std::uint64_t key, std::uint64_t version) {
+  return find(key, version).has_value();
 }
 
 std::optional<std::size_t> StageFile::size_of(std::uint64_t key) const {
@@ -119,8 +119,8 @@ std::optional<std::size_t> StageFile::size_of(std::uint64_t key) const {
   return found != entries_.end() ? std::optional(found->second.size) : std::nullopt;
 }
 
-bool StageFile::read(std::uint64_t key, std::uint64_t stamp, ByteBuffer& out) {
-  const std::optional<IndexEntry> entry = find(key, stamp);
+bool StageFile::read(std::uint64_t key, std::uint64_t version, ByteBuffer& out) {
+  const std::optional<IndexEntry> entry = find(key, version);
   if (!entry) return false;
   out.clear();
   out.resize(entry->size);
@@ -147,14 +147,14 @@ bool StageFile::append(const Descriptor& file, Bytes bytes) {
   return false;
 }
 
-void StageFile::write(std::uint64_t key, std::uint64_t stamp, Bytes bytes) {
+void StageFile::write(std::uint64_t key, std::uint64_t version, Bytes bytes) {
   constexpr std::size_t kLargestWrite = 0x7FFFF000;  // Linux's limit for one call.
   if (trouble() || bytes.size() > kLargestWrite) return;
-  IndexEntry entry{key, stamp, 0, 0, static_cast<std::uint32_t>(bytes.size()), 0};
+  IndexEntry entry{key, version, 0, 0, static_cast<std::uint32_t>(bytes.size()), 0};
   entry.checksum = checksum(entry, bytes);
 
   const std::scoped_lock lock(write_mutex_);
-  if (contains(key, stamp) || !append(data_, bytes)) return;
+  if (contains(key, version) || !append(data_, bytes)) return;
   entry.offset = ::lseek(data_.get(), 0, SEEK_CUR) - bytes.size();
   entry.own_checksum = own_checksum(entry);
   if (!append(index_, bytes_of(entry))) return;

@@ -14,7 +14,7 @@
 
 namespace infeed {
 
-// Staged forms on disk, for later jobs: a file of bytes and an index, both only ever appended to.
+// Cache entries on disk, for later jobs: a file of bytes and an index, both only ever appended to.
 // docs/formats.md has the layout. Any number of threads and processes may use them at once.
 //
 // Every read is checked, so whatever happens to the files, before or during a job, is a miss.
@@ -24,13 +24,13 @@ class StageFile {
   // `name` says what is staged; `title` only makes the file names readable.
   StageFile(const std::filesystem::path& folder, std::string_view title, std::string_view name);
 
-  bool contains(std::uint64_t key, std::uint64_t stamp);
-  // Of the latest form with this key that has been seen, whatever its stamp.
+  bool contains(std::uint64_t key, std::uint64_t version);
+  // Of the latest entry with this key that has been seen, whatever its version.
   std::optional<std::size_t> size_of(std::uint64_t key) const;
-  bool read(std::uint64_t key, std::uint64_t stamp, ByteBuffer& out);
+  bool read(std::uint64_t key, std::uint64_t version, ByteBuffer& out);
 
   // A failure, such as a full disk, ends all writing.
-  void write(std::uint64_t key, std::uint64_t stamp, Bytes bytes);
+  void write(std::uint64_t key, std::uint64_t version, Bytes bytes);
 
   // Why nothing more is being written, if that is so.
   std::optional<std::string> trouble() const;
@@ -38,7 +38,7 @@ class StageFile {
  private:
   struct IndexEntry {
     std::uint64_t key;
-    std::uint64_t stamp;
+    std::uint64_t version;
     std::uint64_t offset;
     std::uint64_t checksum;  // Of the bytes.
     std::uint32_t size;
@@ -46,7 +46,7 @@ class StageFile {
   };
 
   void open(const std::filesystem::path& stem);
-  std::optional<IndexEntry> find(std::uint64_t key, std::uint64_t stamp);
+  std::optional<IndexEntry> find(std::uint64_t key, std::uint64_t version);
   void read_new_entries();
   bool append(const Descriptor& file, Bytes bytes);
   std::uint64_t checksum(const IndexEntry& entry, Bytes bytes) const;

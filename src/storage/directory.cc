@@ -26,8 +26,8 @@ bool is_folder(DIR* directory, const dirent& entry) {
 }  // namespace
 
 Listing list_directory(const std::string& path) {
-  const auto require = [&](bool sound) {
-    if (sound) return;
+  const auto require = [&](bool valid) {
+    if (valid) return;
     fail<StorageError>("{}: the folder cannot be listed ({}). Check the path and its permissions.",
                        path, last_error());
   };

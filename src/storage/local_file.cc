@@ -27,13 +27,13 @@ nanoseconds since_1970(const timespec& time) {
   return std::chrono::seconds(time.tv_sec) + nanoseconds(time.tv_nsec);
 }
 
-Stamp stamp_of(const struct stat& status, Inodes inodes) {
+Version version_of(const struct stat& status, Inodes inodes) {
   return make_key(status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
                   status.st_ctim.tv_sec, status.st_ctim.tv_nsec,
                   inodes == Inodes::kStable ? status.st_ino : 0);
 }
 
-// File times move in ticks, so a file written twice within one keeps its stamp. Once the tick of
+// File times move in ticks, so a file written twice within one keeps its version. Once the tick of
 // its last change is over, any further change shows.
 void outwait_tick(const struct stat& status) {
   constexpr std::chrono::milliseconds kLongestTick{10};
@@ -62,10 +62,10 @@ Inodes inodes_of(const std::string& folder) {
   return fuse ? Inodes::kUnstable : Inodes::kStable;
 }
 
-Stamp stamp_of(const std::string& path, Inodes inodes) {
+Version version_of(const std::string& path, Inodes inodes) {
   struct stat status{};
   if (::stat(path.c_str(), &status) != 0) fail_to_read();
-  return stamp_of(status, inodes);
+  return version_of(status, inodes);
 }
 
 OpenedFile::OpenedFile(const std::string& path, Inodes inodes)
@@ -75,7 +75,7 @@ OpenedFile::OpenedFile(const std::string& path, Inodes inodes)
   if (!S_ISREG(status.st_mode)) fail<StorageError>("it is not a regular file");
   outwait_tick(status);
   size = status.st_size;
-  stamp = stamp_of(status, inodes);
+  version = version_of(status, inodes);
 }
 
 void OpenedFile::read(std::int64_t offset, std::span<std::uint8_t> out) const {
@@ -84,17 +84,17 @@ void OpenedFile::read(std::int64_t offset, std::span<std::uint8_t> out) const {
   if (count < std::ssize(out)) fail<StorageError>("the file has shrunk since it was opened");
 }
 
-Stamp OpenedFile::content_stamp() const {
+Version OpenedFile::content_version() const {
   struct stat status{};
   if (::fstat(descriptor.get(), &status) != 0) fail_to_read();
   return make_key(status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
 }
 
-Stamp read_file(const std::string& path, Inodes inodes, std::int64_t max_bytes, ByteBuffer& out) {
+Version read_file(const std::string& path, Inodes inodes, std::int64_t max_bytes, ByteBuffer& out) {
   const OpenedFile file(path, inodes);
   check_image_bytes(file.size, max_bytes);
   file.read(0, out.reset(file.size));
-  return file.stamp;
+  return file.version;
 }
 
 void check_image_bytes(std::int64_t size, std::int64_t max_bytes) {

@@ -10,14 +10,14 @@
 namespace infeed {
 
 // Changes whenever a file's bytes may have: it is a hash of its size, times and inode.
-using Stamp = std::uint64_t;
+using Version = std::uint64_t;
 
 // FUSE mounts of buckets number their inodes afresh each time, so there they tell nothing.
 enum class Inodes { kStable, kUnstable };
 
 Inodes inodes_of(const std::string& folder);
 
-Stamp stamp_of(const std::string& path, Inodes inodes);
+Version version_of(const std::string& path, Inodes inodes);
 
 // A regular file, as it was when it was opened.
 struct OpenedFile {
@@ -27,15 +27,15 @@ struct OpenedFile {
   void read(std::int64_t offset, std::span<std::uint8_t> out) const;
 
   // Of the size and the time of the last write alone, which a rename or a chmod leaves as it is.
-  Stamp content_stamp() const;
+  Version content_version() const;
 
   Descriptor descriptor;
   std::int64_t size = 0;
-  Stamp stamp = 0;
+  Version version = 0;
 };
 
-// Reads a whole file, and gives the stamp of what it read. Throws AdvisedError past `max_bytes`.
-Stamp read_file(const std::string& path, Inodes inodes, std::int64_t max_bytes, ByteBuffer& out);
+// Reads a whole file, and gives the version of what it read. Throws AdvisedError past `max_bytes`.
+Version read_file(const std::string& path, Inodes inodes, std::int64_t max_bytes, ByteBuffer& out);
 
 void check_image_bytes(std::int64_t size, std::int64_t max_bytes);
 

@@ -25,11 +25,11 @@ class LocalTree final : public Tree {
 
   Listing list(const std::string& folder) const override { return list_directory(folder); }
 
-  Stamp read(const std::string& path, std::int64_t max_bytes, ByteBuffer& out) const override {
+  Version read(const std::string& path, std::int64_t max_bytes, ByteBuffer& out) const override {
     return read_file(path, inodes_, max_bytes, out);
   }
 
-  Stamp stamp(const std::string& path) const override { return stamp_of(path, inodes_); }
+  Version version(const std::string& path) const override { return version_of(path, inodes_); }
 
  private:
   Inodes inodes_;

@@ -21,15 +21,15 @@ FileShard::FileShard(std::string given, Keep keep)
       inodes_(inodes_of(path())),
       file_(std::in_place, path(), inodes_),
       size_(file_->size),
-      stamp_(file_->stamp),
-      content_stamp_(file_->content_stamp()) {
+      version_(file_->version),
+      content_version_(file_->content_version()) {
   if (keep == Keep::kClosed) file_.reset();
 }
 
 std::string FileShard::canonical_path() const { return std::filesystem::weakly_canonical(path()); }
 
 void FileShard::check(const OpenedFile& file) const {
-  if (file.content_stamp() != content_stamp_)
+  if (file.content_version() != content_version_)
     fail<StorageError>("the file has changed since it was opened");
 }
 
@@ -42,7 +42,7 @@ void FileShard::read(std::int64_t offset, std::span<std::uint8_t> out) const {
 }
 
 void FileShard::verify() const {
-  if (stamp_of(path(), inodes_) != stamp_)
+  if (version_of(path(), inodes_) != version_)
     fail<StorageError>("the file has changed since it was opened");
 }
 
@@ -61,7 +61,7 @@ std::string_view Window::from(std::int64_t offset, std::int64_t count) {
     end_ = offset + length;
     const std::int64_t reached =
         std::max<std::int64_t>(counted_, std::llround(static_cast<double>(end_) * weight_));
-    if (teamwork_ != nullptr) teamwork_->advance(reached - std::exchange(counted_, reached));
+    if (context_ != nullptr) context_->advance(reached - std::exchange(counted_, reached));
   }
   return as_text(bytes_.view().subspan(offset - begin_, end_ - offset));
 }

@@ -39,7 +39,7 @@ class StoredShard : public Shard {
 
   const std::string& path() const { return path_; }
   virtual std::string canonical_path() const = 0;
-  virtual Stamp stamp() const = 0;
+  virtual Version version() const = 0;
 
   // Throws StorageError if the path no longer leads to the same bytes.
   virtual void verify() const = 0;
@@ -58,7 +58,7 @@ class FileShard final : public StoredShard {
   FileShard(std::string given, Keep keep);
 
   std::string canonical_path() const override;
-  Stamp stamp() const override { return stamp_; }
+  Version version() const override { return version_; }
   std::int64_t size() const override { return size_; }
   void read(std::int64_t offset, std::span<std::uint8_t> out) const override;
   void verify() const override;
@@ -69,8 +69,8 @@ class FileShard final : public StoredShard {
   Inodes inodes_;
   std::optional<OpenedFile> file_;
   std::int64_t size_;
-  Stamp stamp_;
-  Stamp content_stamp_;
+  Version version_;
+  Version content_version_;
 };
 
 // Reads a shard from front to back, in large pieces, but only a little after each leap.
@@ -79,9 +79,9 @@ class Window {
   // This many readable bytes follow every view, for parsers that load whole vectors.
   static constexpr std::size_t kPadding = 64;
 
-  // The bytes that it passes count as `weight` each toward the team's progress.
-  explicit Window(const Shard& shard, Teamwork* teamwork = nullptr, double weight = 1)
-      : shard_(shard), teamwork_(teamwork), weight_(weight) {}
+  // The bytes that it passes count as `weight` each toward the context's progress.
+  explicit Window(const Shard& shard, TaskContext* context = nullptr, double weight = 1)
+      : shard_(shard), context_(context), weight_(weight) {}
 
   const Shard& shard() const { return shard_; }
   std::int64_t size() const { return shard_.size(); }
@@ -91,7 +91,7 @@ class Window {
 
  private:
   const Shard& shard_;
-  Teamwork* teamwork_;
+  TaskContext* context_;
   double weight_;
   ByteBuffer bytes_;
   std::int64_t begin_ = 0;

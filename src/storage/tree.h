@@ -26,9 +26,9 @@ class Tree {
   virtual std::string canonical(const std::string& folder) const = 0;
   virtual Listing list(const std::string& folder) const = 0;
 
-  // As `read_file` and `stamp_of`.
-  virtual Stamp read(const std::string& path, std::int64_t max_bytes, ByteBuffer& out) const = 0;
-  virtual Stamp stamp(const std::string& path) const = 0;
+  // As `read_file` and `version_of`.
+  virtual Version read(const std::string& path, std::int64_t max_bytes, ByteBuffer& out) const = 0;
+  virtual Version version(const std::string& path) const = 0;
 
   virtual bool is_remote() const { return false; }
   // What `read` would download.

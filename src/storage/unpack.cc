@@ -1,7 +1,5 @@
 #include "storage/unpack.h"
 
-#include <iconv.h>
-
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -10,8 +8,8 @@
 #include <new>
 #include <vector>
 
+#include "base/decode_text.h"
 #include "base/fail.h"
-#include "base/handle.h"
 #include "base/words.h"
 
 namespace infeed {
@@ -126,29 +124,19 @@ void inflate(Window& from, double max_expansion, const Sink& to) {
 }
 
 void convert_to_utf8(Window& from, const std::string& encoding, const Sink& to) {
-  iconv_t opened = ::iconv_open("UTF-8", encoding.c_str());
-  if (reinterpret_cast<std::intptr_t>(opened) == -1) {
-    fail<ConfigError>("encoding {} is not known. `iconv --list` shows those that are.",
-                      excerpt(encoding));
-  }
-  const Handle<void, ::iconv_close> converter(opened);
-  std::string piece(kPieceBytes, '\0');
+  TextDecoder decoder(encoding);
+  std::string text;
   std::int64_t line = 1;
-  for (std::int64_t offset = 0; offset < from.size();) {
-    const std::string_view text = from.from(offset, 16);
-    char* in = const_cast<char*>(text.data());
-    char* out = piece.data();
-    std::size_t in_left = text.size();
-    std::size_t out_left = piece.size();
-    ::iconv(converter.get(), &in, &in_left, &out, &out_left);
-    if (in == text.data()) {
+  for (std::int64_t offset = 0; offset < from.size(); text.clear()) {
+    const std::size_t taken = decoder.decode(from.from(offset, 16).substr(0, kPieceBytes), text);
+    if (taken == 0) {
       fail<DataError>(
           "line {} is not valid {}, at byte {}. Correct it, or pass the right encoding=",
           with_commas(line), encoding, with_commas(offset));
     }
-    offset += in - text.data();
-    line += std::count(piece.data(), out, '\n');
-    to(as_bytes({piece.data(), out}));
+    offset += static_cast<std::int64_t>(taken);
+    line += std::ranges::count(text, '\n');
+    to(as_bytes(text));
   }
 }
 

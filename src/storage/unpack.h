@@ -16,7 +16,7 @@ using Sink = std::function<void(Bytes)>;
 // Whether a file that begins so is gzip or zlib. Throws for any other compression.
 bool is_deflated(std::string_view head);
 
-// The start of what `shard` inflates to, as far as it is sound.
+// The start of what `shard` inflates to, as far as it is valid.
 std::string inflated_head(const Shard& shard, std::size_t count);
 
 // Past 256 MiB, what grows more than `max_expansion` times is refused.

@@ -7,24 +7,25 @@ namespace infeed::text {
 namespace {
 
 template <class Word>
-void pack_as(const Encoding& encoding, ByteBuffer& form) {
-  const auto add = [&](std::size_t value) { form.append(bytes_of(static_cast<Word>(value))); };
-  form.reset(sizeof(Word));
+void pack_as(const Encoding& encoding, ByteBuffer& decoded) {
+  const auto add = [&](std::size_t value) { decoded.append(bytes_of(static_cast<Word>(value))); };
+  decoded.reset(sizeof(Word));
   Word changes = 0;
-  for (std::uint32_t place = 0, type_id = 0; place < encoding.type_ids.size(); ++place) {
-    if (encoding.type_ids[place] == type_id) continue;
-    add(place);
-    add(type_id = encoding.type_ids[place]);
+  for (std::uint32_t position = 0, type_id = 0; position < encoding.type_ids.size(); ++position) {
+    if (encoding.type_ids[position] == type_id) continue;
+    add(position);
+    add(type_id = encoding.type_ids[position]);
     ++changes;
   }
-  store(changes, form.data());
+  store(changes, decoded.data());
   std::ranges::copy(encoding.ids,
-                    reinterpret_cast<Word*>(form.extend(encoding.ids.size() * sizeof(Word))));
+                    reinterpret_cast<Word*>(decoded.extend(encoding.ids.size() * sizeof(Word))));
 }
 
 template <class Word>
-void unpack_as(Bytes form, TextOutput output, std::int64_t pad_id, std::span<std::int64_t> out) {
-  const std::span words(reinterpret_cast<const Word*>(form.data()), form.size() / sizeof(Word));
+void unpack_as(Bytes decoded, TextOutput output, std::int64_t pad_id, std::span<std::int64_t> out) {
+  const std::span words(reinterpret_cast<const Word*>(decoded.data()),
+                        decoded.size() / sizeof(Word));
   const std::span changes = words.subspan(1, 2 * words[0]);
   const std::span ids = words.subspan(1 + changes.size());
   const std::span used = out.first(ids.size());
@@ -43,14 +44,14 @@ void unpack_as(Bytes form, TextOutput output, std::int64_t pad_id, std::span<std
 
 }  // namespace
 
-void TokenForm::pack(const Encoding& encoding, ByteBuffer& form) const {
-  narrow_ ? pack_as<std::uint16_t>(encoding, form) : pack_as<std::uint32_t>(encoding, form);
+void TokenPacker::pack(const Encoding& encoding, ByteBuffer& decoded) const {
+  narrow_ ? pack_as<std::uint16_t>(encoding, decoded) : pack_as<std::uint32_t>(encoding, decoded);
 }
 
-void TokenForm::unpack(Bytes form, TextOutput output, std::int64_t* out) const {
+void TokenPacker::unpack(Bytes decoded, TextOutput output, std::int64_t* out) const {
   const std::span row(out, max_length_);
-  narrow_ ? unpack_as<std::uint16_t>(form, output, pad_id_, row)
-          : unpack_as<std::uint32_t>(form, output, pad_id_, row);
+  narrow_ ? unpack_as<std::uint16_t>(decoded, output, pad_id_, row)
+          : unpack_as<std::uint32_t>(decoded, output, pad_id_, row);
 }
 
 }  // namespace infeed::text

@@ -6,23 +6,23 @@
 #include "base/bytes.h"
 #include "text/tokenizer.h"
 
-// The staged form of an encoding, in words of 16 bits where those hold every id and place, or else
-// of 32: the number of changes of the type id; the place and new type id of each; the ids.
+// The cache entry of an encoding, in words of 16 bits where those hold every id and position, or
+// else of 32: the number of changes of the type id; the position and new type id of each; the ids.
 namespace infeed::text {
 
 inline constexpr int kStagedTokensVersion = 1;
 
-class TokenForm {
+class TokenPacker {
  public:
-  TokenForm(const Tokenizer::Facts& facts, int max_length)
+  TokenPacker(const Tokenizer::Facts& facts, int max_length)
       : narrow_(facts.largest_id <= 0xFFFF && max_length <= 0xFFFF),
         pad_id_(facts.pad_id),
         max_length_(max_length) {}
 
-  void pack(const Encoding& encoding, ByteBuffer& form) const;
+  void pack(const Encoding& encoding, ByteBuffer& decoded) const;
 
   // Writes `max_length` values, padded on the right.
-  void unpack(Bytes form, TextOutput output, std::int64_t* out) const;
+  void unpack(Bytes decoded, TextOutput output, std::int64_t* out) const;
 
  private:
   bool narrow_;

@@ -48,7 +48,7 @@ Trie::Trie(const std::map<std::string, std::uint32_t>& ids) : units_(kBytes) {
   }
 }
 
-// A place that has failed once is not tried again, which keeps building linear.
+// A position that has failed once is not tried again, which keeps building linear.
 Trie::Node Trie::find_base(const std::vector<unsigned char>& bytes, Node& first_tried) {
   for (;; ++first_tried) {
     const Node base = first_tried - bytes[0];

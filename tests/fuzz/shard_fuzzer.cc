@@ -71,7 +71,7 @@ void read_all(const ShardFormat& format, const Shard& shard) {
         datum.to_value();
       }
     } catch (const DataError&) {
-      format.place(record);
+      format.location(record);
     }
   }
 }

@@ -1,5 +1,5 @@
 // An input is a vocab.txt or a tokenizer.json, and after a zero byte a text. It gives a
-// ConfigError, or tokens that fit their row and come back whole from their staged form.
+// ConfigError, or tokens that fit their row and come back whole from their cache entry.
 
 #include <algorithm>
 #include <array>
@@ -29,12 +29,12 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::array<TextPair, 2> texts{{{text}, {text, file}}};
   std::array<Encoding, 2> encodings;
   tokenizer->encode(texts, kMaxLength, encodings);
-  const text::TokenForm form(tokenizer->facts(), kMaxLength);
+  const text::TokenPacker packer(tokenizer->facts(), kMaxLength);
   for (const Encoding& encoding : encodings) {
     ByteBuffer packed;
-    form.pack(encoding, packed);
+    packer.pack(encoding, packed);
     std::array<std::int64_t, kMaxLength> row{};
-    form.unpack(packed.view(), TextOutput::kInputIds, row.data());
+    packer.unpack(packed.view(), TextOutput::kInputIds, row.data());
     if (encoding.ids.size() > kMaxLength ||
         !std::equal(encoding.ids.begin(), encoding.ids.end(), row.begin()))
       std::abort();

@@ -27,7 +27,7 @@ def test_it_gives_the_batches_of_the_checkouts_build(programs, home, monkeypatch
 def test_types_and_data_files_ship(programs, home):
     (home / "typed.py").write_text("import infeed\nreveal_type(infeed.open('a').split(0.1))\n")
     mypy = sys.executable, "-m", "mypy", "--strict", "--python-executable", programs / "python"
-    assert "Dataset, infeed._dataset.Dataset]" in run(*mypy, "typed.py", cwd=home)
+    assert "Dataset, infeed._data.dataset.Dataset]" in run(*mypy, "typed.py", cwd=home)
     assert list(home.glob("new/lib/*/site-packages/infeed/_check/xla_fallbacks.txt"))
 
 

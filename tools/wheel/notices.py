@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 # These leave no file of their own in the wheel.
-COMPILED_IN = ("cli11", "libhwy", "libstdcxx")
+COMPILED_IN = ("cli11", "libhwy", "libstdcxx", "nlohmann_json")
 
 
 def is_gpl(licence: str) -> bool:

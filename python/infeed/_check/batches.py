@@ -6,16 +6,16 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, MutableMapping
 from typing import Any
 
-from infeed import _arguments, _structure
-from infeed._errors import ConfigError
-from infeed._loader import Loader
+from infeed._core import arguments, structure
+from infeed._core.errors import ConfigError
+from infeed._loading.loader import Loader
 
 
 def endless(loader: Iterable[Any]) -> Iterator[Any]:
     if isinstance(loader, Loader):
         yield from map(loader.batch, itertools.count())
     if not isinstance(loader, Iterable) or isinstance(loader, dict):
-        raise _arguments.refuse("loader", "a loader, or a list of batches", type(loader))
+        raise arguments.refuse("loader", "a loader, or a list of batches", type(loader))
     while True:
         is_empty = True
         for batch in loader:
@@ -41,7 +41,7 @@ def map_columns(function: Callable[[Any], Any], batch: Any) -> Any:
                 object.__setattr__(part, field.name, value)  # It may be frozen.
         return part
 
-    return _structure.map_leaves(
+    return structure.map_leaves(
         mapped, batch, is_leaf=lambda part: isinstance(part, MutableMapping) or _is_texts(part)
     )
 

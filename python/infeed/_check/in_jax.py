@@ -16,7 +16,7 @@ import numpy as np
 
 from infeed._check import trace as tracing
 from infeed._check.trace import Operation, Product, Trace
-from infeed._errors import ConfigError
+from infeed._core.errors import ConfigError
 
 try:  # JAX has no public way to see the programs that it compiles.
     from jax._src.array import ArrayImpl
@@ -204,14 +204,14 @@ def _walk(
 def _operations(program: _Program) -> list[Operation]:
     names = program.jaxpr.debug_info.arg_names or ()
     shapes = {
-        f"the shape of `{name or place}`": variable.aval.str_short()
-        for place, (variable, name) in enumerate(itertools.zip_longest(program.jaxpr.invars, names))
+        f"the shape of `{name or index}`": variable.aval.str_short()
+        for index, (variable, name) in enumerate(itertools.zip_longest(program.jaxpr.invars, names))
     }
     operations = [Operation(program.name, program.where, shapes)]
     for equation, where, _, _ in _walk(program.jaxpr, program.where):
         arguments = {
-            f"the constant {place + 1}": str(np.asarray(variable.val))
-            for place, variable in enumerate(equation.invars)
+            f"the constant {index + 1}": str(np.asarray(variable.val))
+            for index, variable in enumerate(equation.invars)
             if hasattr(variable, "val")
         }
         arguments |= {

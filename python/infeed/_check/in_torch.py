@@ -220,8 +220,8 @@ def _compiled_arguments(func: Any, args: Any, kwargs: dict[str, Any]) -> dict[st
     if func.overloadpacket.__name__ == "bernoulli_":  # A rate of dropout is one of them.
         return {}
     compiled = {}
-    for place, parameter in enumerate(func._schema.arguments):
-        value = args[place] if place < len(args) else kwargs.get(parameter.name)
+    for index, parameter in enumerate(func._schema.arguments):
+        value = args[index] if index < len(args) else kwargs.get(parameter.name)
         if tensors := _tensors(value):
             shapes = (tracing.describe(tensor.dtype, tensor.shape) for tensor in tensors)
             compiled[f"the shape of `{parameter.name}`"] = ", ".join(shapes)

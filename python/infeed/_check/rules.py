@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from infeed._check.trace import Product, Trace
-from infeed._chips import Chip
+from infeed._core.chips import Chip
 
 ROW_TILE, LANES = 8, 128
 # Shares of the matrix work below which a finding would only be noise.
@@ -66,9 +66,9 @@ def check_padding(trace: Trace, chip: Chip, rows: int | None) -> None:
     layers = [product for product in trace.products if product.kind != "batched"]
     hidden = {
         layer.outputs // parts
-        for place, layer in enumerate(layers)
+        for index, layer in enumerate(layers)
         for parts in (1, 2, 3, 4)  # One product may make several gates, or query, key and value.
-        if any(later.inputs * parts == layer.outputs for later in layers[place + 1 :])
+        if any(later.inputs * parts == layer.outputs for later in layers[index + 1 :])
     }
     total = sum(product.flops for product in trace.products)
     for size in sorted(hidden - {0}):

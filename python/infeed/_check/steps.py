@@ -8,12 +8,13 @@ import sys
 from collections.abc import Callable, Iterable, Sized
 from typing import Any
 
-from infeed import _arguments, _chips, _native
+from infeed import _native
 from infeed._check import batches, rules
 from infeed._check.findings import Findings
 from infeed._check.trace import Trace
-from infeed._errors import ConfigError
-from infeed._loader import Loader
+from infeed._core import arguments, chips
+from infeed._core.errors import ConfigError
+from infeed._loading.loader import Loader
 
 _WORST_FIRST = ("memory", "recompile", "fallback", "eager", "sync", "precision", "padding")
 
@@ -30,7 +31,7 @@ def check(
     """Runs `step(batch)` a few times, and prints what would be slow or fail on a TPU, worst first.
 
     It needs no TPU, and prints nothing for a clean step. The steps are real ones, so they change
-    the model. An infeed loader keeps its place.
+    the model. An infeed loader keeps its position.
 
     Args:
         step: In PyTorch or JAX. It is given one device's batch, or JAX's global one.
@@ -43,11 +44,11 @@ def check(
     tpu = _tpu(chip, memory)
     meant = None if precision is None else str(precision).removeprefix("torch.")
     if meant not in (None, "bfloat16", "float32"):
-        raise _arguments.refuse("precision", "'bfloat16' or 'float32'", precision)
+        raise arguments.refuse("precision", "'bfloat16' or 'float32'", precision)
     if not callable(step):
-        raise _arguments.refuse("step", "a function of a batch", step)
-    if _arguments.integer("steps", steps) < 3:
-        raise _arguments.refuse("steps", "3 or more, so that a recompile can show", steps)
+        raise arguments.refuse("step", "a function of a batch", step)
+    if arguments.integer("steps", steps) < 3:
+        raise arguments.refuse("steps", "3 or more, so that a recompile can show", steps)
 
     trace, watchers, rows = Trace(), [], None
     for number, batch in enumerate(itertools.islice(batches.endless(loader), steps)):
@@ -78,15 +79,15 @@ def check(
     return findings
 
 
-def _tpu(name: str, memory: str | None) -> _chips.Chip:
+def _tpu(name: str, memory: str | None) -> chips.Chip:
     """It takes a slice's name too."""
-    chip = _chips.find(_arguments.text("chip", name).partition("-")[0])
+    chip = chips.find(arguments.text("chip", name).partition("-")[0])
     if chip is None or chip.matrix_width is None:
-        tpus = [chip.name for chip in _chips.known() if chip.matrix_width]
-        raise _arguments.refuse("chip", f"one of {', '.join(tpus)}", name)
+        tpus = [chip.name for chip in chips.known() if chip.matrix_width]
+        raise arguments.refuse("chip", f"one of {', '.join(tpus)}", name)
     if memory is None:
         return chip
-    size = _native.parse_size(_arguments.text("memory", memory))
+    size = _native.parse_size(arguments.text("memory", memory))
     return dataclasses.replace(chip, memory_gb=size * chip.cores / 2**30)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import infeed
-from infeed._device_loader import DeviceLoader
+from infeed._device.device_loader import DeviceLoader
 from infeed._selftest.workload import Workload
 
 

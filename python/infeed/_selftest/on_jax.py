@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import infeed.jax
-from infeed._device_loader import DeviceLoader
+from infeed._device.device_loader import DeviceLoader
 from infeed._selftest import resnet
 from infeed._selftest.device import Device
 from infeed._selftest.workload import Workload

@@ -8,8 +8,9 @@ import torch
 from torch import nn
 
 import infeed.torch
-from infeed import _extras, _native
-from infeed._device_loader import DeviceLoader
+from infeed import _native
+from infeed._core import extras
+from infeed._device.device_loader import DeviceLoader
 from infeed._selftest import resnet
 from infeed._selftest.device import Device
 from infeed._selftest.workload import Workload
@@ -46,7 +47,7 @@ class TorchDevice(Device):
     def __init__(self, device: Any) -> None:
         self._device, self.name, self.is_cpu = device, f"torch on {device}", device.type == "cpu"
         self._dtype = torch.float32 if self.is_cpu else torch.bfloat16
-        self._xla = _extras.require("torch_xla", "An XLA device") if device.type == "xla" else None
+        self._xla = extras.require("torch_xla", "An XLA device") if device.type == "xla" else None
         if self._xla is not None:
             kind = self._xla.runtime.device_type()
             self.name, self.is_cpu = f"torch_xla on {kind}", kind == "CPU"
@@ -133,5 +134,5 @@ def devices() -> list[Device]:
     if accelerator and accelerator.type not in ("cuda", "xla") and torch.accelerator.device_count():
         return [TorchDevice(accelerator)]
     if importlib.util.find_spec("torch_xla") is not None:
-        return [TorchDevice(_extras.require("torch_xla", "An XLA device").device())]
+        return [TorchDevice(extras.require("torch_xla", "An XLA device").device())]
     return [TorchDevice(torch.device("cpu"))]

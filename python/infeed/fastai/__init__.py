@@ -1,8 +1,8 @@
 """fastai. docs/trainers.md is the guide."""
 
-from infeed import _extras
+from infeed._core import extras
 
-_extras.require("fastai", "infeed.fastai")
+extras.require("fastai", "infeed.fastai")
 
 from infeed.fastai._callback import InfeedCallback
 from infeed.fastai._data import dataloaders

@@ -3,8 +3,8 @@ from typing import Any
 
 from fastai.callback.core import Callback
 
-from infeed import _starvation
-from infeed._errors import ConfigError
+from infeed._core.errors import ConfigError
+from infeed._loading import stalls
 from infeed.fastai._data import InfeedDL
 
 _KEY = "infeed_state"
@@ -16,7 +16,7 @@ def _unwrapped(dl: Any) -> Any:
 
 
 class InfeedCallback(Callback):
-    """Keeps the loader's place with the optimizer's settings, which `Learner.save` stores, and
+    """Keeps the loader's position with the optimizer's settings, which `Learner.save` stores, and
     takes fastai's own sharding off. It keeps `input_wait` for each epoch, and warns once through
     the learner's logger if training starves."""
 
@@ -55,7 +55,7 @@ class InfeedCallback(Callback):
             self.opt.hypers[0][_KEY] = self._written
 
     def after_train(self) -> None:
-        self.input_wait.append(_starvation.Watch(self._warn).wait_fraction(self.dl.loader))
+        self.input_wait.append(stalls.StallWatcher(self._warn).wait_fraction(self.dl.loader))
 
     def _warn(self, message: str) -> None:
         if not self._warned:

@@ -13,9 +13,12 @@ from fastai.vision import data as _registers_show_batch  # noqa: F401
 from fasttransform.cast import explode_types
 
 import infeed.torch
-from infeed import _device_loader, _fields, _scaling, _structure
 from infeed import transforms as T
-from infeed._errors import ConfigError
+from infeed._core import structure
+from infeed._core.errors import ConfigError
+from infeed._device import device_loader
+from infeed._device import scaling as _scaling
+from infeed._fields import columns
 
 _TYPES: dict[type, Any] = {
     infeed.Image: TensorImage,
@@ -51,7 +54,7 @@ def dataloaders(
     if (
         not isinstance(fields, tuple | list)
         or len(fields) < 2
-        or len(_structure.leaves(fields)) != len(fields)
+        or len(structure.leaves(fields)) != len(fields)
     ):
         raise ConfigError("fields must be a tuple of the inputs and then the target.")
     if "mix" in options:
@@ -62,11 +65,11 @@ def dataloaders(
     if "batch_size" in options:
         bs = options.pop("batch_size")
     vocab = (fields[-1].classes or train.classes) if isinstance(fields[-1], infeed.Label) else None
-    valid_fields = _fields.with_classes(valid_fields or fields, valid, vocab)
+    valid_fields = columns.with_classes(valid_fields or fields, valid, vocab)
     device = default_device() if device is None else torch.device(device)
     loaders = [
         InfeedDL(
-            _Records(data, _device_loader.map_images(_as_floats, tuple(own)), vocab, options),
+            _Records(data, device_loader.map_images(_as_floats, tuple(own)), vocab, options),
             bs,
             shuffle=training,
             drop_last=training,
@@ -186,7 +189,8 @@ class InfeedDL(TfmdDL):
             options = {"device": self.device, "shuffle": self.shuffle} | records.options
             if not self.drop_last:
                 options |= {"last": "short", "rank": 0, "world_size": 1, "on_error": "raise"}
-                options.pop("global_batch_size", None)
+                for name in ("global_batch_size", "weights", "repeats", "steps_per_epoch"):
+                    options.pop(name, None)
             if "global_batch_size" not in options:
                 options["batch_size"] = self.bs
             self._loaders = {key: infeed.torch.Loader(records.data, records.fields, **options)}
@@ -208,7 +212,7 @@ class InfeedDL(TfmdDL):
         )
 
     def one_batch(self) -> Any:
-        """It leaves the loader's place as it is."""
+        """It leaves the loader's position as it is."""
         return self._finished(
             self.loader.batch(self.loader.state_dict()["step"] if self.shuffle else 0)
         )

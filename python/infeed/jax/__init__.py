@@ -1,8 +1,8 @@
 """JAX. docs/jax.md is the guide."""
 
-from infeed import _extras
+from infeed._core import extras
 
-_extras.require("jax", "infeed.jax")
+extras.require("jax", "infeed.jax")
 
 from infeed.jax._loader import Loader
 

@@ -7,8 +7,8 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from infeed import _arguments, _structure
-from infeed._errors import ConfigError
+from infeed._core import arguments, structure
+from infeed._core.errors import ConfigError
 
 
 def named(given: Any) -> Any:
@@ -20,7 +20,7 @@ def named(given: Any) -> Any:
     if given is None or isinstance(given, jax.Device):
         given = Mesh(np.array(jax.devices() if given is None else [given]), ("data",))
     if not isinstance(given, Mesh):
-        raise _arguments.refuse(
+        raise arguments.refuse(
             "sharding",
             "a NamedSharding, a Mesh or a device, or a tree of them like `fields`",
             given,
@@ -31,7 +31,7 @@ def named(given: Any) -> Any:
 def for_each_leaf(shardings: Any, tree: Any) -> list[Any]:
     """`shardings` has the shape of `tree`, or one stands for a whole branch of it."""
     if not isinstance(shardings, dict | tuple | list):
-        return [shardings] * len(_structure.leaves(tree))
+        return [shardings] * len(structure.leaves(tree))
     keys = (
         list(tree)
         if isinstance(tree, dict)

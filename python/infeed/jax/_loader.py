@@ -5,14 +5,16 @@ import jax
 import numpy as np
 from jax.experimental import multihost_utils
 
-from infeed import _arguments, _device_loader, _structure
-from infeed._dataset import Dataset
-from infeed._errors import ConfigError, DataError
-from infeed._scaling import Scaling
+from infeed._core import arguments, structure
+from infeed._core.errors import ConfigError, DataError
+from infeed._data.dataset import Dataset
+from infeed._device import device_loader
+from infeed._device.scaling import Scaling
+from infeed._device.uploader import Uploader
 from infeed.jax import _layout
 
 
-class Loader(_device_loader.DeviceLoader):
+class Loader(device_loader.DeviceLoader):
     """An `infeed.Loader` whose batches are global `jax.Array`s, already on their devices.
 
     Each process makes only the rows that its devices hold, and `batch_size` counts those.
@@ -35,7 +37,7 @@ class Loader(_device_loader.DeviceLoader):
         pmap: bool = False,
         **options: Any,
     ) -> None:
-        self._pmap = _arguments.flag("pmap", pmap)
+        self._pmap = arguments.flag("pmap", pmap)
         if pmap and sharding is not None:
             raise ConfigError("pmap=True has a layout of its own. Leave sharding out.")
         if options.get("rank") is not None or options.get("world_size") is not None:
@@ -48,16 +50,16 @@ class Loader(_device_loader.DeviceLoader):
             sharding = jax.sharding.Mesh(
                 np.array(sorted(jax.devices(), key=lambda device: device.process_index)), ("data",)
             )
-        self._shardings = _structure.map_leaves(_layout.named, sharding)
+        self._shardings = structure.map_leaves(_layout.named, sharding)
         if self._stacked:
-            self._shardings = _structure.map_leaves(_layout.without_stack, self._shardings)
-        self._share = share = _layout.Share(_structure.leaves(self._shardings))
-        rows = _arguments.optional_integer("batch_size", options.get("batch_size"))
+            self._shardings = structure.map_leaves(_layout.without_stack, self._shardings)
+        self._share = share = _layout.Share(structure.leaves(self._shardings))
+        rows = arguments.optional_integer("batch_size", options.get("batch_size"))
         if rows is not None and options.get("global_batch_size") is None:
-            _device_loader.check_divides(rows, share.shards * len(share.ranks) // share.world_size)
+            device_loader.check_divides(rows, share.shards * len(share.ranks) // share.world_size)
             options |= {"batch_size": None, "global_batch_size": share.global_rows(rows)}
         elif isinstance(options.get("global_batch_size"), int):
-            _device_loader.check_divides(options["global_batch_size"], share.shards)
+            device_loader.check_divides(options["global_batch_size"], share.shards)
         self._further_ranks = share.ranks[1:]
         options |= {"rank": share.ranks[0], "world_size": share.world_size}
         super().__init__(data, fields, **options)
@@ -72,7 +74,7 @@ class Loader(_device_loader.DeviceLoader):
         """
         outputs, seen = self._rows_of(outputs)
         records = self._global_records(seen)
-        order = _device_loader.record_order(np.concatenate([rows.ravel() for rows in records]))
+        order = device_loader.record_order(np.concatenate([rows.ravel() for rows in records]))
 
         def join(*parts: Any) -> Any:
             flat = [self._flat_rows(part, rows) for part, rows in zip(parts, records, strict=True)]
@@ -100,7 +102,7 @@ class Loader(_device_loader.DeviceLoader):
                 if self.world_size > 1
                 else parts
             )
-            _device_loader.check_has_rows(
+            device_loader.check_has_rows(
                 parts.shape[1:], (*rows.shape[:-1], rows.shape[-1] // len(parts))
             )
             array = np.concatenate(list(parts), axis=rows.ndim - 1)
@@ -108,21 +110,21 @@ class Loader(_device_loader.DeviceLoader):
             array = np.asarray(output)
         else:
             array = multihost_utils.process_allgather(output, tiled=True)
-        _device_loader.check_has_rows(array.shape, rows.shape)
+        device_loader.check_has_rows(array.shape, rows.shape)
         return array.reshape(rows.size, *array.shape[rows.ndim :])
 
     def _leaf_shardings(self) -> dict[int, Any]:
-        places = self._binding.assembled().shape[0]
+        leaves = self._binding.assembled().shape[0]
         return dict(
             zip(
-                _structure.leaves(places),
-                _layout.for_each_leaf(self._shardings, places),
+                structure.leaves(leaves),
+                _layout.for_each_leaf(self._shardings, leaves),
                 strict=True,
             )
         )
 
-    def _make_placer(self, images: dict[int, Scaling | None]) -> _device_loader.Placer:
-        return _Placer(self._leaf_shardings(), self._share, images, self._stacked, self._pmap)
+    def _make_uploader(self, images: dict[int, Scaling | None]) -> Uploader:
+        return _Uploader(self._leaf_shardings(), self._share, images, self._stacked, self._pmap)
 
 
 def _own_parts(mapped: Any) -> Any:
@@ -135,7 +137,7 @@ def _scaled(levels: Any, scale: Any, bias: Any, dtype: str) -> Any:
     return (levels * scale + bias).astype(dtype)
 
 
-class _Placer(_device_loader.Placer):
+class _Uploader(Uploader):
     """JAX holds on to a NumPy array for as long as it copies from it or aliases it."""
 
     def __init__(
@@ -156,32 +158,32 @@ class _Placer(_device_loader.Placer):
         self._plans: dict[tuple[int, tuple[int, ...]], Any] = {}
 
     def upload(self, arrays: list[Any]) -> Any:
-        return [self._put(place, _narrowed(array)) for place, array in enumerate(arrays)]
+        return [self._put(leaf, _narrowed(array)) for leaf, array in enumerate(arrays)]
 
     def receive(self, uploaded: Any) -> list[Any]:
         """All processes must start their computations in one order, so this is not done ahead."""
-        for place, scaling in self._images.items():
+        for leaf, scaling in self._images.items():
             if scaling is not None:
-                uploaded[place] = _scaled(uploaded[place], *scaling)
+                uploaded[leaf] = _scaled(uploaded[leaf], *scaling)
         return list(uploaded)
 
-    def _put(self, place: int, array: Any) -> Any:
+    def _put(self, leaf: int, array: Any) -> Any:
         axis = self._axis
         if self._local is not None:
             parts = array.reshape(
                 *array.shape[:axis], self._local.num_devices, -1, *array.shape[axis + 1 :]
             )
             return jax.device_put(np.moveaxis(parts, axis, 0), self._local)
-        if (place, array.shape) not in self._plans:
-            self._plans[place, array.shape] = self._plan(place, array.shape)
-        shape, sharding, own_index = self._plans[place, array.shape]
+        if (leaf, array.shape) not in self._plans:
+            self._plans[leaf, array.shape] = self._plan(leaf, array.shape)
+        shape, sharding, own_index = self._plans[leaf, array.shape]
         return jax.make_array_from_callback(shape, sharding, lambda index: array[own_index(index)])
 
-    def _plan(self, place: int, own_shape: tuple[int, ...]) -> Any:
+    def _plan(self, leaf: int, own_shape: tuple[int, ...]) -> Any:
         axis = self._axis
         rows = self._share.global_rows(own_shape[axis])
         shape = (*own_shape[:axis], rows, *own_shape[axis + 1 :])
-        sharding = _layout.fitted(self._shardings[place], len(shape), bool(axis))
+        sharding = _layout.fitted(self._shardings[leaf], len(shape), bool(axis))
         try:
             sharding.shard_shape(shape)
         except ValueError:

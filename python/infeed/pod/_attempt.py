@@ -7,7 +7,7 @@ import time
 from typing import Any
 
 import infeed
-from infeed._errors import ConfigError
+from infeed._core.errors import ConfigError
 from infeed.pod._display import Display
 from infeed.pod._host import Host
 from infeed.pod._job import Failure, Job
@@ -69,13 +69,16 @@ class Attempt:
                     f"{node.address} has infeed {version}, and this machine {infeed.__version__}. "
                     "Install the same on all."
                 )
-        if self._failures or (meeting := self._ask([self._hosts[0].convene.remote()])[0]) is None:
+        if (
+            self._failures
+            or (rendezvous := self._ask([self._hosts[0].convene.remote()])[0]) is None
+        ):
             return
         stored = self._ray.put(job)
-        place = {"GROUP_WORLD_SIZE": len(self._hosts), "INFEED_RESTARTS": restarts}
+        rank_variables = {"GROUP_WORLD_SIZE": len(self._hosts), "INFEED_RESTARTS": restarts}
         self._ask(
             [
-                host.start.remote(stored, meeting, place | {"GROUP_RANK": number})
+                host.start.remote(stored, rendezvous, rank_variables | {"GROUP_RANK": number})
                 for number, host in enumerate(self._hosts)
             ]
         )

@@ -6,7 +6,7 @@ import sys
 import zipfile
 from pathlib import Path
 
-from infeed._errors import ConfigError
+from infeed._core.errors import ConfigError
 
 _SUFFIXES = (".py", ".yaml", ".yml", ".toml", ".json", ".cfg", ".ini", ".gin")
 _LARGEST_SETTINGS = 1 << 20

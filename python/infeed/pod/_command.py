@@ -9,7 +9,7 @@ import runpy
 import sys
 
 from infeed import _native
-from infeed._errors import ConfigError, Error
+from infeed._core.errors import ConfigError, Error
 from infeed.pod import _manifest
 from infeed.pod._job import FRAMEWORKS
 from infeed.pod._run import run
@@ -40,7 +40,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--image", default="your-image", help="a container with infeed, Ray and your framework")
     add("--framework", choices=FRAMEWORKS, help="for a Job; torch_xla must not get a MASTER_ADDR")
     add("--name", dest="title", default="infeed")
-    add("--json", action="store_true", help="print JSON in place of YAML")
+    add("--json", action="store_true", help="print one List in place of a YAML document for each")
     add("command", nargs="*", help="for a Job, after --; by default python train.py")
     return parser
 

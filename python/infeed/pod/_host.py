@@ -15,9 +15,11 @@ import zipfile
 from pathlib import Path
 
 import infeed
-from infeed import _deaths, _meter, _native
+from infeed import _native
+from infeed._launch import exits
+from infeed._loading import meter
 from infeed.pod import _index_server
-from infeed.pod._job import Failure, Job, Meeting, Report
+from infeed.pod._job import Failure, Job, Rendezvous, Report
 
 _MOST_LINES_HELD = 100_000
 _LONGEST_LINE = 1 << 16
@@ -58,8 +60,8 @@ class Host:
         self._address = address
         self._scratch = tempfile.TemporaryDirectory(prefix="infeed-pod-")
         self._folder = Path(self._scratch.name)
-        self._meter = _meter.Reader(self._folder)
-        self._inquest = _deaths.Inquest()
+        self._meter = meter.Reader(self._folder)
+        self._diagnosis = exits.ExitDiagnosis()
         self._ranks: list[_Rank] = []
         self._world_size = 0
         self._lines: collections.deque[str] = collections.deque()
@@ -68,28 +70,28 @@ class Host:
     def version(self) -> str:
         return infeed.__version__
 
-    def convene(self) -> Meeting:
+    def convene(self) -> Rendezvous:
         """On the first host."""
         with contextlib.ExitStack() as stack:
             probes = [stack.enter_context(socket.create_server((self._address, 0))) for _ in "ab"]
             port, jax_port = (probe.getsockname()[1] for probe in probes)
             index_url = _index_server.start(self._address, self._folder / "index")
-        return Meeting(self._address, port, jax_port, index_url)
+        return Rendezvous(self._address, port, jax_port, index_url)
 
-    def start(self, job: Job, meeting: Meeting, place: dict[str, int]) -> None:
+    def start(self, job: Job, rendezvous: Rendezvous, rank_variables: dict[str, int]) -> None:
         (self._folder / "call").write_bytes(job.call)
         folder = job.folder or self._folder / "code"
         if job.code is not None:
             os.mkdir(folder)
             zipfile.ZipFile(io.BytesIO(job.code)).extractall(folder)
-        self._world_size = place["GROUP_WORLD_SIZE"] * job.ranks_per_host
+        self._world_size = rank_variables["GROUP_WORLD_SIZE"] * job.ranks_per_host
         command = [sys.executable, "-u", "-m", "infeed.pod._rank", self._folder, str(job.framework)]
         for local in range(job.ranks_per_host):
-            number = place["GROUP_RANK"] * job.ranks_per_host + local
+            number = rank_variables["GROUP_RANK"] * job.ranks_per_host + local
             process = subprocess.Popen(
                 ["sh", "-c", _TETHERED, *map(str, [self._folder, *command])],
                 cwd=folder,
-                env=self._environment(job, meeting, place, number),
+                env=self._environment(job, rendezvous, rank_variables, number),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
@@ -98,7 +100,7 @@ class Host:
             self._ranks.append(_Rank(number, process, self))
 
     def _environment(
-        self, job: Job, meeting: Meeting, place: dict[str, int], rank: int
+        self, job: Job, rendezvous: Rendezvous, rank_variables: dict[str, int], rank: int
     ) -> dict[str, str]:
         neighbours = job.ranks_per_host if job.environment is None else self._world_size
         # Ray has given the actor one thread for mathematics.
@@ -106,27 +108,27 @@ class Host:
             k: v for k, v in os.environ.items() if k != "OMP_NUM_THREADS"
         }
         defaults = {
-            "INFEED_INDEX_DIR": meeting.index_url,
+            "INFEED_INDEX_DIR": rendezvous.index_url,
             "OMP_NUM_THREADS": max(_native.usable_cores() // neighbours, 1),
         }
         own = {
             "RANK": rank,
             "WORLD_SIZE": self._world_size,
-            "MASTER_ADDR": meeting.address,
-            "MASTER_PORT": meeting.port,
-            "JAX_COORDINATOR_ADDRESS": f"{meeting.address}:{meeting.jax_port}",
-            _meter.VARIABLE: self._folder,
+            "MASTER_ADDR": rendezvous.address,
+            "MASTER_PORT": rendezvous.port,
+            "JAX_COORDINATOR_ADDRESS": f"{rendezvous.address}:{rendezvous.jax_port}",
+            meter.VARIABLE: self._folder,
         }
         if job.paths:
             shipped = [str(self._folder / "code" / path) for path in job.paths]
             own["PYTHONPATH"] = os.pathsep.join(filter(None, [*shipped, os.getenv("PYTHONPATH")]))
         if job.framework == "torch_xla":  # It starts a process for each chip by itself.
-            defaults = {"INFEED_INDEX_DIR": meeting.index_url, "PJRT_DEVICE": "TPU"}
+            defaults = {"INFEED_INDEX_DIR": rendezvous.index_url, "PJRT_DEVICE": "TPU"}
             # xla:// meets on the host of its process 0, which need not be the first worker.
             del own["MASTER_ADDR"]
         else:
             own |= {"LOCAL_RANK": rank % neighbours, "LOCAL_WORLD_SIZE": neighbours}
-        variables = {**defaults, **inherited, **place, **own, **job.variables}
+        variables = {**defaults, **inherited, **rank_variables, **own, **job.variables}
         return {name: str(value) for name, value in variables.items()}
 
     def hold(self, line: str) -> None:
@@ -142,7 +144,7 @@ class Host:
         while True:
             for rank in self._ranks:
                 if rank.process.poll() is None:
-                    rank.peak_bytes = max(rank.peak_bytes, _deaths.peak_bytes(rank.process.pid))
+                    rank.peak_bytes = max(rank.peak_bytes, exits.peak_bytes(rank.process.pid))
             ended = [rank for rank in self._ranks if rank.process.returncode is not None]
             failure = min(filter(None, map(self._failure_of, ended)), default=None)
             if failure or len(ended) == len(self._ranks) or time.monotonic() > deadline:
@@ -173,13 +175,13 @@ class Host:
         if self._file(rank, "result").exists():  # A crash on the way out undoes nothing.
             return None
         crash = self._file(rank, "crash")
-        cause = self._inquest.explain(
+        cause = self._diagnosis.explain(
             code,
             crash.read_text(errors="replace") if crash.exists() else "",
             rank.peak_bytes,
             sum(other.peak_bytes for other in self._ranks),
         )
-        may_restart = code < 0 and not self._inquest.ran_out_of_memory(code)
+        may_restart = code < 0 and not self._diagnosis.ran_out_of_memory(code)
         if code == -signal.SIGABRT and crash.exists():  # As JAX and NCCL do when a peer has gone.
             return Failure(2, crash.stat().st_mtime, f"{who} {cause}", may_restart)
         return Failure(1, time.time(), f"{who} {cause}", may_restart)

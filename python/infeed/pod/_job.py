@@ -19,7 +19,7 @@ class Job:
 
 
 @dataclasses.dataclass(frozen=True)
-class Meeting:
+class Rendezvous:
     """Where the ranks of one attempt find each other."""
 
     address: str

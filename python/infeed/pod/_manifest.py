@@ -5,9 +5,10 @@ import json
 import re
 from typing import Any
 
-from infeed._errors import ConfigError
+from infeed._core.errors import ConfigError
 
 _PORT, _JAX_PORT = 29500, 8476
+_SPECIAL_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
 _INDEX = "metadata.annotations['batch.kubernetes.io/job-completion-index']"
 
 
@@ -122,24 +123,6 @@ def _checked(name: str) -> str:
 
 
 def to_yaml(objects: list[dict[str, Any]]) -> str:
-    return "\n---\n".join("\n".join(_lines(one)) for one in objects)
-
-
-def _lines(value: Any) -> list[str]:
-    """Every text is quoted, so that it stays text."""
-    if isinstance(value, str):
-        quoted = json.dumps(value, ensure_ascii=False)
-        return ["".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in quoted)]
-    if not value or not isinstance(value, dict | list):
-        return [json.dumps(value)]
-    lines = []
-    if isinstance(value, list):
-        for first, *rest in map(_lines, value):
-            lines += [f"- {first}", *(f"  {line}" for line in rest)]
-        return lines
-    for key, item in value.items():
-        if item and isinstance(item, dict | list):
-            lines += [f"{key}:", *(f"  {line}" for line in _lines(item))]
-        else:
-            lines.append(f"{key}: {_lines(item)[0]}")
-    return lines
+    """JSON documents are YAML too, once the characters that only YAML minds are escaped."""
+    text = "\n".join(f"---\n{json.dumps(one, indent=2, ensure_ascii=False)}" for one in objects)
+    return _SPECIAL_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", text)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from infeed import _extras
+from infeed._core import extras
 from infeed.pod import _driver_main
 
 
@@ -27,7 +27,7 @@ def _joined(framework: str) -> Iterator[None]:
     """It leaves the job in good order only after success: after a failure that would hang."""
     rank, world_size = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
     if framework == "jax":
-        jax = _extras.require("jax", "framework='jax'")
+        jax = extras.require("jax", "framework='jax'")
         address = os.environ["JAX_COORDINATOR_ADDRESS"]
         shares_host = os.environ["LOCAL_WORLD_SIZE"] != "1"
         jax.distributed.initialize(
@@ -41,7 +41,7 @@ def _joined(framework: str) -> Iterator[None]:
         yield
         jax.distributed.shutdown()
     elif framework == "torch":
-        torch = _extras.require("torch", "framework='torch'")
+        torch = extras.require("torch", "framework='torch'")
         if torch.cuda.is_available():
             torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
         torch.distributed.init_process_group(_backend(torch))

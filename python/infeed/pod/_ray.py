@@ -13,8 +13,8 @@ from collections.abc import Iterator, MutableMapping
 from pathlib import Path
 from typing import Any
 
-from infeed import _extras
-from infeed._errors import ConfigError
+from infeed._core import extras
+from infeed._core.errors import ConfigError
 
 _QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
 
@@ -22,7 +22,7 @@ _QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
 @contextlib.contextmanager
 def connected(address: str | None, local_hosts: int) -> Iterator[Any]:
     """Gives the `ray` module. A connection that the program has made stays as it is."""
-    ray = _extras.require("ray", "infeed.pod")
+    ray = extras.require("ray", "infeed.pod")
     if ray.is_initialized():
         yield ray
         return

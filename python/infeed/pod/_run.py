@@ -5,9 +5,10 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from infeed import _arguments, _extras, _native
-from infeed._errors import ConfigError, Error
-from infeed._log import logger
+from infeed import _native
+from infeed._core import arguments, extras
+from infeed._core.errors import ConfigError, Error
+from infeed._core.log import logger
 from infeed.pod import _code, _nodes, _ray
 from infeed.pod._attempt import Attempt
 from infeed.pod._job import FRAMEWORKS, Failure, Job
@@ -47,39 +48,39 @@ def run(
         env: Variables for the ranks.
     """
     if not callable(fn):
-        raise _arguments.refuse("fn", "a function", fn)
+        raise arguments.refuse("fn", "a function", fn)
     if framework not in (None, *FRAMEWORKS):
-        raise _arguments.refuse("framework", "'jax', 'torch', 'torch_xla' or None", framework)
+        raise arguments.refuse("framework", "'jax', 'torch', 'torch_xla' or None", framework)
     counts = {"hosts": hosts, "min_hosts": min_hosts, "ranks_per_host": ranks_per_host}
     for name, count in counts.items():
-        if count is not None and not 1 <= _arguments.integer(name, count) <= 65536:
-            raise _arguments.refuse(name, "from 1 to 65,536", count)
-    if _arguments.integer("max_restarts", max_restarts) < 0:
-        raise _arguments.refuse("max_restarts", "0 or more", max_restarts)
-    folder = _code.usual_folder() if code is None else _arguments.path("code", code)
+        if count is not None and not 1 <= arguments.integer(name, count) <= 65536:
+            raise arguments.refuse(name, "from 1 to 65,536", count)
+    if arguments.integer("max_restarts", max_restarts) < 0:
+        raise arguments.refuse("max_restarts", "0 or more", max_restarts)
+    folder = _code.usual_folder() if code is None else arguments.path("code", code)
     if not os.path.isdir(folder):
-        raise _arguments.refuse("code", "a folder", code)
+        raise arguments.refuse("code", "a folder", code)
 
-    ray = _extras.require("ray", "infeed.pod")
+    ray = extras.require("ray", "infeed.pod")
     address = address or os.environ.get("RAY_ADDRESS") or None
-    wish = _nodes.Wish(
+    request = _nodes.ResourceRequest(
         hosts,
         min_hosts,
-        accelerator and _native.Accelerator(_arguments.text("accelerator", accelerator)),
-        _arguments.real("wait_seconds", wait_seconds),
+        accelerator and _native.Accelerator(arguments.text("accelerator", accelerator)),
+        arguments.real("wait_seconds", wait_seconds),
         one_machine=address is None and (not ray.is_initialized() or len(ray.nodes()) == 1),
     )
     if accelerator is not None:
-        if wish.one_machine or hosts is not None:
+        if request.one_machine or hosts is not None:
             raise ConfigError(
                 "accelerator chooses among a cluster's hosts. Give an address, and no hosts."
             )
-        wish.hosts = wish.accelerator.hosts
+        request.hosts = request.accelerator.hosts
     variables = {str(name): str(value) for name, value in (env or {}).items()}
-    where = _on_this_machine(folder) if wish.one_machine else _on_other_machines(folder)
+    where = _on_this_machine(folder) if request.one_machine else _on_other_machines(folder)
     job = Job(_pickled(ray, fn, args), framework, ranks_per_host, variables, **where)
     with _ray.connected(address, hosts or 1):
-        return list(map(pickle.loads, _until_done(ray, job, wish, max_restarts)))
+        return list(map(pickle.loads, _until_done(ray, job, request, max_restarts)))
 
 
 def _on_this_machine(folder: str) -> dict[str, Any]:
@@ -103,12 +104,14 @@ def _pickled(ray: Any, fn: Callable[..., Any], args: Sequence[Any]) -> bytes:
         ) from None
 
 
-def _until_done(ray: Any, job: Job, wish: _nodes.Wish, max_restarts: int) -> list[bytes]:
+def _until_done(
+    ray: Any, job: Job, request: _nodes.ResourceRequest, max_restarts: int
+) -> list[bytes]:
     restarts = 0
     while True:
-        with _nodes.reserved(ray, wish) as (group, nodes):
-            if len(nodes) < (wish.hosts or 0) and "TPU" not in nodes[0].resources:
-                logger.warning("The job starts on %d hosts, not %d.", len(nodes), wish.hosts)
+        with _nodes.reserved(ray, request) as (group, nodes):
+            if len(nodes) < (request.hosts or 0) and "TPU" not in nodes[0].resources:
+                logger.warning("The job starts on %d hosts, not %d.", len(nodes), request.hosts)
             attempt = Attempt(ray, group, nodes)
             outcome = attempt.run(job, restarts)
         if not isinstance(outcome, Failure):
@@ -118,5 +121,5 @@ def _until_done(ray: Any, job: Job, wish: _nodes.Wish, max_restarts: int) -> lis
         if restarts == max_restarts:
             raise Error(f"{outcome.message}\n\nThe job has used its {max_restarts} restarts.")
         restarts += 1
-        wish.suspects |= {nodes[host].id for host in attempt.lost}
+        request.suspects |= {nodes[host].id for host in attempt.lost}
         logger.warning("%s\nRestart %d of %d follows.", outcome.message, restarts, max_restarts)

@@ -1,8 +1,8 @@
 """PyTorch and PyTorch/XLA. docs/torch.md is the guide."""
 
-from infeed import _extras
+from infeed._core import extras
 
-_extras.require("torch", "infeed.torch")
+extras.require("torch", "infeed.torch")
 
 from infeed.torch._data_loader import DataLoader
 from infeed.torch._loader import Loader

@@ -1,5 +1,4 @@
 import collections
-import contextlib
 import os
 from collections.abc import Iterator
 from concurrent import futures
@@ -9,12 +8,12 @@ from typing import Any
 import torch
 
 import infeed
-from infeed import _native
-from infeed._background import Background
-from infeed._errors import ConfigError, Error
-from infeed._log import logger
+from infeed._core.errors import ConfigError, Error
+from infeed._core.log import logger
+from infeed._device.background import Background
+from infeed._loading.queue_loader import QueueLoader
 from infeed.torch import _image_folder
-from infeed.torch._placers import to_tensor
+from infeed.torch._uploaders import to_tensor
 
 _BATCHES_AHEAD = 3
 
@@ -27,7 +26,7 @@ class DataLoader(torch.utils.data.DataLoader):
     """
 
     _work: _image_folder.Work | None = None
-    _loader: infeed.Loader | None = None
+    _loader: QueueLoader | None = None
     _told: str | None = None
 
     def __init__(self, dataset: Any, *args: Any, **kwargs: Any) -> None:
@@ -51,7 +50,7 @@ class DataLoader(torch.utils.data.DataLoader):
                 self._told = str(reason)
                 logger.warning("This DataLoader runs on torch's workers, not natively: %s", reason)
             return super().__iter__()
-        return _Batches(self, loader, subsets)
+        return _Batches(self, loader, subsets, len(folder))
 
     def stats(self) -> infeed.Stats | None:
         """None unless it runs natively."""
@@ -60,7 +59,7 @@ class DataLoader(torch.utils.data.DataLoader):
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_work": None, "_loader": None}
 
-    def _native_loader(self, folder: Any) -> infeed.Loader:
+    def _native_loader(self, folder: Any) -> QueueLoader:
         work = _image_folder.work_of(folder)
         batch_size = getattr(self.batch_sampler, "batch_size", None)
         if batch_size is None:
@@ -68,22 +67,19 @@ class DataLoader(torch.utils.data.DataLoader):
         if self.collate_fn is not torch.utils.data.default_collate:
             raise ConfigError("it has a collate_fn of its own.")
         if self._loader is None or work != self._work:
-            loader = work.make_loader(batch_size)
-            _native.hunger(loader._binding.settled())  # It joins what is staged while that is held.
-            self._work, self._loader = work, loader
+            self._work, self._loader = work, work.make_loader(batch_size)
         return self._loader
 
 
 class _Batches:
     """It draws from the generator as torch's iterator does, so a seed gives the same order."""
 
-    def __init__(self, owner: DataLoader, loader: infeed.Loader, subsets: list[Any]) -> None:
-        self._tickets: collections.deque[tuple[int, futures.Future[Any] | None]] = (
-            collections.deque()
-        )
+    def __init__(
+        self, owner: DataLoader, loader: QueueLoader, subsets: list[Any], count: int
+    ) -> None:
+        self._steps: collections.deque[tuple[int, futures.Future[Any] | None]] = collections.deque()
         self._owner, self._loader, self._subsets = owner, loader, subsets
-        self._native, self._pid = loader._binding.settled(), os.getpid()
-        self._count = len(loader._binding.data)
+        self._count, self._pid = count, os.getpid()
         self._sampled: Iterator[Any] = enumerate(owner.batch_sampler)
         self._seed = int(torch.empty((), dtype=torch.int64).random_(generator=owner.generator))
         self._pin_for = (
@@ -91,7 +87,9 @@ class _Batches:
         )
         self._background = Background() if self._pin_for is not None or owner.timeout > 0 else None
         if owner.num_workers > 0:
-            self._order_ahead()
+            self._sample_ahead()
+            if self._steps and self._background is None:
+                loader.read_ahead_from(self._steps[0][0])
 
     def __iter__(self) -> "_Batches":
         return self
@@ -102,12 +100,12 @@ class _Batches:
     def __next__(self) -> list[Any]:
         if self._pid != os.getpid():
             raise Error("This iterator was begun in another process. Call iter() again.")
-        self._order_ahead()
-        if not self._tickets:
+        self._sample_ahead()
+        if not self._steps:
             raise StopIteration
-        ticket, future = self._tickets.popleft()
+        step, future = self._steps.popleft()
         if future is None:
-            return _collect(self._native, ticket, None)
+            return _take(self._loader, step, None)
         try:
             return list(future.result(self._owner.timeout or None))
         except futures.TimeoutError:
@@ -116,26 +114,23 @@ class _Batches:
             ) from None
 
     def __del__(self) -> None:
-        with contextlib.suppress(Error):
-            for ticket, future in self._tickets:
-                if self._pid == os.getpid() and (future is None or future.cancel()):
-                    _native.cancel(self._native, ticket)
+        for step, future in self._steps:
+            if self._pid == os.getpid() and (future is None or future.cancel()):
+                self._loader.forget(step)
 
-    def _order_ahead(self) -> None:
-        while len(self._tickets) <= _BATCHES_AHEAD and (item := next(self._sampled, None)):
+    def _sample_ahead(self) -> None:
+        while len(self._steps) <= _BATCHES_AHEAD and (item := next(self._sampled, None)):
             batch, records = item
             for indices in self._subsets:
                 records = indices[list(records)]
             records = [number + self._count * (number < 0) for number in map(int, records)]
-            ticket = _native.order(self._native, records, self._seed, batch)
-            collect = partial(_collect, self._native, ticket, self._pin_for)
-            self._tickets.append(
-                (ticket, self._background.submit(collect) if self._background else None)
-            )
+            step = self._loader.push(records, self._seed, batch)
+            take = partial(_take, self._loader, step, self._pin_for)
+            self._steps.append((step, self._background.submit(take) if self._background else None))
 
 
-def _collect(native: Any, ticket: int, pin_for: int | None) -> list[Any]:
-    tensors = list(map(to_tensor, _native.collect(native, ticket)))
+def _take(loader: QueueLoader, step: int, pin_for: int | None) -> list[Any]:
+    tensors = list(map(to_tensor, loader.take(step)))
     if pin_for is None:
         return tensors
     with torch.cuda.device(pin_for):

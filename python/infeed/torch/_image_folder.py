@@ -9,7 +9,8 @@ import numpy as np
 import torch
 
 import infeed
-from infeed._errors import ConfigError
+from infeed._core.errors import ConfigError
+from infeed._loading.queue_loader import QueueLoader
 from infeed.transforms import _torchvision
 
 
@@ -20,14 +21,12 @@ class Work:
     samples: list[tuple[Any, int]]
     field: infeed.Image
 
-    def make_loader(self, batch_size: int) -> infeed.Loader:
+    def make_loader(self, batch_size: int) -> QueueLoader:
         paths = [os.path.abspath(path) for path, _ in self.samples]
         data = infeed.open(
             {"image": paths, "label": np.array([label for _, label in self.samples])}
         )
-        return infeed.Loader(
-            data, (self.field, infeed.Label()), batch_size=batch_size, world_size=1
-        )
+        return QueueLoader(data, (self.field, infeed.Label()), batch_size)
 
 
 def _reads_like(dataset: Any, kind: Any) -> bool:

@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 import torch
 
-from infeed import _arguments, _device_loader, _extras, _structure
-from infeed._dataset import Dataset
-from infeed._errors import ConfigError
-from infeed.torch import _placers
+from infeed._core import arguments, extras, structure
+from infeed._core.errors import ConfigError
+from infeed._data.dataset import Dataset
+from infeed._device import device_loader
+from infeed._device.uploader import Uploader
+from infeed.torch import _uploaders
 
 
-class Loader(_device_loader.DeviceLoader):
+class Loader(device_loader.DeviceLoader):
     """An `infeed.Loader` whose batches are tensors, already on their device.
 
     Args:
@@ -37,12 +39,12 @@ class Loader(_device_loader.DeviceLoader):
         self.device = _checked_device(
             "xla" if device is None and input_sharding is not None else device
         )
-        self._channels_last = _arguments.flag("channels_last", channels_last)
+        self._channels_last = arguments.flag("channels_last", channels_last)
         self._input_sharding = input_sharding
         if input_sharding is not None and self.device.type != "xla":
             raise ConfigError(f"input_sharding is for XLA, not for {self.device}. Leave it out.")
         if channels_last:
-            fields = _device_loader.map_images(
+            fields = device_loader.map_images(
                 lambda image: dataclasses.replace(image, layout="NHWC"), fields
             )
         super().__init__(data, fields, **options)
@@ -59,7 +61,7 @@ class Loader(_device_loader.DeviceLoader):
         is_global = shardings is not None and shardings.minibatch
         if is_global:
             seen = list(map(self._records_of_all_hosts, seen))
-        columns = zip(*map(_structure.leaves, outputs), strict=True)
+        columns = zip(*map(structure.leaves, outputs), strict=True)
         own = [
             torch.cat([_flat_rows(part, rows) for part, rows in zip(column, seen, strict=True)])
             for column in columns
@@ -67,15 +69,15 @@ class Loader(_device_loader.DeviceLoader):
         own.append(torch.from_numpy(np.concatenate([rows.ravel() for rows in seen])))
         parts = [own] if is_global else self._from_all_ranks(own)
         *joined, records = map(torch.cat, zip(*parts, strict=True))
-        order = torch.from_numpy(_device_loader.record_order(records.numpy()))
-        return _structure.map_leaves(lambda _: joined.pop(0)[order], outputs[0])
+        order = torch.from_numpy(device_loader.record_order(records.numpy()))
+        return structure.map_leaves(lambda _: joined.pop(0)[order], outputs[0])
 
     def _records_of_all_hosts(self, own: Any) -> Any:
         """Under SPMD an output has the rows of all hosts, in the order of the mesh's devices.
 
         A host's devices need not be neighbours there, so the records go the way that the rows went.
         """
-        [uploaded] = self._current_feed().placer.upload([own])
+        [uploaded] = self._current_prefetcher().uploader.upload([own])
         return uploaded.cpu().numpy()
 
     def _from_all_ranks(self, own: list[Any]) -> Any:
@@ -93,7 +95,7 @@ class Loader(_device_loader.DeviceLoader):
                     distributed.destroy_process_group(group)
                 return parts
         if "torch_xla" in sys.modules and self._input_sharding is None:
-            model = _extras.require("torch_xla.core.xla_model", "XLA")
+            model = extras.require("torch_xla.core.xla_model", "XLA")
             parts = model.mesh_reduce("infeed.gather", own, list)
             if len(parts) >= self.world_size:
                 return parts
@@ -102,25 +104,25 @@ class Loader(_device_loader.DeviceLoader):
             "Call torch.distributed.init_process_group() first."
         )
 
-    def _shardings(self) -> _placers.Shardings | None:
+    def _shardings(self) -> _uploaders.Shardings | None:
         if self._input_sharding is None:
             return None
-        shardings = _placers.Shardings(self._input_sharding, self._binding.options["stack"] > 1)
+        shardings = _uploaders.Shardings(self._input_sharding, self._binding.options["stack"] > 1)
         self._check_divides(shardings.row_shards)
         return shardings
 
-    def _make_placer(self, images: _placers.Images) -> _device_loader.Placer:
+    def _make_uploader(self, images: _uploaders.Images) -> Uploader:
         if self.device.type == "xla":
-            return _placers.XlaPlacer(images, self._channels_last, self._shardings())
+            return _uploaders.XlaUploader(images, self._channels_last, self._shardings())
         if self.device.type == "cuda":
             index = torch.cuda.current_device() if self.device.index is None else self.device.index
-            return _placers.CudaPlacer(torch.device("cuda", index), images, self._channels_last)
-        return _placers.TorchPlacer(self.device, images, self._channels_last)
+            return _uploaders.CudaUploader(torch.device("cuda", index), images, self._channels_last)
+        return _uploaders.TorchUploader(self.device, images, self._channels_last)
 
 
 def _flat_rows(output: Any, rows: Any) -> Any:
     tensor = torch.as_tensor(output).detach().cpu()
-    _device_loader.check_has_rows(tensor.shape, rows.shape)
+    device_loader.check_has_rows(tensor.shape, rows.shape)
     return tensor.flatten(0, rows.ndim - 1)
 
 
@@ -139,13 +141,13 @@ def _checked_device(given: Any) -> Any:
             torch.device("cuda", given) if isinstance(given, int) else torch.device(given or "cpu")
         )
     except (RuntimeError, TypeError):
-        raise _arguments.refuse(
+        raise arguments.refuse(
             "device",
             "'cpu', 'cuda', 'xla' (for a TPU), 'tpu' (once TorchTPU is installed) or another of torch's",
             given,
         ) from None
     if device.type == "xla":
-        _extras.require("torch_xla", "An XLA device")
+        extras.require("torch_xla", "An XLA device")
     elif device.type not in ("cpu", "meta"):
         count = _device_count(device.type)
         if (device.index or 0) >= count:

@@ -6,8 +6,9 @@ from typing import Any
 
 import torch
 
-from infeed import _arguments, _log, _ranks
-from infeed._errors import ConfigError, Error
+from infeed._core import arguments, log
+from infeed._core.errors import ConfigError, Error
+from infeed._launch import ranks
 
 _CUDA_SPOILT = (
     "CUDA's driver has started in this process, as torch.cuda.is_available() makes it do, so its "
@@ -23,8 +24,8 @@ def spawn(fn: Callable[..., Any], nprocs: int, *, args: Sequence[Any] = ()) -> l
     environment, so `init_process_group` needs no address. If one fails the others are ended, and
     `infeed.Error` has its traceback, or its signal and the memory figures.
     """
-    if not 1 <= _arguments.integer("nprocs", nprocs) <= 1024:
-        raise _arguments.refuse("nprocs", "from 1 to 1,024", nprocs)
+    if not 1 <= arguments.integer("nprocs", nprocs) <= 1024:
+        raise arguments.refuse("nprocs", "from 1 to 1,024", nprocs)
     if torch.cuda.is_initialized():
         raise ConfigError(
             "CUDA has started in this process, so its forks cannot use it. "
@@ -32,7 +33,7 @@ def spawn(fn: Callable[..., Any], nprocs: int, *, args: Sequence[Any] = ()) -> l
         )
     spoilt = _has_cuda_driver_started()
     if spoilt:  # Ranks that stay on the CPU still work.
-        _log.warn(_CUDA_SPOILT)
+        log.warn(_CUDA_SPOILT)
     try:
         inspect.signature(fn).bind(0, *args)
         takes_rank = True
@@ -44,7 +45,7 @@ def spawn(fn: Callable[..., Any], nprocs: int, *, args: Sequence[Any] = ()) -> l
         return fn(rank, *args) if takes_rank else fn(*args)
 
     try:
-        return _ranks.run(call, nprocs)
+        return ranks.run(call, nprocs)
     except Error as error:
         if spoilt and "CUDA" in str(error):
             raise Error(f"{error}\n{_CUDA_SPOILT}") from None

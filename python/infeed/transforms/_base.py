@@ -1,8 +1,8 @@
-import abc
 from collections.abc import Sequence
 from typing import Any
 
-from infeed import _arguments, _native
+from infeed import _native
+from infeed._core import arguments
 
 Fill = float | Sequence[float] | None
 Range = float | Sequence[float]
@@ -10,79 +10,107 @@ Range = float | Sequence[float]
 _FILTERS = {0: "nearest", 2: "bilinear", 3: "bicubic", "nearest-exact": "nearest"}
 
 
-class Transform(abc.ABC):
-    """Reads its dataclass's arguments in the forms that torchvision takes them."""
+class Declared:
+    """The Python signature of a struct in include/infeed/transforms.h, which has the same name.
+
+    Native code asks for each argument by its name and its kind. The method `_as_<kind>` reads it,
+    in any of torchvision's spellings, unless the class has a `_read_<name>` for that argument.
+    """
 
     def __post_init__(self) -> None:
         self._to_native()  # A wrong type shows at the line that has it.
 
-    @abc.abstractmethod
-    def _to_native(self) -> Any: ...
+    def _to_native(self) -> Any:
+        return _native.make_transform(self._native_name(), self._read)
+
+    def _native_name(self) -> str:
+        return next(
+            kind for kind in type(self).__mro__ if kind.__module__.startswith("infeed.")
+        ).__name__
+
+    def _read(self, argument: str, kind: str, is_optional: bool) -> Any:
+        if own := getattr(self, f"_read_{argument}", None):
+            return own()
+        if is_optional and getattr(self, argument) is None:
+            return None
+        return getattr(self, f"_as_{kind}")(argument)
 
     def _name(self, argument: str) -> str:
         return f"{type(self).__name__}'s {argument}"
 
     def _items(self, argument: str, counts: tuple[int, ...]) -> list[Any]:
         value = getattr(self, argument)
-        items = _arguments.listed(value)
+        items = arguments.listed(value)
         if counts and len(items) not in counts:
             wanted = " or ".join(map(str, counts)) + " numbers"
-            raise _arguments.refuse(self._name(argument), wanted, value)
+            raise arguments.refuse(self._name(argument), wanted, value)
         return items
 
-    def _integers(self, argument: str, *counts: int) -> list[int]:
+    def _as_integers(self, argument: str, *counts: int) -> list[int]:
         items = self._items(argument, counts)
-        return [_arguments.integer(self._name(argument), item, bits=32) for item in items]
+        return [arguments.integer(self._name(argument), item, bits=32) for item in items]
 
-    def _integer(self, argument: str) -> int:
-        return _arguments.integer(self._name(argument), getattr(self, argument), bits=32)
+    def _as_integer(self, argument: str) -> int:
+        return arguments.integer(self._name(argument), getattr(self, argument), bits=32)
 
-    def _reals(self, argument: str, *counts: int) -> list[float]:
+    def _as_reals(self, argument: str, *counts: int) -> list[float]:
         return [
-            _arguments.real(self._name(argument), item) for item in self._items(argument, counts)
+            arguments.real(self._name(argument), item) for item in self._items(argument, counts)
         ]
 
-    def _real(self, argument: str) -> float:
-        return _arguments.real(self._name(argument), getattr(self, argument))
+    def _as_real(self, argument: str) -> float:
+        return arguments.real(self._name(argument), getattr(self, argument))
 
-    def _flag(self, argument: str) -> bool:
-        return _arguments.flag(self._name(argument), getattr(self, argument))
+    def _as_flag(self, argument: str) -> bool:
+        return arguments.flag(self._name(argument), getattr(self, argument))
 
-    def _pair(self, argument: str) -> list[float] | None:
-        return None if getattr(self, argument) is None else self._reals(argument, 2)
+    def _as_pair(self, argument: str) -> list[float]:
+        return self._as_reals(argument, 2)
 
-    def _range(
+    def _as_range(
         self, argument: str, middle: float = 0, counts: tuple[int, ...] = (1, 2)
     ) -> list[float]:
         """One number is the reach to either side of `middle`."""
-        given = [0.0] if getattr(self, argument) is None else self._reals(argument, *counts)
+        given = [0.0] if getattr(self, argument) is None else self._as_reals(argument, *counts)
         if len(given) == 1 and given[0] < 0:
-            raise _arguments.refuse(self._name(argument), "positive, or (low, high)", given[0])
+            raise arguments.refuse(self._name(argument), "positive, or (low, high)", given[0])
         return given if len(given) > 1 else [middle - given[0], middle + given[0]]
 
-    def _size(self) -> Any:
-        sides = self._integers("size", 1, 2)
+    def _as_size(self, argument: str) -> Any:
+        sides = self._as_integers(argument, 1, 2)
         return _native.Size(sides[0], sides[-1])
 
-    def _padding(self: Any) -> Any:
-        sides = [0] if self.padding is None else self._integers("padding", 1, 2, 4)
+    def _as_side_or_size(self, argument: str) -> Any:
+        sides = self._as_integers(argument, 1, 2)
+        return sides[0] if len(sides) == 1 else self._as_size(argument)
+
+    def _as_padding(self, argument: str) -> Any:
+        sides = [0] if getattr(self, argument) is None else self._as_integers(argument, 1, 2, 4)
         return _native.Padding(*(sides * 4)[:4])
 
-    def _padding_mode(self: Any) -> Any:
-        return _arguments.choice(self._name("padding_mode"), self.padding_mode, _native.PaddingMode)
+    def _as_padding_mode(self, argument: str) -> Any:
+        return arguments.choice(self._name(argument), getattr(self, argument), _native.PaddingMode)
 
-    def _fill(self: Any) -> list[int]:
-        if isinstance(self.fill, dict):
+    def _as_fill(self, argument: str) -> list[int]:
+        fill = getattr(self, argument)
+        if isinstance(fill, dict):
             wanted = "the image's alone, with Mask(fill=...) for a mask's"
-            raise _arguments.refuse(self._name("fill"), wanted, self.fill)
-        levels = [0.0] if self.fill is None else self._reals("fill", 1, 3)
+            raise arguments.refuse(self._name(argument), wanted, fill)
+        levels = [0.0] if fill is None else self._as_reals(argument, 1, 3)
         if not all(level.is_integer() and abs(level) < 2**31 for level in levels):
-            raise _arguments.refuse(self._name("fill"), "whole levels from 0 to 255", self.fill)
+            raise arguments.refuse(self._name(argument), "whole levels from 0 to 255", fill)
         return [int(level) for level in (levels * 3)[:3]]
 
-    def _interpolation(self: Any) -> Any:
+    def _as_interpolation(self, argument: str) -> Any:
         if getattr(self, "antialias", True) is False:
-            raise _arguments.refuse(self._name("antialias"), "True, as it is in Pillow", False)
-        value = getattr(self.interpolation, "value", self.interpolation)
+            raise arguments.refuse(self._name("antialias"), "True, as it is in Pillow", False)
+        value = getattr(given := getattr(self, argument), "value", given)
         name = _FILTERS.get(value, value) if isinstance(value, int | str) else value
-        return _arguments.choice(self._name("interpolation"), name, _native.Interpolation)
+        return arguments.choice(self._name(argument), name, _native.Interpolation)
+
+    def _as_transforms(self, argument: str) -> list[Any]:
+        return [transform._to_native() for transform in getattr(self, argument)]
+
+
+class Transform(Declared):
+    """A step in an Image field's chain."""

@@ -1,10 +1,11 @@
-"""Transforms that leave each pixel in its place."""
+"""Transforms that leave each pixel in its position."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from infeed import _arguments, _native
+from infeed import _native
+from infeed._core import arguments
 from infeed.transforms._base import Range, Transform
 
 
@@ -18,20 +19,16 @@ class ColorJitter(Transform):
     hue: Range | None = None
 
     def _factors(self, argument: str) -> list[float]:
-        low, high = self._range(argument, middle=1)
+        low, high = self._as_range(argument, middle=1)
         return [low if len(self._items(argument, ())) == 2 else max(low, 0), high]
 
-    def _to_native(self) -> Any:
-        factors = map(self._factors, ("brightness", "contrast", "saturation"))
-        return _native.ColorJitter(*factors, self._range("hue"))
+    def _read(self, argument: str, kind: str, is_optional: bool) -> Any:
+        return self._as_range(argument) if argument == "hue" else self._factors(argument)
 
 
 @dataclass(frozen=True)
 class RandomGrayscale(Transform):
     p: float = 0.1
-
-    def _to_native(self) -> Any:
-        return _native.RandomGrayscale(self._real("p"))
 
 
 @dataclass(frozen=True)
@@ -41,9 +38,12 @@ class GaussianBlur(Transform):
     kernel_size: int | Sequence[int]
     sigma: Range = (0.1, 2.0)
 
-    def _to_native(self) -> Any:
-        sides, sigmas = self._integers("kernel_size", 1, 2), self._reals("sigma", 1, 2)
-        return _native.GaussianBlur(_native.Size(sides[-1], sides[0]), [sigmas[0], sigmas[-1]])
+    def _read_kernel_size(self) -> Any:
+        sides = self._as_integers("kernel_size", 1, 2)
+        return _native.Size(sides[-1], sides[0])
+
+    def _read_sigma(self) -> list[float]:
+        return (self._as_reals("sigma", 1, 2) * 2)[:2]
 
 
 @dataclass(frozen=True)
@@ -56,13 +56,10 @@ class RandomErasing(Transform):
     value: float | Sequence[float] | str = 0
     inplace: bool = False
 
-    def _to_native(self) -> Any:
+    def _read_value(self) -> list[float]:
         if isinstance(self.value, str) and self.value != "random":
-            raise _arguments.refuse(self._name("value"), "numbers or 'random'", self.value)
-        values = [] if isinstance(self.value, str) else self._reals("value", 1, 3)
-        return _native.RandomErasing(
-            self._real("p"), self._reals("scale", 2), self._reals("ratio", 2), values
-        )
+            raise arguments.refuse(self._name("value"), "numbers or 'random'", self.value)
+        return [] if isinstance(self.value, str) else self._as_reals("value", 1, 3)
 
 
 @dataclass(frozen=True)
@@ -72,6 +69,3 @@ class Normalize(Transform):
     mean: float | Sequence[float]
     std: float | Sequence[float]
     inplace: bool = False
-
-    def _to_native(self) -> Any:
-        return _native.Normalize(self._reals("mean"), self._reals("std"))

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from infeed import _native
 from infeed.transforms._base import Fill, Range, Transform
 
 
@@ -17,14 +16,6 @@ class Resize(Transform):
     max_size: int | None = None
     antialias: bool | None = True
 
-    def _to_native(self) -> Any:
-        sides = self._integers("size", 1, 2)
-        return _native.Resize(
-            sides[0] if len(sides) == 1 else self._size(),
-            self._interpolation(),
-            None if self.max_size is None else self._integer("max_size"),
-        )
-
 
 @dataclass(frozen=True)
 class CenterCrop(Transform):
@@ -32,28 +23,16 @@ class CenterCrop(Transform):
 
     size: int | Sequence[int]
 
-    def _to_native(self) -> Any:
-        return _native.CenterCrop(self._size())
-
 
 @dataclass(frozen=True)
 class RandomCrop(Transform):
-    """Pads, then crops at a uniformly random place."""
+    """Pads, then crops at a uniformly random position."""
 
     size: int | Sequence[int]
     padding: int | Sequence[int] | None = None
     pad_if_needed: bool = False
     fill: Fill = 0
     padding_mode: str = "constant"
-
-    def _to_native(self) -> Any:
-        return _native.RandomCrop(
-            self._size(),
-            self._padding(),
-            self._flag("pad_if_needed"),
-            self._fill(),
-            self._padding_mode(),
-        )
 
 
 @dataclass(frozen=True)
@@ -65,11 +44,6 @@ class RandomResizedCrop(Transform):
     ratio: Sequence[float] = (3 / 4, 4 / 3)
     interpolation: Any = "bilinear"
     antialias: bool | None = True
-
-    def _to_native(self) -> Any:
-        return _native.RandomResizedCrop(
-            self._size(), self._reals("scale", 2), self._reals("ratio", 2), self._interpolation()
-        )
 
 
 @dataclass(frozen=True)
@@ -84,25 +58,15 @@ class ResizedCrop(Transform):
     interpolation: Any = "bilinear"
     antialias: bool | None = True
 
-    def _to_native(self) -> Any:
-        box = [self._integer(side) for side in ("top", "left", "height", "width")]
-        return _native.ResizedCrop(*box, self._size(), self._interpolation())
-
 
 @dataclass(frozen=True)
 class RandomHorizontalFlip(Transform):
     p: float = 0.5
 
-    def _to_native(self) -> Any:
-        return _native.RandomHorizontalFlip(self._real("p"))
-
 
 @dataclass(frozen=True)
 class RandomVerticalFlip(Transform):
     p: float = 0.5
-
-    def _to_native(self) -> Any:
-        return _native.RandomVerticalFlip(self._real("p"))
 
 
 @dataclass(frozen=True)
@@ -113,9 +77,6 @@ class Pad(Transform):
     fill: Fill = 0
     padding_mode: str = "constant"
 
-    def _to_native(self) -> Any:
-        return _native.Pad(self._padding(), self._fill(), self._padding_mode())
-
 
 @dataclass(frozen=True)
 class RandomRotation(Transform):
@@ -125,14 +86,8 @@ class RandomRotation(Transform):
     center: Sequence[float] | None = None
     fill: Fill = 0
 
-    def _to_native(self) -> Any:
-        return _native.RandomRotation(
-            self._range("degrees"),
-            self._interpolation(),
-            self._flag("expand"),
-            self._pair("center"),
-            self._fill(),
-        )
+    def _read_degrees(self) -> list[float]:
+        return self._as_range("degrees")
 
 
 @dataclass(frozen=True)
@@ -145,18 +100,20 @@ class RandomAffine(Transform):
     fill: Fill = 0
     center: Sequence[float] | None = None
 
-    def _to_native(self) -> Any:
-        shears = [*self._range("shear", counts=(1, 2, 4)), 0, 0]
-        return _native.RandomAffine(
-            self._range("degrees"),
-            self._pair("translate") or [0, 0],
-            self._pair("scale") or [1, 1],
-            shears[:2],
-            shears[2:4],
-            self._interpolation(),
-            self._fill(),
-            self._pair("center"),
-        )
+    def _read_degrees(self) -> list[float]:
+        return self._as_range("degrees")
+
+    def _read_translate(self) -> list[float]:
+        return [0, 0] if self.translate is None else self._as_pair("translate")
+
+    def _read_scale(self) -> list[float]:
+        return [1, 1] if self.scale is None else self._as_pair("scale")
+
+    def _read_shear_x(self) -> list[float]:
+        return self._as_range("shear", counts=(1, 2, 4))[:2]
+
+    def _read_shear_y(self) -> list[float]:
+        return self._as_range("shear", counts=(1, 2, 4))[2:] or [0, 0]
 
 
 @dataclass(frozen=True)
@@ -165,8 +122,3 @@ class RandomPerspective(Transform):
     p: float = 0.5
     interpolation: Any = "bilinear"
     fill: Fill = 0
-
-    def _to_native(self) -> Any:
-        return _native.RandomPerspective(
-            self._real("distortion_scale"), self._real("p"), self._interpolation(), self._fill()
-        )

@@ -3,24 +3,18 @@
 from dataclasses import dataclass
 from typing import Any
 
-from infeed import _arguments, _native
+from infeed import _native
+from infeed.transforms._base import Declared
 
 
 @dataclass(frozen=True)
-class Mix:
+class Mix(Declared):
     alpha: float = 1.0
     num_classes: int | None = None
     label_smoothing: float = 0.0
 
-    def __post_init__(self) -> None:
-        self._to_native()  # A wrong type shows at the line that has it.
-
     def _to_native(self) -> Any:
-        return (_native.CutMix if isinstance(self, CutMix) else _native.MixUp)(
-            _arguments.real("alpha", self.alpha),
-            _arguments.optional_integer("num_classes", self.num_classes),
-            _arguments.real("label_smoothing", self.label_smoothing),
-        )
+        return _native.make_mix(self._native_name(), self._read)
 
 
 class MixUp(Mix):

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from infeed import _arguments, _native, _values
-from infeed._errors import Error
+from infeed._core import arguments
+from infeed._core.errors import Error
+from infeed._data import values
 from infeed.transforms._base import Fill, Transform
 
 
@@ -20,21 +21,12 @@ class RandAugment(Transform):
     interpolation: Any = "nearest"
     fill: Fill = None
 
-    def _to_native(self) -> Any:
-        counts = map(self._integer, ("num_ops", "magnitude", "num_magnitude_bins"))
-        return _native.RandAugment(*counts, self._interpolation(), self._fill())
-
 
 @dataclass(frozen=True)
 class TrivialAugmentWide(Transform):
     num_magnitude_bins: int = 31
     interpolation: Any = "nearest"
     fill: Fill = None
-
-    def _to_native(self) -> Any:
-        return _native.TrivialAugmentWide(
-            self._integer("num_magnitude_bins"), self._interpolation(), self._fill()
-        )
 
 
 @dataclass(frozen=True)
@@ -50,9 +42,6 @@ class RandomApply(Transform):
         object.__setattr__(self, "transforms", Chain(self.transforms).finished())
         super().__post_init__()
 
-    def _to_native(self) -> Any:
-        return _native.RandomApply(to_native(self.transforms), self._real("p"))
-
 
 @dataclass(frozen=True)
 class Lambda(Transform):
@@ -65,9 +54,9 @@ class Lambda(Transform):
 
     fn: Callable[[Any, np.random.Generator], Any]
 
-    def _to_native(self) -> Any:
+    def _read_fn(self) -> Any:
         if not callable(self.fn):
-            raise _arguments.refuse("Lambda's fn", "a function of pixels and a generator", self.fn)
+            raise arguments.refuse("Lambda's fn", "a function of pixels and a generator", self.fn)
         reference = weakref.ref(self)  # The function may hold the loader.
 
         def call(pixels: Any, seed: int) -> Any:
@@ -75,19 +64,19 @@ class Lambda(Transform):
                 raise Error("The loader is closed. Build a new one.")
             returned = own.fn(pixels, np.random.default_rng(seed))
             result = (
-                _values.plain(returned)
+                values.plain(returned)
                 if hasattr(returned, "__array_interface__") or hasattr(returned, "__array__")
                 else None
             )
             if not isinstance(result, np.ndarray):
-                raise _arguments.refuse("What a Lambda returns", "an array of pixels", returned)
+                raise arguments.refuse("What a Lambda returns", "an array of pixels", returned)
             return result
 
-        return _native.Lambda(call)
+        return call
 
 
 def to_native(transforms: Sequence[Transform]) -> list[Any]:
-    return [_native.Transform(transform._to_native()) for transform in transforms]
+    return [transform._to_native() for transform in transforms]
 
 
 def contains(transforms: Sequence[Transform], kind: type) -> bool:

@@ -4,8 +4,9 @@ import dataclasses
 import inspect
 from typing import Any
 
-from infeed import _arguments, transforms
-from infeed._errors import ConfigError
+from infeed import transforms
+from infeed._core import arguments as _arguments
+from infeed._core.errors import ConfigError
 from infeed.transforms import _policies
 from infeed.transforms._base import Transform
 from infeed.transforms._mix import Mix

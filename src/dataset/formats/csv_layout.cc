@@ -116,10 +116,10 @@ std::string_view extension_of(std::string_view text) {
              : "";
 }
 
-enum class Verdict { kHeader, kRecord, kEither };
+enum class RowKind { kHeader, kRecord, kEither };
 
 // A header has a word above numbers. A record has a cell like those below it.
-Verdict judge_first_row(Rows rows) {
+RowKind classify_first_row(Rows rows) {
   const SampledRow& first = rows[0];
   const Rows below = rows.subspan(1);
   bool like_record = false;
@@ -134,7 +134,7 @@ Verdict judge_first_row(Rows rows) {
       return static_cast<double>(count) /
              static_cast<double>(std::max<std::size_t>(below.size(), 1));
     };
-    if (!is_number(name) && share(is_number) > 0.8) return Verdict::kHeader;
+    if (!is_number(name) && share(is_number) > 0.8) return RowKind::kHeader;
     const bool recurs = std::ranges::any_of(below, [&](const SampledRow& row) {
       return row.cell(column) == name && row.cells != first.cells;
     });
@@ -145,8 +145,8 @@ Verdict judge_first_row(Rows rows) {
     const bool sentence = std::ranges::count(name, ' ') >= 3;
     like_record = like_record || is_number(name) || recurs || file_name || sentence;
   }
-  if (counts_from_zero) return Verdict::kHeader;
-  return like_record ? Verdict::kRecord : Verdict::kEither;
+  if (counts_from_zero) return RowKind::kHeader;
+  return like_record ? RowKind::kRecord : RowKind::kEither;
 }
 
 // A title has one cell, or is set off by a blank row, or is a comment.
@@ -166,10 +166,10 @@ std::size_t count_title_rows(Rows rows, std::size_t width) {
 
 bool is_header(Rows rows, const CsvOptions& options, bool under_title) {
   if (options.header) return *options.header;
-  const Verdict verdict = judge_first_row(rows);
+  const RowKind kind = classify_first_row(rows);
   const std::string shown = excerpt(trimmed(rows[0].text));
   if (!options.names) {
-    if (verdict != Verdict::kRecord) return true;
+    if (kind != RowKind::kRecord) return true;
     fail<DataError>(
         "its first row{}, {}, looks like a record, so it seems to have no header. Pass "
         "names=[...], or header=True if that is one",
@@ -179,7 +179,7 @@ bool is_header(Rows rows, const CsvOptions& options, bool under_title) {
     return lower_case(trimmed(a)) == lower_case(trimmed(b));
   };
   if (std::ranges::equal(rows[0].cells, *options.names, alike)) return true;
-  if (verdict != Verdict::kHeader || is_number(rows[0].cell(0))) return false;
+  if (kind != RowKind::kHeader || is_number(rows[0].cell(0))) return false;
   fail<DataError>(
       "names were given, but its first row, {}, looks like a header. Pass header=True to replace "
       "it, or header=False if it is a record",

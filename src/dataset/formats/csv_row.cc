@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::size_t kNone = std::string_view::npos;
 
-// From the opening quote. Gives the place after the closing one, or kNone.
+// From the opening quote. Gives the offset after the closing one, or kNone.
 std::size_t read_quoted(std::string_view text, std::size_t at, Cell& cell) {
   const std::size_t start = at + 1;
   for (at = text.find('"', start); at != kNone; at = text.find('"', at + 2)) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/decode_text.h"
+#include "base/fail.h"
 #include "base/utf8.h"
 #include "base/words.h"
 
@@ -11,22 +13,13 @@ namespace {
 
 using std::string_view_literals::operator""sv;
 
-// Of the bytes 0x80 to 0x9F, with zero for those that it leaves out. The rest are Latin-1.
-constexpr std::u32string_view kWindows1252 = U"€\0‚ƒ„…†‡ˆ‰Š‹Œ\0Ž\0\0‘’“”•–—˜™š›œ\0žŸ"sv;
-
-char32_t from_windows_1252(unsigned char byte) {
-  return byte >= 0x80 && byte < 0xA0 ? kWindows1252[byte - 0x80] : byte;
-}
-
-bool is_letter(std::string_view text, std::size_t at) {
-  return at < text.size() && std::isalpha(static_cast<unsigned char>(text[at])) != 0;
-}
+constexpr std::string_view kNotInWindows1252Text = "\x81\x8D\x8F\x90\x9D\xFE\xFF";
 
 // `text` begins with a byte that is not UTF-8.
 bool is_likely_in_windows_1252(std::string_view text) {
-  const auto byte = static_cast<unsigned char>(text[0]);
-  if (from_windows_1252(byte) == 0 || byte >= 0xFE) return false;
-  if ((byte == 0xC2 || byte == 0xC3) && !is_letter(text, 1)) return false;  // Half a UTF-8 letter.
+  if (kNotInWindows1252Text.find(text[0]) != std::string_view::npos) return false;
+  const bool letter_follows = text.size() > 1 && std::isalpha(text[1] & 0xFF) != 0;
+  if ((text[0] == '\xC2' || text[0] == '\xC3') && !letter_follows) return false;  // Cut UTF-8.
   // Greek, Cyrillic and East Asian encodings have whole words of such bytes.
   const std::string_view run = text.substr(0, 4);
   return run.size() < 4 ||
@@ -77,7 +70,9 @@ bool reads_as_windows_1252(Window& window) {
 }
 
 void append_windows_1252(std::string_view text, std::string& utf8) {
-  for (const char byte : text) append_code_point(from_windows_1252(byte), utf8);
+  thread_local TextDecoder decoder("CP1252");
+  if (decoder.decode(text, utf8) < text.size())
+    fail<AdvisedError>("it is neither UTF-8 nor Windows-1252. Give open() the file's encoding=");
 }
 
 }  // namespace infeed

@@ -66,7 +66,7 @@ class ShardFormat {
   }
 
   // "line 12". It may read the shard from its start.
-  virtual std::string place(const Located& record) const = 0;
+  virtual std::string location(const Located& record) const = 0;
 
  protected:
   static constexpr std::size_t kMostColumns = 65536;

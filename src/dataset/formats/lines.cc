@@ -49,7 +49,7 @@ std::string LineFormat::Pass::line() const {
   return LineCounter().line_at(window.shard(), at, style.line_end);
 }
 
-std::string LineFormat::place(const Located& record) const {
+std::string LineFormat::location(const Located& record) const {
   const std::scoped_lock lock(last_asked_->mutex);
   return last_asked_->counter.line_at(record.shard, record.start, style_of(record).line_end);
 }

@@ -23,7 +23,7 @@ class LineFormat : public ShardFormat {
   explicit LineFormat(const OpenOptions& options)
       : ShardFormat(options), guesses_encoding_(!options.encoding) {}
 
-  std::string place(const Located& record) const override;
+  std::string location(const Located& record) const override;
 
  protected:
   // A pass over a file's records.

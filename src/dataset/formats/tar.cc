@@ -36,9 +36,9 @@ std::optional<std::int64_t> number_field(std::string_view field) {
     return number;
   }
   field = trimmed(text_field(field));
-  const bool sound =
+  const bool valid =
       std::from_chars(field.begin(), field.end(), number, 8).ptr == field.end() && number >= 0;
-  return sound ? std::optional(number) : std::nullopt;
+  return valid ? std::optional(number) : std::nullopt;
 }
 
 bool has_checksum(std::string_view header) {
@@ -166,24 +166,24 @@ class Grouper {
   void add(const TarMember& member) {
     const std::size_t base = member.name.rfind('/') + 1;
     const std::size_t dot = member.name.find('.', base);
-    const bool litter =
+    const bool is_system_file =
         dot == base || member.name.starts_with("__MACOSX/") || member.name.starts_with("__meta__");
-    if (litter || dot == std::string::npos) return;
+    if (is_system_file || dot == std::string::npos) return;
     const std::string key = member.name.substr(0, dot);
     const Part part{columns_.add(lower_case(member.name.substr(dot + 1))), member.offset,
                     member.size};
 
-    std::size_t& place = places_.try_emplace(key, records_.size()).first->second;
-    if (place < records_.size() &&
-        std::ranges::count(records_[place].parts, part.column, &Part::column) != 0) {
-      if (place + 1 == records_.size()) {
+    std::size_t& index = indices_.try_emplace(key, records_.size()).first->second;
+    if (index < records_.size() &&
+        std::ranges::count(records_[index].parts, part.column, &Part::column) != 0) {
+      if (index + 1 == records_.size()) {
         fail<DataError>("it has the member {} twice in a row. Pack it again with one",
                         excerpt(member.name));
       }
-      place = records_.size();
+      index = records_.size();
     }
-    if (place == records_.size()) records_.push_back({key, {}});
-    records_[place].parts.push_back(part);
+    if (index == records_.size()) records_.push_back({key, {}});
+    records_[index].parts.push_back(part);
   }
 
   std::size_t column_count() const { return columns_.names().size(); }
@@ -206,7 +206,7 @@ class Grouper {
 
   ColumnSet columns_;
   std::vector<Group> records_;
-  std::unordered_map<std::string, std::size_t> places_;
+  std::unordered_map<std::string, std::size_t> indices_;
 };
 
 Bytes parts_of(const Located& record) {
@@ -296,7 +296,7 @@ class Tar final : public ShardFormat {
     const Part part = part_of(record, column).value_or(Part());
     return {part.offset, part.size};
   }
-  std::string place(const Located& record) const override {
+  std::string location(const Located& record) const override {
     return fmt::format("key '{}'", key_of(record));
   }
 };

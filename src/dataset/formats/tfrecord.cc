@@ -188,7 +188,7 @@ class TfRecord final : public ShardFormat {
     return std::make_unique<ExampleReader>();
   }
 
-  std::string place(const Located& record) const override {
+  std::string location(const Located& record) const override {
     return fmt::format("its record {} at byte {}", record.number, with_commas(record.start));
   }
 

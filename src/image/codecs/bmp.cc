@@ -127,7 +127,8 @@ class BmpColours {
       end_ = std::max(end_, kMasks + kMaskBytes);
     } else if (info.bits > 8) {
       const int bits = info.bits == 16 ? 5 : 8;
-      for (const int place : {2, 1, 0}) fields_.emplace_back(((1U << bits) - 1) << place * bits);
+      for (const int position : {2, 1, 0})
+        fields_.emplace_back(((1U << bits) - 1) << position * bits);
     } else {
       const std::uint32_t entry_bytes = info.bytes == kCoreHeaderBytes ? 3 : 4;
       const std::uint32_t count =

@@ -11,8 +11,8 @@
 namespace infeed::image {
 
 void decode_webp(Bytes file, const ImageLimits& limits, Canvas& canvas) {
-  const auto require = [&](bool sound) {
-    if (sound) return;
+  const auto require = [&](bool valid) {
+    if (valid) return;
     if (file.size() < std::uint64_t{8} + load<std::uint32_t>(&file[4])) {
       fail<DataError>("the WebP is truncated: it ends after {}", counted(std::ssize(file), "byte"));
     }

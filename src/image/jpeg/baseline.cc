@@ -29,12 +29,12 @@ bool at_padded_end(const BitStream& stream) {
 
 }  // namespace
 
-StagedImage BaselineDecoder::decode(Parser& parser, int rows, FastFormWriter& form) {
+StagedImage BaselineDecoder::decode(Parser& parser, int rows, CoefficientPacker& packer) {
   const Frame& frame = parser.frame();
   // A later scan is found only by reading the earlier ones to their end.
   if (parser.scan().component_count < frame.component_count) rows = frame.image.height;
 
-  form.begin(frame.image);
+  packer.begin(frame.image);
   std::array<bool, kPlanes> decoded{};
   for (int left = frame.component_count;;) {
     for (int i = 0; i < parser.scan().component_count; ++i, --left) {
@@ -42,10 +42,10 @@ StagedImage BaselineDecoder::decode(Parser& parser, int rows, FastFormWriter& fo
       if (std::exchange(decoded[plane], true)) {
         fail<DataError>("the JPEG is corrupt: it has two scans of one component");
       }
-      form.set_quant_table(plane, parser.quant_table(plane));
+      packer.set_quant_table(plane, parser.quant_table(plane));
     }
-    decode_scan(parser, rows, form);
-    if (left == 0) return form.finish(frame.image.scans);
+    decode_scan(parser, rows, packer);
+    if (left == 0) return packer.finish(frame.image.scans);
     if (!parser.next_scan(offset_)) fail_truncated(parser.file());
   }
 }
@@ -69,7 +69,7 @@ std::span<const BlockSlot> BaselineDecoder::prepare_mcu(const Parser& parser, in
   return std::span(slots_).first(count);
 }
 
-void BaselineDecoder::decode_scan(const Parser& parser, int rows, FastFormWriter& form) {
+void BaselineDecoder::decode_scan(const Parser& parser, int rows, CoefficientPacker& packer) {
   const Bytes file = parser.file();
   const Frame& frame = parser.frame();
   const Scan& scan = parser.scan();
@@ -106,7 +106,7 @@ void BaselineDecoder::decode_scan(const Parser& parser, int rows, FastFormWriter
     for (int i = 0; i < scan.component_count; ++i) {
       const int height = blocks_per_mcu(parser, i).height;
       for (int row = 0; row < height; ++row) {
-        form.add_row(scan.components[i].index, y * height + row, rows_[i][row]);
+        packer.add_row(scan.components[i].index, y * height + row, rows_[i][row]);
       }
     }
   }

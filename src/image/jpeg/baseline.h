@@ -6,24 +6,24 @@
 #include <span>
 
 #include "base/buffer.h"
+#include "image/jpeg/coefficient_packer.h"
 #include "image/jpeg/entropy.h"
-#include "image/jpeg/fast_form_writer.h"
 #include "image/jpeg/parser.h"
 
 namespace infeed::image::jpeg {
 
-// Turns the scans of a sequential Huffman JPEG of one or three components into the fast form.
+// Turns the scans of a sequential Huffman JPEG of one or three components into packed coefficients.
 // It keeps its tables between files, since most cameras and programs write the same ones.
 class BaselineDecoder {
  public:
   // Only what it takes to draw the first `rows` rows of pixels may be read from the result.
   // Damage below them goes unseen.
-  StagedImage decode(Parser& parser, int rows, FastFormWriter& form);
+  StagedImage decode(Parser& parser, int rows, CoefficientPacker& packer);
 
  private:
   static constexpr int kPlanes = 3;
 
-  void decode_scan(const Parser& parser, int rows, FastFormWriter& form);
+  void decode_scan(const Parser& parser, int rows, CoefficientPacker& packer);
   std::span<const BlockSlot> prepare_mcu(const Parser& parser, int mcus_x);
   void read_interval(Bytes file);
   void finish_interval(std::span<const BlockSlot> mcu);

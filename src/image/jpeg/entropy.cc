@@ -59,7 +59,7 @@ class BitReader {
 
 // The AC coefficients of one block, as far as they have been read.
 struct AcProgress {
-  unsigned places = 0;
+  unsigned positions = 0;
   std::uint64_t mask = 0;
   std::int8_t* next_value;
 
@@ -68,8 +68,8 @@ struct AcProgress {
     const unsigned last_mask = step.last_mask;
     const std::int8_t last = kStepValues[last_mask + (reader.bits() >> (-bits & 63) & last_mask)];
     reader.skip(bits);
-    mask |= std::uint64_t{step.pattern} << places;
-    places += step.advance;
+    mask |= std::uint64_t{step.pattern} << positions;
+    positions += step.advance;
     const unsigned known_count = step.known_count;
     std::memcpy(next_value, step.known.data(), step.known.size());
     next_value += known_count;
@@ -97,14 +97,14 @@ HWY_INLINE bool decode_block(BitReader& reader, const BlockSlot& slot, BlockDraf
 #pragma GCC unroll 4
       for (int i = 0; i < kStepsPerRefill; ++i) {
         step = &table.step(reader.bits());
-        plain = ac.places + step->advance < kAcCount;
+        plain = ac.positions + step->advance < kAcCount;
         if (!plain) break;
         ac.apply(*step, reader);
       }
     }
-    // A full block has no code to end it, so a step that reaches its last place may have run on
+    // A full block has no code to end it, so a step that reaches its last position may have run on
     // into the next block. That one is taken a symbol at a time, like those left undecided.
-    if (HWY_LIKELY(ac.places + step->advance - AcStep::kEndsBlock < kAcCount &&
+    if (HWY_LIKELY(ac.positions + step->advance - AcStep::kEndsBlock < kAcCount &&
                    step->advance >= AcStep::kEndsBlock)) {
       ac.apply(*step, reader);
       break;
@@ -117,14 +117,14 @@ HWY_INLINE bool decode_block(BitReader& reader, const BlockSlot& slot, BlockDraf
     const int zeros = code.symbol >> 4;
     const int size = code.symbol & 15;
     if (size == 0 && zeros != 15) break;
-    ac.places += zeros + 1;
+    ac.positions += zeros + 1;
     if (size != 0) {
-      if (HWY_UNLIKELY(ac.places > kAcCount)) return false;
-      ac.mask |= std::uint64_t{1} << (ac.places - 1);
+      if (HWY_UNLIKELY(ac.positions > kAcCount)) return false;
+      ac.mask |= std::uint64_t{1} << (ac.positions - 1);
       draft.set(static_cast<int>(ac.next_value++ - draft.values.data()),
-                static_cast<int>(ac.places), reader.take_magnitude(size));
+                static_cast<int>(ac.positions), reader.take_magnitude(size));
     }
-    if (ac.places >= kAcCount) break;
+    if (ac.positions >= kAcCount) break;
   }
   slot.row->append(dc, ac.mask, draft);
   return true;
@@ -136,17 +136,17 @@ EntropyStatus decode_mcus(BitStream& stream, std::span<const BlockSlot> mcu, int
   BitReader reader(stream);
   BlockDraft draft;
   for (int i = 0; i < count; ++i) {
-    bool sound = true;
+    bool valid = true;
     for (const BlockSlot& slot : mcu) {
-      sound = decode_block(reader, slot, draft);
-      if (HWY_UNLIKELY(!sound)) break;
+      valid = decode_block(reader, slot, draft);
+      if (HWY_UNLIKELY(!valid)) break;
     }
     stream.position = reader.position_in(stream);
     // A code that the end of the data cut in two is not a bad code.
-    if (HWY_UNLIKELY(stream.position + (sound ? 0 : 16) > stream.end)) {
+    if (HWY_UNLIKELY(stream.position + (valid ? 0 : 16) > stream.end)) {
       return EntropyStatus::kOutOfData;
     }
-    if (HWY_UNLIKELY(!sound)) return EntropyStatus::kBadCode;
+    if (HWY_UNLIKELY(!valid)) return EntropyStatus::kBadCode;
   }
   return EntropyStatus::kOk;
 }

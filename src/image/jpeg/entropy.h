@@ -4,17 +4,17 @@
 #include <cstdint>
 #include <span>
 
-#include "image/jpeg/fast_form_writer.h"
+#include "image/jpeg/coefficient_packer.h"
 #include "image/jpeg/huffman.h"
 
-// The inner loop of Huffman decoding (T.81, F.2.2), from bits straight to the fast form.
+// The inner loop of Huffman decoding (T.81, F.2.2), from bits straight to packed coefficients.
 namespace infeed::image::jpeg {
 
 // The data is checked for its end once an MCU, so this many readable bytes must follow it: ten
 // blocks of 64 codes of 16 + 15 bits, and a look ahead.
 inline constexpr int kEntropyPadding = 10 * 64 * 4 + 16;
 
-// A place in entropy-coded data from which the stuffed zeros have been taken out.
+// A position in entropy-coded data from which the stuffed zeros have been taken out.
 struct BitStream {
   const std::uint8_t* data = nullptr;
   std::int64_t position = 0;  // In bits,

@@ -32,8 +32,8 @@ class HuffmanTable {
   }
 
   // Calls `visit(code, bits)` for every code of up to `longest` bits, shortest first.
-  template <class Visit>
-  void for_each_code(int longest, Visit visit) const {  // NOLINT(misc-no-recursion)
+  template <class SampleRef>
+  void for_each_code(int longest, SampleRef visit) const {  // NOLINT(misc-no-recursion)
     for (int i = 0; i < code_count_ && codes_[i].length <= longest; ++i) visit(codes_[i], bits_[i]);
   }
 
@@ -60,8 +60,8 @@ struct AcStep {
   static constexpr std::uint8_t kUndecided = 192;  // A long code, a wide value or 16 zeros.
 
   std::uint8_t bits = 0;              // Used up, the last magnitude's included.
-  std::uint8_t advance = kUndecided;  // Zigzag places used up, plus perhaps kEndsBlock.
-  std::uint16_t pattern = 0;          // Which of those places are not zero.
+  std::uint8_t advance = kUndecided;  // Zigzag positions used up, plus perhaps kEndsBlock.
+  std::uint16_t pattern = 0;          // Which of those positions are not zero.
   std::array<std::int8_t, 2> known{};
   std::uint8_t known_count = 0;
   std::uint8_t last_mask = 0;  // Of the last magnitude's bits; zero where there is none to read.

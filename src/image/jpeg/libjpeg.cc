@@ -122,7 +122,7 @@ class Decompressor {
 void append_block(const JCOEF* coefficients, BlockDraft& draft, RowWriter& row) {
   std::uint64_t mask = 0;
   for (int zigzag = 1, count = 0; zigzag < kBlockArea; ++zigzag) {
-    const int value = coefficients[kZigzagPlaces[zigzag]];
+    const int value = coefficients[kZigzagPositions[zigzag]];
     const int present = value != 0 ? 1 : 0;
     draft.set(count, zigzag, value);
     count += present;
@@ -133,7 +133,7 @@ void append_block(const JCOEF* coefficients, BlockDraft& draft, RowWriter& row) 
 
 }  // namespace
 
-StagedImage transcode_with_libjpeg(const Parser& parser, FastFormWriter& form) {
+StagedImage transcode_with_libjpeg(const Parser& parser, CoefficientPacker& packer) {
   Decompressor decompressor(parser);
   jpeg_decompress_struct& info = decompressor.open();
   jvirt_barray_ptr* planes = nullptr;
@@ -141,13 +141,13 @@ StagedImage transcode_with_libjpeg(const Parser& parser, FastFormWriter& form) {
   decompressor.check_complete();
 
   const ImageHeader& header = parser.frame().image;
-  form.begin(header);
+  packer.begin(header);
   RowWriter row;
   BlockDraft draft;
   for (int i = 0; i < header.plane_count(); ++i) {
     const JQUANT_TBL* steps = info.comp_info[i].quant_table;
     if (steps == nullptr) fail<DataError>("the JPEG is corrupt: a component has no scan");
-    form.set_quant_table(i, std::to_array(steps->quantval));
+    packer.set_quant_table(i, std::to_array(steps->quantval));
     const int columns = blocks_in(header.planes[i].width);
     row.reserve(columns);
     for (int y = 0; y < blocks_in(header.planes[i].height); ++y) {
@@ -157,10 +157,10 @@ StagedImage transcode_with_libjpeg(const Parser& parser, FastFormWriter& form) {
                                                1, FALSE);
       });
       for (int x = 0; x < columns; ++x) append_block(blocks[x], draft, row);
-      form.add_row(i, y, row);
+      packer.add_row(i, y, row);
     }
   }
-  return form.finish(info.input_scan_number);
+  return packer.finish(info.input_scan_number);
 }
 
 void decode_four_components(const Parser& parser, Canvas& canvas) {

@@ -1,14 +1,15 @@
 #pragma once
 
 #include "image/canvas.h"
-#include "image/jpeg/fast_form_writer.h"
+#include "image/jpeg/coefficient_packer.h"
 #include "image/jpeg/parser.h"
 
 // What libjpeg-turbo does for us. Damage that it would only warn of is a DataError.
 namespace infeed::image::jpeg {
 
-// The fast form of any JPEG of one or three components: progressive and arithmetic ones need it.
-StagedImage transcode_with_libjpeg(const Parser& parser, FastFormWriter& form);
+// The packed coefficients of any JPEG of one or three components: progressive and arithmetic ones
+// need it.
+StagedImage transcode_with_libjpeg(const Parser& parser, CoefficientPacker& packer);
 
 // The RGB that Pillow makes of a CMYK or YCCK JPEG.
 void decode_four_components(const Parser& parser, Canvas& canvas);

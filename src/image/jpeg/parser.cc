@@ -38,8 +38,8 @@ enum Marker : std::uint8_t {
   kComment = 0xFE,
 };
 
-void require(bool sound, std::string_view part) {
-  if (!sound) fail<DataError>("the JPEG is corrupt: its {} is not valid", part);
+void require(bool valid, std::string_view part) {
+  if (!valid) fail<DataError>("the JPEG is corrupt: its {} is not valid", part);
 }
 
 }  // namespace
@@ -150,7 +150,7 @@ void Parser::read_quant_tables(Bytes segment) {
     QuantTable& table = quant_tables_[slot].emplace();
     for (std::size_t i = 0; i < kBlockArea; ++i) {
       const std::uint8_t* entry = &segment[1 + i * entry_bytes];
-      table[kZigzagPlaces[i]] =
+      table[kZigzagPositions[i]] =
           static_cast<std::uint16_t>(entry_bytes == 1 ? *entry : load_big_endian16(entry));
     }
     segment = segment.subspan(length);

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "base/bytes.h"
-#include "image/fast_form.h"
+#include "image/coefficients.h"
 #include "infeed/fields.h"
 
 // The marker segments of a JPEG, by ITU-T T.81, annex B.

@@ -7,7 +7,7 @@
 #define INFEED_IMAGE_KERNELS_IDCT_INL_H_
 #endif
 
-#include "image/fast_form.h"
+#include "image/coefficients.h"
 #include "image/kernels/strip.h"
 #include "image/kernels/tile-inl.h"
 

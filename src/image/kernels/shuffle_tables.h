@@ -3,14 +3,14 @@
 #include <array>
 #include <cstdint>
 
-#include "image/fast_form.h"
+#include "image/coefficients.h"
 
 // Controls for byte shuffles, in which a byte with its high bit set selects zero.
 namespace infeed::image {
 
 inline constexpr std::uint8_t kSelectZero = 0x80;
 
-// For each mask byte, what moves packed values to the places of its set bits.
+// For each mask byte, what moves packed values to the positions of its set bits.
 alignas(64) inline constexpr auto kSpreadControls = [] {
   std::array<std::array<std::uint8_t, 8>, 256> controls{};
   for (int mask = 0; mask < 256; ++mask) {
@@ -36,8 +36,8 @@ inline constexpr auto kZigzagControls = [] {
     for (ZigzagControl& control : pair) control.bytes.fill(kSelectZero);
   }
   for (int spread = 0; spread < kBlockArea - 1; ++spread) {
-    const int row = kZigzagPlaces[spread + 1] / 8;
-    const int column = kZigzagPlaces[spread + 1] % 8;
+    const int row = kZigzagPositions[spread + 1] / 8;
+    const int column = kZigzagPositions[spread + 1] % 8;
     ZigzagControl& control = controls[row / 2][spread / 16];
     control.bytes[column * 2 + row % 2] = static_cast<std::uint8_t>(spread % 16);
     control.used = true;

@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "image/canvas.h"
-#include "image/fast_form.h"
+#include "image/coefficients.h"
 #include "image/kernels/shuffle_tables.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -58,8 +58,8 @@ HWY_INLINE void spread(const Block& block, std::uint8_t* HWY_RESTRICT first_quar
 HWY_NOINLINE void apply_patches(SpreadTile& spread, std::int16_t* rows) {
   for (int block = 0; block < kBlocksPerTile; ++block) {
     if (spread.patches[block] == nullptr) continue;
-    for_each_patch(spread.patches[block], [&](int place, std::int16_t value) {
-      rows[place / 8 * kLanes + block * 8 + place % 8] = value;
+    for_each_patch(spread.patches[block], [&](int position, std::int16_t value) {
+      rows[position / 8 * kLanes + block * 8 + position % 8] = value;
     });
   }
   spread.patches = {};
@@ -132,7 +132,7 @@ HWY_INLINE hn::Vec<D> gather_samples(D d, const std::uint8_t* const* rows, int x
   }
 }
 
-// The coefficients at the places 0, 1, 8 and 9, which are the zigzag's 0, 1, 2 and 4.
+// The coefficients at the positions 0, 1, 8 and 9, which are the zigzag's 0, 1, 2 and 4.
 HWY_INLINE std::array<std::int64_t, 4> lowest_coefficients(const Block& block) {
   const auto value = [&](int bit) {
     const int before = std::popcount(block.mask & ((1U << bit) - 1));
@@ -141,8 +141,8 @@ HWY_INLINE std::array<std::int64_t, 4> lowest_coefficients(const Block& block) {
   };
   std::array<std::int64_t, 4> lowest{block.dc, value(0), value(1), value(3)};
   if (HWY_UNLIKELY(block.patches != nullptr)) {
-    for_each_patch(block.patches, [&](int place, std::int16_t wide) {
-      for (int i = 0; i < 4; ++i) lowest[i] = place == i / 2 * 8 + i % 2 ? wide : lowest[i];
+    for_each_patch(block.patches, [&](int position, std::int16_t wide) {
+      for (int i = 0; i < 4; ++i) lowest[i] = position == i / 2 * 8 + i % 2 ? wide : lowest[i];
     });
   }
   return lowest;

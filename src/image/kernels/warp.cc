@@ -16,23 +16,23 @@ HWY_BEFORE_NAMESPACE();
 namespace infeed::image::HWY_NAMESPACE {
 namespace {
 
-// Places are found for this many pixels at a time.
+// Positions are found for this many pixels at a time.
 constexpr int kRun = 256;
 
 template <class Real>
-struct Places {
+struct Positions {
   HWY_ALIGN std::int32_t offsets[kRun];  // Of the first tap in a plane; -1 outside the image.
   HWY_ALIGN Real across[kRun];           // The fractions of a pixel.
   HWY_ALIGN Real down[kRun];
 };
 
 template <class Real>
-HWY_INLINE void store_fraction(hn::Vec<hn::ScalableTag<double>> place, Real* to) {
+HWY_INLINE void store_fraction(hn::Vec<hn::ScalableTag<double>> position, Real* to) {
   const hn::Rebind<Real, hn::ScalableTag<double>> d;
   if constexpr (std::is_same_v<Real, float>) {
-    hn::Store(hn::DemoteTo(d, place - hn::Floor(place)), d, to);
+    hn::Store(hn::DemoteTo(d, position - hn::Floor(position)), d, to);
   } else {
-    hn::Store(place - hn::Floor(place), d, to);
+    hn::Store(position - hn::Floor(position), d, to);
   }
 }
 
@@ -40,7 +40,7 @@ HWY_INLINE void store_fraction(hn::Vec<hn::ScalableTag<double>> place, Real* to)
 // Pillow.
 template <int Taps, class Real>
 HWY_INLINE void locate(const WarpPlan& plan, Size size, std::size_t stride, const double* xs,
-                       double y, int count, Places<Real>& places) {
+                       double y, int count, Positions<Real>& positions) {
   const hn::ScalableTag<double> d;
   const hn::Rebind<std::int32_t, decltype(d)> di;
   const Homography m = plan.map;
@@ -61,12 +61,12 @@ HWY_INLINE void locate(const WarpPlan& plan, Size size, std::size_t stride, cons
     if constexpr (Taps > 1) {
       u = hn::IfThenElseZero(inside, u - hn::Set(d, 0.5));
       v = hn::IfThenElseZero(inside, v - hn::Set(d, 0.5));
-      store_fraction(u, places.across + i);
-      store_fraction(v, places.down + i);
+      store_fraction(u, positions.across + i);
+      store_fraction(v, positions.down + i);
     }
     const auto offset = hn::Floor(v) * row + hn::Floor(u) + first_tap;
     hn::Store(hn::DemoteTo(di, hn::IfThenElse(inside, offset, hn::Set(d, -1))), di,
-              places.offsets + i);
+              positions.offsets + i);
   }
 }
 
@@ -107,11 +107,12 @@ HWY_INLINE hn::Vec<D> to_integers(D d, V reals) {
 // One load fetches all the taps of a row. Gather instructions take three times as long where
 // microcode guards them.
 template <int Taps, class Real>
-HWY_INLINE void sample(const std::uint8_t* plane, std::size_t stride, const Places<Real>& places,
-                       int count, int fill, std::uint8_t* HWY_RESTRICT out) {
+HWY_INLINE void sample(const std::uint8_t* plane, std::size_t stride,
+                       const Positions<Real>& positions, int count, int fill,
+                       std::uint8_t* HWY_RESTRICT out) {
   HWY_ALIGN std::int32_t taps[Taps][kRun];
   for (int i = 0; i < count; ++i) {
-    const std::uint8_t* first = plane + places.offsets[i];
+    const std::uint8_t* first = plane + positions.offsets[i];
 #pragma GCC unroll 4
     for (int row = 0; row < Taps; ++row) taps[row][i] = load<std::int32_t>(first + row * stride);
   }
@@ -120,8 +121,8 @@ HWY_INLINE void sample(const std::uint8_t* plane, std::size_t stride, const Plac
   const hn::Rebind<std::uint8_t, decltype(d)> d8;
   using V = hn::Vec<decltype(d)>;
   for (int i = 0; i < count; i += hn::MaxLanes(d)) {
-    const V across = Taps > 1 ? hn::Load(d, places.across + i) : hn::Zero(d);
-    const V down = Taps > 1 ? hn::Load(d, places.down + i) : hn::Zero(d);
+    const V across = Taps > 1 ? hn::Load(d, positions.across + i) : hn::Zero(d);
+    const V down = Taps > 1 ? hn::Load(d, positions.down + i) : hn::Zero(d);
     V rows[Taps];
 #pragma GCC unroll 4
     for (int row = 0; row < Taps; ++row) {
@@ -135,7 +136,7 @@ HWY_INLINE void sample(const std::uint8_t* plane, std::size_t stride, const Plac
       rows[row] = interpolate(levels, across);
     }
     const auto inner = to_integers(di, hn::Min(interpolate(rows, down), hn::Set(d, 255)));
-    const auto outside = hn::Load(di, places.offsets + i) < hn::Zero(di);
+    const auto outside = hn::Load(di, positions.offsets + i) < hn::Zero(di);
     hn::StoreU(hn::DemoteTo(d8, hn::IfThenElse(outside, hn::Set(di, fill), inner)), d8, out + i);
   }
 }
@@ -148,13 +149,13 @@ void warp_with(StagedImage from, const WarpPlan& plan, Canvas& to) {
   const std::size_t stride = row_stride(source.width);
   const ChannelRows planes = channel_rows(from, 0);
   const int width = round_up(to.header().width, kFloats);
-  Places<Real> places;
+  Positions<Real> positions;
   for (int y = 0; y < to.header().height; ++y) {
     for (int x = 0; x < width; x += kRun) {
       const int count = std::min(kRun, width - x);
-      locate<Taps>(plan, inner, stride, plan.xs + x, plan.ys[y], count, places);
+      locate<Taps>(plan, inner, stride, plan.xs + x, plan.ys[y], count, positions);
       for (int i = 0; i < to.header().plane_count(); ++i)
-        sample<Taps>(planes[i], stride, places, count, plan.fill[i], to.row(i, y) + x);
+        sample<Taps>(planes[i], stride, positions, count, plan.fill[i], to.row(i, y) + x);
     }
   }
 }

@@ -87,12 +87,12 @@ void apply_one(const Extremes& most, Magnitude magnitude, const Sampling& sampli
 
 }  // namespace
 
-Step make_step(const transforms::RandAugment& augment, Setting& setting) {
-  setting.check_has_levels("RandAugment");
+Step make_step(const transforms::RandAugment& augment, ImageSpec& spec) {
+  spec.check_has_levels("RandAugment");
   check_range("RandAugment's num_ops", augment.num_ops, 0, 1000);
   check_range("RandAugment's num_magnitude_bins", augment.num_magnitude_bins, 2, kHuge);
   check_range("RandAugment's magnitude", augment.magnitude, 0, augment.num_magnitude_bins - 1);
-  const Sampling sampling{augment.interpolation, setting.levels_of("RandAugment", augment.fill)};
+  const Sampling sampling{augment.interpolation, spec.levels_of("RandAugment", augment.fill)};
   return [augment, sampling](Picture& picture, Random& random) {
     constexpr double kShare = 150.0 / 331;
     const Extremes most{
@@ -102,11 +102,11 @@ Step make_step(const transforms::RandAugment& augment, Setting& setting) {
   };
 }
 
-Step make_step(const transforms::TrivialAugmentWide& augment, Setting& setting) {
-  setting.check_has_levels("TrivialAugmentWide");
+Step make_step(const transforms::TrivialAugmentWide& augment, ImageSpec& spec) {
+  spec.check_has_levels("TrivialAugmentWide");
   check_range("TrivialAugmentWide's num_magnitude_bins", augment.num_magnitude_bins, 2, kHuge);
   const Sampling sampling{augment.interpolation,
-                          setting.levels_of("TrivialAugmentWide", augment.fill)};
+                          spec.levels_of("TrivialAugmentWide", augment.fill)};
   return [bins = augment.num_magnitude_bins, sampling](Picture& picture, Random& random) {
     apply_one({0.99, {32, 32}, 135, 0.99, 6}, {random.below(bins), bins}, sampling, picture,
               random);

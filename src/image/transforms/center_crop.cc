@@ -12,9 +12,9 @@ int middle(int spare) { return spare > 0 ? static_cast<int>(std::lrint(spare / 2
 
 }  // namespace
 
-Step make_step(const transforms::CenterCrop& crop, Setting& setting) {
-  setting.resize("CenterCrop", crop.size);
-  return [size = crop.size, black = setting.zero_levels()](Picture& picture, Random&) {
+Step make_step(const transforms::CenterCrop& crop, ImageSpec& spec) {
+  spec.resize("CenterCrop", crop.size);
+  return [size = crop.size, black = spec.zero_levels()](Picture& picture, Random&) {
     const auto [height, width] = picture.size();
     picture.crop({middle(height - size.height), middle(width - size.width), size}, {.fill = black});
   };

@@ -19,8 +19,8 @@ void apply(std::array<Change, 4> changes, Picture& picture, Random& random) {
 
 }  // namespace
 
-Step make_step(const transforms::ColorJitter& jitter, Setting& setting) {
-  setting.check_has_levels("ColorJitter");
+Step make_step(const transforms::ColorJitter& jitter, ImageSpec& spec) {
+  spec.check_has_levels("ColorJitter");
   check_interval("ColorJitter's brightness", jitter.brightness, 0, kHuge);
   check_interval("ColorJitter's contrast", jitter.contrast, 0, kHuge);
   check_interval("ColorJitter's saturation", jitter.saturation, 0, kHuge);

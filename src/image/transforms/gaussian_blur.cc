@@ -9,12 +9,12 @@ namespace {
 
 constexpr int kLongestKernel = 511;  // Beyond it, the roundings of the products would show.
 
-using Weights = std::array<std::int16_t, kLongestKernel / 2 + 1>;
+using Taps = std::array<std::int16_t, kLongestKernel / 2 + 1>;
 
 // Without the outer weights that round to nothing.
-HalfFilter make_filter(int length, double sigma, Weights& weights) {
+HalfFilter make_filter(int length, double sigma, Taps& weights) {
   const int radius = length / 2;
-  std::array<double, Weights().size()> running;
+  std::array<double, Taps().size()> running;
   running[0] = 0.5;
   for (int i = 1; i <= radius; ++i)
     running[i] = running[i - 1] + std::exp(-i * i / (2 * sigma * sigma));
@@ -28,9 +28,8 @@ HalfFilter make_filter(int length, double sigma, Weights& weights) {
 
 void blur_picture(const transforms::GaussianBlur& gaussian, Picture& picture, Random& random) {
   const double sigma = random.uniform(gaussian.sigma);
-  if (picture.is_mask()) return;
-  Weights across;
-  Weights down;
+  Taps across;
+  Taps down;
   picture.redraw([&](StagedImage from, Canvas& to) {
     to.reset(from.header().size(), from.header().plane_count());
     blur(from, make_filter(gaussian.kernel_size.width, sigma, across),
@@ -40,8 +39,8 @@ void blur_picture(const transforms::GaussianBlur& gaussian, Picture& picture, Ra
 
 }  // namespace
 
-Step make_step(const transforms::GaussianBlur& gaussian, Setting& setting) {
-  setting.check_movable("GaussianBlur");
+Step make_step(const transforms::GaussianBlur& gaussian, ImageSpec& spec) {
+  spec.check_movable("GaussianBlur");
   check_interval("GaussianBlur's sigma", gaussian.sigma, kTiny, kHuge);
   for (const int length : {gaussian.kernel_size.width, gaussian.kernel_size.height}) {
     check_range("GaussianBlur's kernel_size", length, 1, kLongestKernel);

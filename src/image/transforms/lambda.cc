@@ -7,8 +7,8 @@ namespace {
 
 void call_lambda(const transforms::Lambda& lambda, Picture& picture, Random& random) {
   const std::uint64_t seed = random.bits();
-  if (picture.is_mask()) return;
   const int channels = picture.options().channels;
+  const Size before = picture.size();
   picture.redraw([&](StagedImage from, Canvas& to) {
     const auto [height, width] = from.header().size();
     const Tensor pixels = new_tensor(DType::kUint8, {height, width, channels});
@@ -24,14 +24,15 @@ void call_lambda(const transforms::Lambda& lambda, Picture& picture, Random& ran
           name_of(result.dtype), shape_text(result.shape), channels);
     }
   });
+  if (picture.size() != before) picture.geometry().add(Geometry::UnknownResize{picture.size()});
 }
 
 }  // namespace
 
-Step make_step(const transforms::Lambda& lambda, Setting& setting) {
+Step make_step(const transforms::Lambda& lambda, ImageSpec& spec) {
   if (!lambda.fn) fail<ConfigError>("Lambda needs a function.");
-  setting.check_has_levels("Lambda");
-  setting.size.reset();  // It is taken to keep the size, but is free not to.
+  spec.check_has_levels("Lambda");
+  spec.size.reset();  // It is taken to keep the size, but is free not to.
   return std::bind_front(call_lambda, lambda);
 }
 

@@ -7,19 +7,19 @@
 
 namespace infeed::image {
 
-Step make_step(const transforms::Normalize& normalize, Setting& setting) {
-  setting.check_channels("Normalize", normalize.mean);
-  setting.check_channels("Normalize", normalize.std);
+Step make_step(const transforms::Normalize& normalize, ImageSpec& spec) {
+  spec.check_channels("Normalize", normalize.mean);
+  spec.check_channels("Normalize", normalize.std);
   std::array<double, 3> means{};
   std::array<double, 3> deviations{1, 1, 1};
-  for (int i = 0; i < setting.channels(); ++i) {
+  for (int i = 0; i < spec.channels(); ++i) {
     const double mean = means[i] = normalize.mean[i % normalize.mean.size()];
     const double deviation = deviations[i] = normalize.std[i % normalize.std.size()];
     if (!std::isfinite(mean) || !std::isfinite(deviation) || deviation == 0) {
       fail<ConfigError>("Normalize needs a finite mean and a std that is not zero, not {} and {}.",
                         mean, deviation);
     }
-    Scaling& scaling = setting.scaling[i];
+    Scaling& scaling = spec.scaling[i];
     if (scaling == Scaling() && mean > 1) {
       fail<ConfigError>(
           "Normalize's mean is ({}), but pixels are scaled to 0..1 before it. Divide the mean and "
@@ -28,7 +28,7 @@ Step make_step(const transforms::Normalize& normalize, Setting& setting) {
     }
     scaling = {scaling.scale / deviation, (scaling.bias - mean) / deviation};
   }
-  setting.normalized = true;
+  spec.normalized = true;
 
   // Levels are scaled on their way into the batch, which leaves only the patches.
   return [means, deviations](Picture& picture, Random&) {

@@ -24,16 +24,16 @@ void pad_or_cut(const Padding& padding, const Border& border, Picture& picture,
 
 }  // namespace
 
-Step make_step(const transforms::Pad& pad, Setting& setting) {
+Step make_step(const transforms::Pad& pad, ImageSpec& spec) {
   const auto [left, top, right, bottom] = pad.padding;
   for (const int side : {left, top, right, bottom})
     check_range("Pad's padding", side, -kLongestSide, kLongestSide);
-  const std::optional<Size> before = setting.size;
-  setting.resize("Pad", before ? std::optional(Size{before->height + top + bottom,
-                                                    before->width + left + right})
-                               : std::nullopt);
+  const std::optional<Size> before = spec.size;
+  spec.resize("Pad", before ? std::optional(
+                                  Size{before->height + top + bottom, before->width + left + right})
+                            : std::nullopt);
   return std::bind_front(pad_or_cut, pad.padding,
-                         Border{pad.padding_mode, setting.levels_of("Pad", pad.fill)});
+                         Border{pad.padding_mode, spec.levels_of("Pad", pad.fill)});
 }
 
 }  // namespace infeed::image

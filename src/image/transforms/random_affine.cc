@@ -5,7 +5,7 @@
 
 namespace infeed::image {
 
-Step make_step(const transforms::RandomAffine& affine, Setting& setting) {
+Step make_step(const transforms::RandomAffine& affine, ImageSpec& spec) {
   check_interval("RandomAffine's degrees", affine.degrees, -kHuge, kHuge);
   check_interval("RandomAffine's scale", affine.scale, kTiny, kHuge);
   for (const auto& shear : {affine.shear_x, affine.shear_y})
@@ -13,7 +13,7 @@ Step make_step(const transforms::RandomAffine& affine, Setting& setting) {
   for (const double share : affine.translate) check_range("RandomAffine's translate", share, 0, 1);
   for (const double at : affine.center.value_or(Point{}))
     check_range("RandomAffine's center", at, -kHuge, kHuge);
-  const Sampling sampling{affine.interpolation, setting.levels_of("RandomAffine", affine.fill)};
+  const Sampling sampling{affine.interpolation, spec.levels_of("RandomAffine", affine.fill)};
   return [affine, sampling](Picture& picture, Random& random) {
     const auto shift = [&](double most) { return std::nearbyint(random.uniform(-most, most)); };
     const AffineMove move{random.uniform(affine.degrees),

@@ -32,13 +32,13 @@ void crop_at_random(const transforms::RandomCrop& crop, Picture& picture, Random
 
 }  // namespace
 
-Step make_step(const transforms::RandomCrop& crop, Setting& setting) {
-  setting.resize("RandomCrop", crop.size);
+Step make_step(const transforms::RandomCrop& crop, ImageSpec& spec) {
+  spec.resize("RandomCrop", crop.size);
   const auto [left, top, right, bottom] = crop.padding;
   for (const int side : {left, top, right, bottom})
     check_range("RandomCrop's padding", side, 0, kLongestSide);
   transforms::RandomCrop checked = crop;
-  checked.fill = setting.levels_of("RandomCrop", crop.fill);
+  checked.fill = spec.levels_of("RandomCrop", crop.fill);
   return std::bind_front(crop_at_random, checked);
 }
 

@@ -47,14 +47,14 @@ void paint_levels(const Patch& patch, Picture& picture) {
   }
 }
 
-Patch checked_paint(const std::vector<double>& values, const Setting& setting) {
+Patch checked_paint(const std::vector<double>& values, const ImageSpec& spec) {
   if (values.empty()) return {.box = {}, .deviation = {1, 1, 1}};
-  setting.check_channels("RandomErasing", values);
+  spec.check_channels("RandomErasing", values);
   Patch paint{};
-  for (int i = 0; i < setting.channels(); ++i) {
+  for (int i = 0; i < spec.channels(); ++i) {
     const double value = paint.mean[i] = values[i % values.size()];
     check_range("RandomErasing's value", value, -1e4, 1e4);
-    if (!setting.normalized && (value < 0 || value > 255 || value != std::floor(value))) {
+    if (!spec.normalized && (value < 0 || value > 255 || value != std::floor(value))) {
       fail<ConfigError>(
           "RandomErasing's value is {}, but before Normalize pixels are whole levels from 0 to "
           "255. Give it one, or put it last.",
@@ -66,17 +66,16 @@ Patch checked_paint(const std::vector<double>& values, const Setting& setting) {
 
 }  // namespace
 
-Step make_step(const transforms::RandomErasing& erasing, Setting& setting) {
+Step make_step(const transforms::RandomErasing& erasing, ImageSpec& spec) {
   check_range("RandomErasing's p", erasing.p, 0, 1);
   check_interval("RandomErasing's scale", erasing.scale, 0, 1);
   check_interval("RandomErasing's ratio", erasing.ratio, kTiny, kHuge);
-  setting.patched = setting.normalized;
-  return [erasing, paint = checked_paint(erasing.value, setting), floats = setting.normalized](
+  spec.patched = spec.normalized;
+  return [erasing, paint = checked_paint(erasing.value, spec), floats = spec.normalized](
              Picture& picture, Random& random) {
     const std::optional<Box> box = choose_box(erasing, picture.size(), random);
     const Patch patch{box.value_or(Box{}), paint.mean, paint.deviation, random.bits()};
-    if (box && !picture.is_mask())
-      floats ? picture.patches().push_back(patch) : paint_levels(patch, picture);
+    if (box) floats ? picture.patches().push_back(patch) : paint_levels(patch, picture);
   };
 }
 

@@ -32,8 +32,8 @@ Box choose_box(const transforms::RandomResizedCrop& crop, Size size, Random& ran
 
 }  // namespace
 
-Step make_step(const transforms::RandomResizedCrop& crop, Setting& setting) {
-  setting.resize("RandomResizedCrop", crop.size);
+Step make_step(const transforms::RandomResizedCrop& crop, ImageSpec& spec) {
+  spec.resize("RandomResizedCrop", crop.size);
   check_interval("RandomResizedCrop's scale", crop.scale, 0, kHuge);
   check_interval("RandomResizedCrop's ratio", crop.ratio, kTiny, kHuge);
   return [crop](Picture& picture, Random& random) {

@@ -3,15 +3,14 @@
 
 namespace infeed::image {
 
-Step make_step(const transforms::RandomRotation& rotation, Setting& setting) {
+Step make_step(const transforms::RandomRotation& rotation, ImageSpec& spec) {
   check_interval("RandomRotation's degrees", rotation.degrees, -kHuge, kHuge);
   for (const double at : rotation.center.value_or(Point{}))
     check_range("RandomRotation's center", at, -kHuge, kHuge);
-  const Sampling sampling{rotation.interpolation,
-                          setting.levels_of("RandomRotation", rotation.fill)};
-  if (rotation.expand) setting.resize("RandomRotation", std::nullopt);
+  const Sampling sampling{rotation.interpolation, spec.levels_of("RandomRotation", rotation.fill)};
+  if (rotation.expand) spec.resize("RandomRotation", std::nullopt);
   if (rotation.expand && rotation.degrees[0] < rotation.degrees[1])
-    setting.resize_at_random("RandomRotation(expand=True)");
+    spec.resize_at_random("RandomRotation(expand=True)");
   return [rotation, sampling](Picture& picture, Random& random) {
     rotate(picture, random.uniform(rotation.degrees), rotation.center,
            rotation.expand ? Frame::kExpanded : Frame::kKept, sampling);

@@ -25,9 +25,9 @@ Size with_shorter_side(Size size, std::int64_t shorter, std::optional<int> max_s
 
 }  // namespace
 
-Step make_step(const transforms::Resize& resize, Setting& setting) {
+Step make_step(const transforms::Resize& resize, ImageSpec& spec) {
   if (const Size* size = std::get_if<Size>(&resize.size)) {
-    setting.resize("Resize", *size);
+    spec.resize("Resize", *size);
     if (resize.max_size)
       fail<ConfigError>(
           "Resize takes max_size only where its size is one number, the shorter side.");
@@ -41,7 +41,7 @@ Step make_step(const transforms::Resize& resize, Setting& setting) {
     fail<ConfigError>("Resize's max_size ({}) must be larger than its size ({}).", *resize.max_size,
                       shorter);
   }
-  setting.resize("Resize", std::nullopt);
+  spec.resize("Resize", std::nullopt);
   return [resize, shorter](Picture& picture, Random&) {
     picture.resize(with_shorter_side(picture.size(), shorter, resize.max_size),
                    resize.interpolation);

@@ -8,8 +8,8 @@ namespace infeed {
 
 std::string RemoteObject::path() const { return bucket->origin() + (key.empty() ? "" : "/") + key; }
 
-Stamp RemoteObject::stamp() const {
-  return make_key(size, hash(version), hash(without_signature(query)));
+Version RemoteObject::version() const {
+  return make_key(size, hash(revision), hash(without_signature(query)));
 }
 
 void Bucket::fail_with(const Response& response) const {

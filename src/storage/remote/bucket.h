@@ -20,14 +20,14 @@ struct RemoteObject {
 
   // For messages and names. It holds no secret.
   std::string path() const;
-  Stamp stamp() const;
+  Version version() const;
 
   std::shared_ptr<const Bucket> bucket;
   std::string key;
   std::string query{};
   std::int64_t size = kFolder;
-  std::string version{};  // An ETag, a generation or a date.
-  std::string head{};     // Its first bytes, if they are at hand.
+  std::string revision{};  // An ETag, a generation or a date.
+  std::string head{};      // Its first bytes, if they are at hand.
 };
 
 // One page of a listing.
@@ -35,7 +35,7 @@ struct Page {
   struct Item {
     std::string key;
     std::int64_t size;
-    std::string version;
+    std::string revision;
   };
 
   std::vector<Item> items;
@@ -56,7 +56,7 @@ class Bucket {
 
   virtual Request to_read(const RemoteObject& object) const = 0;
   virtual Request to_write(const RemoteObject& object, std::string content) const = 0;
-  virtual std::string version_in(const Response& response) const = 0;
+  virtual std::string revision_in(const Response& response) const = 0;
 
   virtual bool can_list() const { return true; }
   virtual Request to_list(const std::string& prefix, bool one_level,
@@ -75,7 +75,7 @@ class Bucket {
   // The service's own word for what went wrong. The rest of its answer may repeat secrets.
   virtual std::string code_in(const Response& /*response*/) const { return ""; }
 
-  const Patience patience_ = Patience::from_environment();
+  const RetryPolicy retry_policy_ = RetryPolicy::from_environment();
 
  private:
   std::string origin_;

@@ -18,29 +18,29 @@ namespace infeed {
 Credentials FreshCredentials::get() const {
   constexpr double kMargin = 300;  // Longer than a request is retried for.
   constexpr double kSecondsAfterFailure = 10;
-  Kept& kept = *kept_.operator->();
-  const std::scoped_lock lock(kept.mutex);
+  Cached& cached = *cached_.operator->();
+  const std::scoped_lock lock(cached.mutex);
   const double now = seconds_now();
-  if (now < kept.renew_at && !kept.failure.empty()) throw StorageError(kept.failure);
-  if (now < kept.renew_at) return kept.credentials;
-  kept.failure.clear();
+  if (now < cached.renew_at && !cached.failure.empty()) throw StorageError(cached.failure);
+  if (now < cached.renew_at) return cached.credentials;
+  cached.failure.clear();
   try {
     Credentials found = find_();
-    if (found.origin.empty() && !kept.credentials.origin.empty())
-      fail_credentials(kept.credentials.origin, "it no longer answers");
+    if (found.origin.empty() && !cached.credentials.origin.empty())
+      fail_credentials(cached.credentials.origin, "it no longer answers");
     if ((found.token + found.access_key).find_first_of("\r\n") != std::string::npos)
       fail_credentials(found.origin, "they hold a line break");
-    kept.expires_at = now + found.seconds_left;
-    kept.credentials = std::move(found);
+    cached.expires_at = now + found.seconds_left;
+    cached.credentials = std::move(found);
   } catch (const StorageError& error) {
-    if (now >= kept.expires_at) {
-      kept.failure = error.what();
-      kept.renew_at = seconds_now() + kSecondsAfterFailure;
+    if (now >= cached.expires_at) {
+      cached.failure = error.what();
+      cached.renew_at = seconds_now() + kSecondsAfterFailure;
       throw;
     }
   }
-  kept.renew_at = std::max({kept.expires_at - kMargin, (now + kept.expires_at) / 2, now + 1});
-  return kept.credentials;
+  cached.renew_at = std::max({cached.expires_at - kMargin, (now + cached.expires_at) / 2, now + 1});
+  return cached.credentials;
 }
 
 Settings Settings::of_json(const std::string& json, const std::string& origin) {
@@ -80,7 +80,7 @@ std::string required_content_of(const std::string& path) {
 
 std::string answer_to(Request request, const std::string& origin) {
   request.first_contact = true;
-  request.patience = kWithTokenServers;
+  request.retry_policy = kWithTokenServers;
   const Response response = perform(std::move(request));
   if (!response.ok()) fail_credentials(origin, response.describe());
   return response.body;
@@ -104,7 +104,7 @@ Settings ask_python_library(std::string_view cloud, const std::string& origin) {
     quoted += letter == '\'' ? R"('\'')" : std::string(1, letter);
   // The Python beside the command need not have the package.
   const std::string output = output_of(
-      fmt::format("'{}' -m infeed._cloud_credentials {} 2>/dev/null || true", quoted, cloud),
+      fmt::format("'{}' -m infeed._data.cloud_credentials {} 2>/dev/null || true", quoted, cloud),
       origin);
   if (output.empty()) return {};
   const Settings answer = Settings::of_json(output, origin);
@@ -115,7 +115,7 @@ Settings ask_python_library(std::string_view cloud, const std::string& origin) {
 Request to_metadata_server(std::string url, std::string header) {
   return {.url = std::move(url),
           .headers = {std::move(header)},
-          .patience = {.retry_seconds = 0.5, .stall_seconds = 1},
+          .retry_policy = {.retry_seconds = 0.5, .stall_seconds = 1},
           .skips_proxy = true};
 }
 

@@ -14,7 +14,7 @@
 // What the clouds' ways to credentials share. No message here holds a secret.
 namespace infeed {
 
-inline constexpr Patience kWithTokenServers{.retry_seconds = 15};
+inline constexpr RetryPolicy kWithTokenServers{.retry_seconds = 15};
 
 struct Credentials {
   std::string origin{};  // For messages. Empty if none were found, as will do for a public bucket.
@@ -32,7 +32,7 @@ class FreshCredentials {
   Credentials get() const;
 
  private:
-  struct Kept {
+  struct Cached {
     std::mutex mutex;
     Credentials credentials;
     double renew_at = 0;
@@ -41,7 +41,7 @@ class FreshCredentials {
   };
 
   std::function<Credentials()> find_;
-  PerProcess<Kept> kept_;
+  PerProcess<Cached> cached_;
 };
 
 // Names and their values, with an empty one for any other name.
@@ -61,8 +61,8 @@ std::string required_content_of(const std::string& path);
 std::string answer_to(Request request, const std::string& origin);
 std::string output_of(const std::string& command, const std::string& origin);
 
-// What a cloud's own Python library finds, as python/infeed/_cloud_credentials.py words it. It is
-// empty if that library is not installed, or finds nothing. Throws StorageError.
+// What a cloud's own Python library finds, as python/infeed/_data/cloud_credentials.py words it. It
+// is empty if that library is not installed, or finds nothing. Throws StorageError.
 Settings ask_python_library(std::string_view cloud, const std::string& origin);
 
 // For a server that is there only on a cloud's own machines, so that elsewhere it costs a second.

@@ -16,7 +16,7 @@ constexpr std::int64_t kLargestRequest = 8 << 20;
 constexpr std::int64_t kGapWorthReading = 8 << 10;
 
 std::uint64_t identity_of(const RemoteObject& object) {
-  return hash(object.path(), object.stamp());
+  return hash(object.path(), object.version());
 }
 
 // The downloads of a process that someone still holds.
@@ -84,17 +84,18 @@ Bytes Download::wait() const {
   const Response& response = exchange_.wait();
   const RemoteObject& object = *extent_.object;
   const std::optional<ContentRange> told = ContentRange::in(response);
-  const std::string version = object.bucket->version_in(response);
+  const std::string revision = object.bucket->revision_in(response);
   const bool answered = response.ok() || response.ignored_range;
   const bool other_version =
-      !version.empty() && !object.version.empty() && version != object.version;
+      !revision.empty() && !object.revision.empty() && revision != object.revision;
   if (response.status == 412 || response.status == 416 ||
       (answered && (other_version || (told && told->total != object.size)))) {
     fail<StorageError>("the object has been replaced since it was opened. Open the data set again");
   }
   if (!answered) object.bucket->fail_with(response);
-  const bool placed = told ? told->range.offset == range().offset : range().size == object.size;
-  if (response.ignored_range || !placed || std::ssize(response.body) != range().size)
+  const bool starts_right =
+      told ? told->range.offset == range().offset : range().size == object.size;
+  if (response.ignored_range || !starts_right || std::ssize(response.body) != range().size)
     fail_without_ranges();
   return as_bytes(response.body);
 }

@@ -43,16 +43,17 @@ std::vector<RemoteObject> matches_of(const RemoteObject& glob) {
   const std::string prefix = glob.key.substr(0, glob.key.find_first_of("*?[\\"));
   const bool deep = glob.key.find('/', prefix.size()) != std::string::npos;
   std::map<std::string, RemoteObject> found;
-  const auto consider = [&](const std::string& key, std::int64_t size, const std::string& version) {
+  const auto consider = [&](const std::string& key, std::int64_t size,
+                            const std::string& revision) {
     if (matches(pattern, parts_of(key)))
-      found.emplace(key, RemoteObject{glob.bucket, key, "", size, version});
+      found.emplace(key, RemoteObject{glob.bucket, key, "", size, revision});
   };
   std::set<std::string> folders;
   list_objects(*glob.bucket, prefix, deep ? Depth::kAll : Depth::kOneLevel, [&](const Page& page) {
     for (const std::string& folder : page.folders)
       folders.insert(folder.substr(0, folder.size() - 1));
-    for (const auto& [key, size, version] : page.items) {
-      if (!key.ends_with('/')) consider(key, size, version);
+    for (const auto& [key, size, revision] : page.items) {
+      if (!key.ends_with('/')) consider(key, size, revision);
       for (std::size_t at = prefix.size(); (at = key.find('/', at)) != std::string::npos; ++at)
         folders.insert(key.substr(0, at));
     }
@@ -66,7 +67,7 @@ std::vector<RemoteObject> matches_of(const RemoteObject& glob) {
   return objects;
 }
 
-// One request tells an object's size, version and first bytes, and that its server gives ranges.
+// One request tells an object's size, ETag and first bytes, and that its server gives ranges.
 // Unlike a HEAD, it works with a signed URL.
 class Probe {
  public:
@@ -103,7 +104,7 @@ class Probe {
     if (response.status == 206 && (!told || told->range.offset != 0)) fail_without_ranges();
     object_.head = response.ok() ? response.body : "";
     object_.size = told ? told->total : std::ssize(object_.head);
-    if (object_.version.empty()) object_.version = object_.bucket->version_in(response);
+    if (object_.revision.empty()) object_.revision = object_.bucket->revision_in(response);
     return object_;
   }
 

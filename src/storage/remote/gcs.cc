@@ -33,7 +33,7 @@ class Gcs final : public Bucket {
   Request to_read(const RemoteObject& object) const override {
     Request request =
         about(fmt::format("/download{}/{}?{}", objects_, percent_encoded(object.key),
-                          form_of({{"alt", "media"}, {"ifGenerationMatch", object.version}})));
+                          form_of({{"alt", "media"}, {"ifGenerationMatch", object.revision}})));
     request.headers.emplace_back("Accept-Encoding: gzip");
     return request;
   }
@@ -47,7 +47,7 @@ class Gcs final : public Bucket {
     return request;
   }
 
-  std::string version_in(const Response& response) const override {
+  std::string revision_in(const Response& response) const override {
     return response.header("x-goog-generation");
   }
 
@@ -88,7 +88,7 @@ class Gcs final : public Bucket {
   }
 
   Request about(const std::string& target) const {
-    Request request{.url = endpoint_ + target, .patience = patience_};
+    Request request{.url = endpoint_ + target, .retry_policy = retry_policy_};
     if (const std::string token = credentials_.get().token; !token.empty())
       request.headers.push_back("Authorization: Bearer " + token);
     return request;

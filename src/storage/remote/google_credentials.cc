@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <nlohmann/json.hpp>
 
 #include "base/bytes.h"
 #include "base/environment.h"
@@ -48,12 +49,13 @@ std::string signature_of(std::string_view text, const std::string& pem, const st
 std::string signed_claims(const Settings& key, const std::string& audience,
                           const std::string& origin) {
   const std::time_t now = std::time(nullptr);
-  const std::string claims =
-      fmt::format(R"({{"iss":"{}","aud":"{}","iat":{},"exp":{},)"
-                  R"("scope":"https://www.googleapis.com/auth/devstorage.read_write"}})",
-                  made_legal(key["client_email"]), made_legal(audience), now, now + kTokenSeconds);
+  const nlohmann::json claims{{"iss", key["client_email"]},
+                              {"aud", audience},
+                              {"iat", now},
+                              {"exp", now + kTokenSeconds},
+                              {"scope", "https://www.googleapis.com/auth/devstorage.read_write"}};
   const std::string text =
-      base64_for_urls(R"({"alg":"RS256","typ":"JWT"})") + "." + base64_for_urls(claims);
+      base64_for_urls(R"({"alg":"RS256","typ":"JWT"})") + "." + base64_for_urls(claims.dump());
   return text + "." + base64_for_urls(signature_of(text, key["private_key"], origin));
 }
 
@@ -104,7 +106,7 @@ Credentials from_machine() {
   // In a new pod on GKE, the server takes some seconds to come up.
   if (variable({"GCE_METADATA_HOST"}) ||
       content_of("/sys/class/dmi/id/product_name").value_or("").starts_with("Google"))
-    request.patience = kWithTokenServers;
+    request.retry_policy = kWithTokenServers;
   const Response response = perform(request);
   if (response.header("metadata-flavor") != "Google" || response.status == 404) return {};
   const std::string origin = "the machine's service account";

@@ -19,9 +19,9 @@ double seconds_in(const char* name, double otherwise) {
 
 }  // namespace
 
-Patience Patience::from_environment() {
-  return {seconds_in("INFEED_RETRY_SECONDS", Patience().retry_seconds),
-          seconds_in("INFEED_STALL_SECONDS", Patience().stall_seconds)};
+RetryPolicy RetryPolicy::from_environment() {
+  return {seconds_in("INFEED_RETRY_SECONDS", RetryPolicy().retry_seconds),
+          seconds_in("INFEED_STALL_SECONDS", RetryPolicy().stall_seconds)};
 }
 
 std::string Response::header(const std::string& name) const {

@@ -13,8 +13,8 @@
 namespace infeed {
 
 // INFEED_RETRY_SECONDS and INFEED_STALL_SECONDS. Throws ConfigError.
-struct Patience {
-  static Patience from_environment();
+struct RetryPolicy {
+  static RetryPolicy from_environment();
 
   double retry_seconds = 120;  // From the first failure of a request to giving up.
   double stall_seconds = 10;   // Without a byte, after which an attempt has failed.
@@ -35,7 +35,7 @@ struct Request {
   std::optional<std::string> body{};
   std::optional<ByteRange> range{};
   std::optional<AwsSigner> aws_signer{};  // Each attempt is signed anew, with its own time.
-  Patience patience{};
+  RetryPolicy retry_policy{};
   bool follows_redirects = false;  // Only for a request with no secret among its headers.
   bool first_contact = false;      // Gives up sooner on a host that is not there.
   bool skips_proxy = false;

@@ -14,10 +14,10 @@ namespace infeed {
 class RemoteShard final : public StoredShard {
  public:
   explicit RemoteShard(std::shared_ptr<const RemoteObject> object)
-      : StoredShard(object->path()), object_(std::move(object)), stamp_(object_->stamp()) {}
+      : StoredShard(object->path()), object_(std::move(object)), version_(object_->version()) {}
 
   std::int64_t size() const override { return object_->size; }
-  Stamp stamp() const override { return stamp_; }
+  Version version() const override { return version_; }
   std::string canonical_path() const override { return path(); }
   void verify() const override {}
 
@@ -27,7 +27,7 @@ class RemoteShard final : public StoredShard {
 
  private:
   std::shared_ptr<const RemoteObject> object_;
-  Stamp stamp_;
+  Version version_;
 };
 
 // For one thread that goes through an object from front to back. It keeps large reads under way.

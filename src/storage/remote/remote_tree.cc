@@ -15,7 +15,7 @@ class RemoteTree final : public Tree {
   explicit RemoteTree(RemoteObjects tops) : tops_(std::move(tops)) {
     for (const auto& top : tops_) {
       if (top->size != RemoteObject::kFolder) {
-        add(*top, {top->key, top->size, top->version});
+        add(*top, {top->key, top->size, top->revision});
         continue;
       }
       folders_.insert(top->path());
@@ -62,14 +62,14 @@ class RemoteTree final : public Tree {
     return listing;
   }
 
-  Stamp read(const std::string& path, std::int64_t max_bytes, ByteBuffer& out) const override {
+  Version read(const std::string& path, std::int64_t max_bytes, ByteBuffer& out) const override {
     const auto object = object_at(path);
     check_image_bytes(object->size, max_bytes);
     read_object(object, 0, out.reset(object->size));
-    return object->stamp();
+    return object->version();
   }
 
-  Stamp stamp(const std::string& path) const override { return object_at(path)->stamp(); }
+  Version version(const std::string& path) const override { return object_at(path)->version(); }
 
   bool is_remote() const override { return true; }
 
@@ -82,7 +82,7 @@ class RemoteTree final : public Tree {
   struct Entry {
     const RemoteObject* top;
     std::int64_t size;
-    std::size_t text;  // Where its path is, and then its version.
+    std::size_t text;  // Where its path is, and then its revision.
     std::uint32_t path_bytes;
     std::uint32_t version_bytes;
   };
@@ -90,8 +90,8 @@ class RemoteTree final : public Tree {
   void add(const RemoteObject& top, const Page::Item& item) {
     const std::string path = fmt::format("{}/{}", top.bucket->origin(), item.key);
     entries_.push_back({&top, item.size, texts_.size(), static_cast<std::uint32_t>(path.size()),
-                        static_cast<std::uint32_t>(item.version.size())});
-    (texts_ += path) += item.version;
+                        static_cast<std::uint32_t>(item.revision.size())});
+    (texts_ += path) += item.revision;
   }
 
   std::string_view path_of(const Entry& entry) const {

@@ -22,7 +22,7 @@ class S3 final : public Bucket {
 
   Request to_read(const RemoteObject& object) const override {
     Request request = about(percent_encoded(object.key, "/"));
-    if (!object.version.empty()) request.headers.push_back("If-Match: " + object.version);
+    if (!object.revision.empty()) request.headers.push_back("If-Match: " + object.revision);
     return request;
   }
 
@@ -34,7 +34,7 @@ class S3 final : public Bucket {
     return request;
   }
 
-  std::string version_in(const Response& response) const override {
+  std::string revision_in(const Response& response) const override {
     return quoted(response.header("etag"));
   }
 
@@ -108,7 +108,8 @@ class S3 final : public Bucket {
     std::unique_lock lock(guard_->mutex);
     const std::string region = region_;
     lock.unlock();
-    Request request{.url = fmt::format("{}/{}", address_in(region), target), .patience = patience_};
+    Request request{.url = fmt::format("{}/{}", address_in(region), target),
+                    .retry_policy = retry_policy_};
     const Credentials credentials = credentials_.get();
     if (!credentials.origin.empty())
       request.aws_signer = {credentials.access_key, credentials.secret_key, credentials.token,

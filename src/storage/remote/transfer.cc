@@ -74,7 +74,7 @@ Transfer::Transfer(Request request, std::weak_ptr<bool> wanted)
 bool Transfer::has_stalled(double now) const {
   const double sending =
       request_.body ? static_cast<double>(request_.body->size()) / kSlowestUpload : 0;
-  return now - last_progress_ > request_.patience.stall_seconds + sending;
+  return now - last_progress_ > request_.retry_policy.stall_seconds + sending;
 }
 
 CURL* Transfer::begin_attempt() {
@@ -187,7 +187,7 @@ std::optional<double> Transfer::end_attempt(CURLcode code) {
   if (is_worth_retrying(code)) {
     const double now = seconds_now();
     const double spent = now - first_failure_.emplace(first_failure_.value_or(now));
-    double left = request_.patience.retry_seconds - spent;
+    double left = request_.retry_policy.retry_seconds - spent;
     if (request_.first_contact && is_absent(code))
       left = std::min(left, kSecondsForAbsentHost - spent);
     const double backoff = std::min(std::ldexp(kFirstPause, attempts_ - 1), kLongestPause);

@@ -1,12 +1,14 @@
 #include "storage/remote/url.h"
 
+#include <curl/curl.h>
+
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <charconv>
-#include <optional>
+#include <cstring>
 
 #include "base/fail.h"
+#include "base/handle.h"
 #include "base/words.h"
 
 namespace infeed {
@@ -14,13 +16,19 @@ namespace {
 
 bool is_plain(unsigned char letter) { return letter < 0x80 && std::isalnum(letter) != 0; }
 
-// The byte that the text begins with, if that is a %XX.
-std::optional<char> escape_in(std::string_view text) {
-  unsigned byte = 0;
-  if (text.size() < 3 || text[0] != '%') return std::nullopt;
-  const char* end = text.data() + 3;
-  if (std::from_chars(text.data() + 1, end, byte, 16).ptr != end) return std::nullopt;
-  return static_cast<char>(byte);
+std::string owned(char* text) {
+  const Handle<char, curl_free> owner(text);
+  return text != nullptr ? text : "";
+}
+
+// Splits "user:password@host:port". Gives whether it is valid.
+bool split_authority(std::string_view authority, Url& url) {
+  const std::size_t at = authority.rfind('@') + 1;  // People leave one unescaped in a password.
+  url.login = authority.substr(0, std::max<std::size_t>(at, 1) - 1);
+  url.host = authority.substr(at);
+  const Handle<CURLU, curl_url_cleanup> parsed(curl_url());
+  return percent_encoded(url.host, ":[]") == url.host &&
+         curl_url_set(parsed.get(), CURLUPART_URL, url.origin().c_str(), 0) == CURLUE_OK;
 }
 
 }  // namespace
@@ -44,15 +52,8 @@ Url::Url(std::string_view text) : scheme(lower_case(text.substr(0, text.find(':'
   }
   host = text.substr(0, text.find('/'));
   key = text.substr(std::min(host.size() + 1, text.size()));
-  if (const std::size_t at = host.rfind('@'); is_web() && at != std::string::npos) {
-    login = host.substr(0, at);
-    host.erase(0, at + 1);
-  }
-  // What follows a colon is a password with a slash in it, unless it is a port.
-  const std::size_t colon = host.find(':', host.starts_with('[') ? host.find(']') : 0);
-  const bool has_password = colon != std::string::npos &&
-                            host.find_first_not_of("0123456789", colon + 1) != std::string::npos;
-  if (host.empty() || has_password || percent_encoded(host, is_web() ? ":[]" : "") != host) {
+  if (host.empty() || (is_web() ? !split_authority(text.substr(0, host.size()), *this)
+                                : percent_encoded(host) != host)) {
     fail<ConfigError>("A {}:// URL has no valid {} after its slashes. Correct it.", scheme,
                       is_web() ? "host" : "bucket");
   }
@@ -85,32 +86,27 @@ std::string without_signature(std::string_view query) {
 
 std::string percent_encoded(std::string_view text, std::string_view kept) {
   std::string encoded;
-  for (const char letter : text) {
-    if (is_plain(letter) || std::string_view("-._~").find(letter) != std::string_view::npos ||
-        kept.find(letter) != std::string_view::npos) {
-      encoded += letter;
-    } else {
-      encoded += fmt::format("%{:02X}", static_cast<unsigned char>(letter));
-    }
+  while (!text.empty()) {
+    const std::string_view run = text.substr(0, text.find_first_of(kept));
+    if (!run.empty())
+      encoded += owned(curl_easy_escape(nullptr, run.data(), static_cast<int>(run.size())));
+    encoded += text.substr(run.size(), 1);
+    text.remove_prefix(std::min(run.size() + 1, text.size()));
   }
   return encoded;
 }
 
 std::string made_legal(std::string_view text) {
-  std::string legal;
-  for (; !text.empty(); text.remove_prefix(1))
-    legal += escape_in(text) ? "%" : percent_encoded(text.substr(0, 1), "/?:@!$&'()*+,;=");
+  std::string legal = percent_encoded(text, "/?:@!$&'()*+,;=%");
+  for (std::size_t at = 0; (at = legal.find('%', at)) != std::string::npos; ++at) {
+    if (std::strspn(&legal[at + 1], "0123456789abcdefABCDEF") < 2) legal.insert(at + 1, "25");
+  }
   return legal;
 }
 
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  while (!text.empty()) {
-    const std::optional<char> escaped = escape_in(text);
-    decoded += escaped.value_or(text[0] == '+' ? ' ' : text[0]);
-    text.remove_prefix(escaped ? 3 : 1);
-  }
-  return decoded;
+std::string percent_decoded(std::string text) {
+  std::ranges::replace(text, '+', ' ');
+  return owned(curl_easy_unescape(nullptr, text.c_str(), 0, nullptr));
 }
 
 std::string form_of(std::initializer_list<std::pair<std::string_view, std::string_view>> values) {

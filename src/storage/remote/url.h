@@ -37,7 +37,7 @@ std::string percent_encoded(std::string_view text, std::string_view kept = "");
 std::string made_legal(std::string_view text);
 
 // Of a form's value, where a plus is a space.
-std::string percent_decoded(std::string_view text);
+std::string percent_decoded(std::string text);
 
 // "a=1&b=2", without those whose values are empty.
 std::string form_of(std::initializer_list<std::pair<std::string_view, std::string_view>> values);

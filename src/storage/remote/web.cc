@@ -26,7 +26,7 @@ class WebServer final : public Bucket {
     return request;
   }
 
-  std::string version_in(const Response& response) const override {
+  std::string revision_in(const Response& response) const override {
     const std::string tag = response.header("etag");
     return tag.empty() ? response.header("last-modified") : tag;
   }
@@ -49,7 +49,7 @@ class WebServer final : public Bucket {
     return {.url = fmt::format("{}://{}{}/{}{}{}", url_.scheme, login_, url_.host,
                                made_legal(object.key), object.query.empty() ? "" : "?",
                                made_legal(object.query)),
-            .patience = patience_};
+            .retry_policy = retry_policy_};
   }
 
   std::string access_advice() const override {

@@ -41,9 +41,9 @@ TEST_F(Jpeg, CoefficientsOfRealFilesEqualLibjpegs) {
     for (const auto& path : test::shared_files(folder)) {
       const test::File file = test::read(path);
       if (file[0] != 0xFF || path.filename() == "monkey12.jpg") continue;
-      const StagedImage form = decode(file);
-      if (form.header().encoding != Encoding::kCoefficients) continue;
-      EXPECT_TRUE(test::coefficients_of(form) == test::coefficients_by_libjpeg(file)) << path;
+      const StagedImage staged = decode(file);
+      if (staged.header().encoding != Encoding::kCoefficients) continue;
+      EXPECT_TRUE(test::coefficients_of(staged) == test::coefficients_by_libjpeg(file)) << path;
       ++compared;
     }
   }

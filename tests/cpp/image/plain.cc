@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "image/fast_form.h"
+#include "image/coefficients.h"
 #include "support/jpegs.h"
 
 namespace infeed::test {

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <numeric>
+
 #include "base/tensors.h"
 #include "image/chain.h"
 #include "image/kernels/mix.h"
@@ -55,20 +57,29 @@ Canvas noise(Size size, int channels, Random& random) {
 }
 
 // With a new Picture, whose buffers are just large enough for ASan to see a stray byte.
-std::vector<std::byte> result_of(const Chain& chain, StagedImage source, std::uint64_t key,
-                                 bool as_mask = false) {
-  const auto picture = std::make_unique<Picture>();
-  PictureOptions options = chain.picture_options();
-  if (as_mask) options.label_fill = label_bytes(255);
-  picture->open(source, options);
+std::unique_ptr<Picture> transformed(const Chain& chain, StagedImage source, std::uint64_t key) {
+  auto picture = std::make_unique<Picture>();
+  picture->open(source, chain.picture_options());
   Random random(key);
   chain.apply(*picture, random);
-  const std::size_t pixels =
-      static_cast<std::size_t>(picture->size().height) * picture->size().width;
-  std::vector<std::byte> out(pixels *
-                             (as_mask ? 4 : options.channels * size_of(chain.format().dtype)));
-  as_mask ? emit_labels(picture->pixels(), DType::kInt32, out.data())
-          : picture->write(chain.format(), out.data());
+  return picture;
+}
+
+std::vector<std::byte> result_of(const Chain& chain, StagedImage source, std::uint64_t key) {
+  const auto picture = transformed(chain, source, key);
+  std::vector<std::byte> out(size_of(chain.format().dtype) * picture->size().height *
+                             picture->size().width * chain.picture_options().channels);
+  picture->write(chain.format(), out.data());
+  return out;
+}
+
+std::vector<std::int32_t> mask_under(const Geometry& geometry, StagedImage mask) {
+  const auto picture = std::make_unique<Picture>();
+  picture->open(mask, {.channels = PictureOptions::kOwnPlanes});
+  geometry.apply(*picture, label_bytes(255));
+  std::vector<std::int32_t> out(static_cast<std::size_t>(picture->size().height) *
+                                picture->size().width);
+  emit_labels(picture->pixels(), DType::kInt32, reinterpret_cast<std::byte*>(out.data()));
   return out;
 }
 
@@ -91,7 +102,8 @@ TEST(Transforms, TakeADotAndASliver) {
       const std::uint64_t key = random.bits();
       const std::size_t pixels = result_of(chain, coefficients, key).size() / 3;
       EXPECT_GT(pixels, 0);
-      EXPECT_EQ(result_of(chain, grey.image(), key, /*as_mask=*/true).size() / 4, pixels);
+      EXPECT_EQ(mask_under(transformed(chain, coefficients, key)->geometry(), grey.image()).size(),
+                pixels);
       EXPECT_EQ(result_of(chain, grey.image(), key).size() / 3, pixels);
     }
   }
@@ -111,6 +123,38 @@ TEST(Transforms, AnyChainGivesTheSameBytesOnEveryTarget) {
         noise({1 + random.below(40), 1 + random.below(70)}, random.chance(0.2) ? 1 : 3, random);
     expect_alike_on_every_target(Chain(field), source.image(), seed);
   }
+}
+
+TEST(Geometry, MapsEachPixelToWhereItsMaskShowsIt) {
+  constexpr int kWidth = 15;
+  std::vector<std::uint8_t> numbers(13 * kWidth);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  Canvas mask;
+  mask.set_array(numbers, std::array<std::int64_t, 2>{13, kWidth}, {});
+  const std::vector<T::Transform> moves{
+      T::RandomHorizontalFlip{},    T::RandomVerticalFlip{},
+      T::Pad{{9, 3, 0, 5}},         T::RandomCrop{.size = {150, 170}, .pad_if_needed = true},
+      T::Resize{Size{140, 190}},    T::RandomRotation{{-180, 180}},
+      T::RandomPerspective{0.2, 1}, T::RandomAffine{{-30, 30}, {0.1, 0.1}, {0.9, 1.2}, {-9, 9}}};
+  int checked = 0;
+  for (int seed = 0; seed < 100; ++seed) {
+    Random random(make_key(seed));
+    Image field{.transforms = {T::Resize{Size{156, 180}}}};
+    for (int i = 0; i < 2; ++i) field.transforms.push_back(moves[random.below(moves.size())]);
+    const auto picture = transformed(Chain(field), mask.image(), seed);
+    const auto [height, width] = picture->size();
+    const std::vector<std::int32_t> moved = mask_under(picture->geometry(), mask.image());
+    for (const int number : numbers) {
+      const int row = number / kWidth;
+      const auto [x, y] = picture->geometry().map({number % kWidth + 0.5, row + 0.5});
+      if (x < 0 || y < 0 || x >= width || y >= height) continue;
+      const int label = moved[static_cast<int>(y) * width + static_cast<int>(x)];
+      if (label == 255) continue;  // An earlier move has cut it off.
+      ASSERT_EQ(label, number) << seed;
+      ++checked;
+    }
+  }
+  EXPECT_GT(checked, 100 * numbers.size() / 2);
 }
 
 TEST(Transforms, MixingGivesTheSameBytesOnEveryTarget) {

@@ -28,10 +28,10 @@ std::string text_at(const Area& area, std::int64_t record) {
 
 TEST_F(Staging, AnEntryIsReplacedOnlyByOneOfAnotherStamp) {
   const auto area = join();
-  area->put(3, {Kept::kForm, 1, as_bytes("first")});
-  area->put(3, {Kept::kForm, 1, as_bytes("again")});
+  area->put(3, {EntryKind::kDecoded, 1, as_bytes("first")});
+  area->put(3, {EntryKind::kDecoded, 1, as_bytes("again")});
   EXPECT_EQ(text_at(*area, 3), "first");
-  area->put(3, {Kept::kForm, 2, as_bytes("edited")});
+  area->put(3, {EntryKind::kDecoded, 2, as_bytes("edited")});
   EXPECT_EQ(text_at(*area, 3), "edited");
   EXPECT_EQ(text_at(*area, 4), "nothing");
 }
@@ -39,7 +39,7 @@ TEST_F(Staging, AnEntryIsReplacedOnlyByOneOfAnotherStamp) {
 TEST_F(Staging, IsSharedByNameAndGoesWithItsLastUser) {
   auto first = join();
   auto second = join();
-  first->put(0, {Kept::kForm, 1, as_bytes("shared")});
+  first->put(0, {EntryKind::kDecoded, 1, as_bytes("shared")});
   EXPECT_EQ(text_at(*second, 0), "shared");
   EXPECT_EQ(text_at(*join("other"), 0), "nothing");
   first.reset();
@@ -57,7 +57,7 @@ TEST_F(Staging, RacingWritersLeaveOnlyWholeEntries) {
   for (int writer = 0; writer < 4; ++writer) {
     writers.emplace_back([&] {
       for (int record = 0; record < 500; ++record) {
-        area->put(record, {Kept::kForm, 1, as_bytes(text(record))});
+        area->put(record, {EntryKind::kDecoded, 1, as_bytes(text(record))});
         ASSERT_EQ(text_at(*area, record), text(record));
       }
     });
@@ -69,7 +69,7 @@ TEST_F(Staging, AreasOfOneSizeShareIt) {
   const auto training = join("training");
   const auto validation = join("validation");
   Budget first(*training, kSize, 0, {.world_size = 1});
-  training->put(0, {Kept::kForm, 1, test::File(600'000)});
+  training->put(0, {EntryKind::kDecoded, 1, test::File(600'000)});
   first.record_growth();
   EXPECT_EQ(Budget(*validation, kSize, 0, {.world_size = 1}).room(), kSize - Area::cost(600'000));
   EXPECT_EQ(Budget(*validation, kSize + 1, 0, {.world_size = 1}).room(), kSize + 1);
@@ -77,10 +77,10 @@ TEST_F(Staging, AreasOfOneSizeShareIt) {
 
 struct Tally {
   int sources = 0;
-  int forms = 0;
+  int decoded = 0;
 };
 
-// Of 1,000 records, whose forms are twice their sources' size.
+// Of 1,000 records, whose decoded entries are twice their sources' size.
 Tally fill(std::int64_t room, double read_seconds, double decode_seconds) {
   Admission admission;
   Random random(1);
@@ -90,18 +90,20 @@ Tally fill(std::int64_t room, double read_seconds, double decode_seconds) {
                                         decode_seconds * random.uniform(0.5, 1.5)},
                                        room, left);
     if (!kept) continue;
-    ++(kept == Kept::kForm ? tally.forms : tally.sources);
-    room -= kept == Kept::kForm ? 2000 : 1000;
+    ++(kept == EntryKind::kDecoded ? tally.decoded : tally.sources);
+    room -= kept == EntryKind::kDecoded ? 2000 : 1000;
   }
   EXPECT_GE(room, 0);
   return tally;
 }
 
-TEST(Admission, KeepsEveryFormWhereAllFit) { EXPECT_EQ(fill(2'100'000, 1e-2, 1e-3).forms, 1000); }
+TEST(Admission, KeepsAllDecodedWhereAllFit) {
+  EXPECT_EQ(fill(2'100'000, 1e-2, 1e-3).decoded, 1000);
+}
 
 TEST(Admission, SpendsHalfTheRoomOnFormsWhereReadsAreQuick) {
   const Tally tally = fill(1'000'000, 1e-5, 1e-3);
-  EXPECT_GE(tally.forms, 490);
+  EXPECT_GE(tally.decoded, 490);
   EXPECT_LE(tally.sources, 2);
 }
 

@@ -19,12 +19,12 @@ class StageFiles : public testing::Test {
   }
 
   // Fails the test at a wrong one.
-  int hits(std::uint64_t stamp = 9, const char* name = "name") const {
+  int hits(std::uint64_t version = 9, const char* name = "name") const {
     StageFile file(folder_.path(), "title", name);
     int count = 0;
     for (int key = 0; key < kEntries; ++key) {
       ByteBuffer out;
-      if (!file.read(key, stamp, out)) continue;
+      if (!file.read(key, version, out)) continue;
       EXPECT_EQ(as_text(out.view()), text_of(key));
       ++count;
     }
@@ -35,13 +35,13 @@ class StageFiles : public testing::Test {
   template <class Harm, class Check>
   void after_each(Harm harm, Check check) const {
     fill();
-    std::map<std::filesystem::path, test::File> sound;
+    std::map<std::filesystem::path, test::File> valid;
     for (const auto& entry : std::filesystem::directory_iterator(folder_.path()))
-      sound[entry] = test::read(entry);
-    ASSERT_EQ(sound.size(), 2);
-    for (const auto& [victim, bytes] : sound) {
+      valid[entry] = test::read(entry);
+    ASSERT_EQ(valid.size(), 2);
+    for (const auto& [victim, bytes] : valid) {
       for (std::size_t at = 0; at < bytes.size(); ++at) {
-        for (const auto& [path, original] : sound) test::write(path, original);
+        for (const auto& [path, original] : valid) test::write(path, original);
         test::File harmed = bytes;
         harm(harmed, at);
         test::write(victim, harmed);
@@ -53,7 +53,7 @@ class StageFiles : public testing::Test {
   test::Scratch folder_;
 };
 
-TEST_F(StageFiles, ServeOnlyTheSameStampAndName) {
+TEST_F(StageFiles, ServeOnlyTheSameVersionAndName) {
   fill();
   EXPECT_EQ(hits(), kEntries);
   EXPECT_EQ(hits(10), 0);

@@ -8,7 +8,7 @@
 // After <cstdio>, which it needs.
 #include <jpeglib.h>
 
-#include "image/fast_form.h"
+#include "image/coefficients.h"
 
 namespace infeed::test {
 
@@ -90,12 +90,12 @@ Coefficients coefficients_by_libjpeg(const File& jpeg) {
   return planes;
 }
 
-Coefficients coefficients_of(image::StagedImage form) {
+Coefficients coefficients_of(image::StagedImage staged) {
   using namespace image;
-  Coefficients planes(form.header().plane_count());
+  Coefficients planes(staged.header().plane_count());
   for (std::size_t index = 0; index < planes.size(); ++index) {
-    const PlaneHeader& header = form.header().planes[index];
-    const CoefficientPlane plane(form, header);
+    const PlaneHeader& header = staged.header().planes[index];
+    const CoefficientPlane plane(staged, header);
     for (int y = 0; y < blocks_in(header.height); ++y) {
       for (int x = 0; x < blocks_in(header.width); ++x) {
         const Block block = read_block(plane.seek(y, x));
@@ -104,7 +104,7 @@ Coefficients coefficients_of(image::StagedImage form) {
         const std::uint8_t* next = block.values;
         for (int bit = 0; bit < 63; ++bit) {
           if ((block.mask >> bit & 1) != 0)
-            values[kZigzagPlaces[bit + 1]] = static_cast<std::int8_t>(*next++);
+            values[kZigzagPositions[bit + 1]] = static_cast<std::int8_t>(*next++);
         }
         if (block.patches != nullptr)
           for_each_patch(block.patches,

@@ -33,6 +33,6 @@ File make_jpeg(const JpegRecipe& recipe);
 using Coefficients = std::vector<std::vector<std::array<std::int16_t, 64>>>;
 
 Coefficients coefficients_by_libjpeg(const File& jpeg);
-Coefficients coefficients_of(image::StagedImage form);
+Coefficients coefficients_of(image::StagedImage staged);
 
 }  // namespace infeed::test

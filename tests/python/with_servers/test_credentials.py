@@ -55,7 +55,7 @@ def strict_s3(s3, monkeypatch):
         yield relay
 
 
-def aws_stand_in(request):
+def fake_aws(request):
     form = urllib.parse.parse_qs(request.body.decode())
     if form.get("WebIdentityToken") == ["proof"] and form["RoleArn"][0].endswith(":role/x"):
         parts = "".join(f"<{k}>{v}</{k}>" for k, v in TEMPORARY.items()).replace(
@@ -91,7 +91,7 @@ def test_aws_credentials_are_found_and_sign_correctly(
     """
     in_file = {"AWS_CONFIG_FILE": written(tmp_path / "config", profiles), "AWS_PROFILE": way}
     proof = written(tmp_path / "proof", "proof\n")
-    with Relay(treat=aws_stand_in) as cloud:
+    with Relay(treat=fake_aws) as cloud:
         variables = {
             "variables": {"AWS_ACCESS_KEY_ID": "user", "AWS_SECRET_ACCESS_KEY": "SECRET/+"},
             "web identity": {
@@ -308,7 +308,7 @@ def test_botocore_assumes_a_role_where_there_is_no_aws_command(strict_s3, tmp_pa
     config = "[default]\nrole_arn = arn:aws:iam::123456789012:role/x\nweb_identity_token_file = {}"
     config = config.format(written(tmp_path / "proof", "proof"))
     monkeypatch.setenv("AWS_CONFIG_FILE", str(written(tmp_path / "config", config)))
-    with Relay(treat=aws_stand_in) as cloud:
+    with Relay(treat=fake_aws) as cloud:
         monkeypatch.setenv("AWS_ENDPOINT_URL_STS", cloud.url)
         assert len(infeed.open("s3://data/shard-0.tar")) == 24
         written(tmp_path / "proof", "SECRET")

@@ -16,7 +16,7 @@ import pytest
 from relay import Relay
 
 import infeed
-import infeed._ranks
+import infeed._launch.ranks
 import servers
 from support import (
     FIELDS,
@@ -219,7 +219,7 @@ def test_a_loader_goes_on_in_a_fork_and_from_a_pickle(web, files):
     loader = make_loader(f"{web.url}/{SHARDS}", stage=False)
     next(iter(loader))
     expected = expected_digests(files / SHARDS, [5])
-    assert infeed._ranks.run(lambda _: digests([loader.batch(5)]), 1) == [expected]
+    assert infeed._launch.ranks.run(lambda _: digests([loader.batch(5)]), 1) == [expected]
     assert digests([pickle.loads(pickle.dumps(loader)).batch(5)]) == expected
 
 

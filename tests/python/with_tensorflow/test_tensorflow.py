@@ -42,7 +42,7 @@ def test_tensors_and_the_data_set_give_the_plain_loaders_epochs(options):
 
 
 @pytest.mark.parametrize("through_tf_data", [False, True])
-def test_a_checkpoint_keeps_the_place(tmp_path, through_tf_data):
+def test_a_checkpoint_keeps_the_position(tmp_path, through_tf_data):
     first, second = make_loader(), make_loader()
     steps = iter(first.as_dataset() if through_tf_data else first)
     assert_steps(itertools.islice(steps, 2), range(2))
@@ -81,3 +81,16 @@ def test_a_device_that_is_not_there_is_refused():
 
 def test_the_guides_example_runs(example_data):
     assert run_example("trainers.md", "TensorFlow")["loader"].state_dict()["step"] == 5
+
+
+def test_the_example_of_moving_from_tf_data_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    example = tf.train.Example()
+    jpeg = tf.io.encode_jpeg(tf.zeros((40, 40, 3), tf.uint8)).numpy()
+    example.features.feature["image/encoded"].bytes_list.value.append(jpeg)
+    example.features.feature["image/class/label"].int64_list.value.append(7)
+    with tf.io.TFRecordWriter("train-0.tfrecord") as writer:
+        for _ in range(8):
+            writer.write(example.SerializeToString())
+    batch = run_example("from-tf-data.md", "Replace the pipeline")["batch"]
+    assert (batch["image"].shape, batch["label"].tolist()) == ((8, 32, 32, 3), [7] * 8)

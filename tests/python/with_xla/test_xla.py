@@ -126,16 +126,16 @@ def test_gather_follows_a_mesh_whose_devices_are_not_in_the_hosts_order(tmp_path
     code = """
         import numpy as np, torch_xla
         import torch_xla.distributed.spmd as spmd
-        from infeed.torch import _placers
+        from infeed.torch import _uploaders
         torch_xla.runtime.use_spmd()
         mesh = spmd.Mesh(np.array([0, 2, 3, 1]), (4,), ("data",))
-        original = _placers.Shardings.__init__
+        original = _uploaders.Shardings.__init__
 
         def as_on_several_hosts(self, *arguments):
             original(self, *arguments)
             self.minibatch = True
 
-        _placers.Shardings.__init__ = as_on_several_hosts
+        _uploaders.Shardings.__init__ = as_on_several_hosts
         options = {"batch_size": 8, "last": "pad", "input_sharding": mesh}
         loader = infeed.torch.Loader(numbered(19), infeed.Array("number"), **options)
         outputs = [batch * 10 for batch in loader]

@@ -1,0 +1,1 @@
+"""Data sets: opening them, and making others from them."""

@@ -1,0 +1,112 @@
+import dataclasses
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from infeed import _native
+from infeed._core import arguments, structure
+from infeed._fields.base import ColumnField, Field, native_dtype
+
+
+@dataclasses.dataclass(frozen=True)
+class Label(ColumnField):
+    """The class number, as int64. Whole numbers, as text too, are kept; fractions are refused.
+
+    With `classes`, each name gets its index in that list. Give a validation set the training
+    set's, so that a class that it lacks does not shift the numbers.
+    """
+
+    column: str | int = "label"
+    _: dataclasses.KW_ONLY
+    classes: Sequence[str] | None = None
+
+    def _columns(self) -> list[str]:
+        return [arguments.column("Label's column", self.column)]
+
+    def _to_native(self) -> Any:
+        names = None
+        if self.classes is not None:
+            listed = arguments.listed(self.classes)
+            names = [os.fsencode(arguments.column("Each of Label's classes", n)) for n in listed]
+        return _native.Label(*self._columns(), names)
+
+
+@dataclasses.dataclass(frozen=True)
+class Array(ColumnField):
+    """Numbers from one column, or from several side by side.
+
+    Args:
+        dtype: By default the column's own; of text and JSON, int64 if the first 1,000 records
+            hold whole numbers and otherwise float32. A number that it cannot hold is refused.
+        shape: Reshapes each row's numbers. By default all must have the first one's shape.
+        pad_to: Fills the first dimension up with zeros. A longer row is refused.
+        missing: Stands for a missing or empty value, which is otherwise refused.
+    """
+
+    columns: str | int | Sequence[str | int]
+    _: dataclasses.KW_ONLY
+    dtype: Any = None
+    shape: int | Sequence[int] | None = None
+    pad_to: int | None = None
+    missing: float | None = None
+
+    def _columns(self) -> list[str]:
+        return arguments.columns("Array's columns", self.columns)
+
+    def _to_native(self) -> Any:
+        sides = None if self.shape is None else arguments.listed(self.shape)
+        return _native.Array(
+            self._columns(),
+            native_dtype(self.dtype),
+            None if sides is None else [arguments.integer("Array's shape", side) for side in sides],
+            arguments.optional_integer("pad_to", self.pad_to),
+            None if self.missing is None else arguments.real("missing", self.missing),
+        )
+
+
+@dataclasses.dataclass(frozen=True)
+class Apply(Field):
+    """Whatever fixed-shape arrays `fn(record, rng)` returns: one, or a tuple or dict of them.
+
+    `record` is a dict of the raw values of `columns`, by default of all. `rng` is a NumPy
+    generator keyed by the seed, the epoch and the record. It runs on Python threads.
+    """
+
+    fn: Callable[[dict[Any, Any], np.random.Generator], Any]
+    columns: str | int | Sequence[str | int] | None = None
+
+    def __post_init__(self) -> None:
+        if not callable(self.fn):
+            raise arguments.refuse("Apply's fn", "a function of a record and a generator", self.fn)
+
+
+@dataclasses.dataclass(frozen=True)
+class Index(ColumnField):
+    """The row's record number, as int64; -1 in a row that does not count."""
+
+    def _to_native(self) -> Any:
+        return _native.Index()
+
+
+@dataclasses.dataclass(frozen=True)
+class Valid(ColumnField):
+    """Whether the row counts; false for padding and in place of a skipped record."""
+
+    def _to_native(self) -> Any:
+        return _native.Valid()
+
+
+def with_classes(fields: Any, data: Any, classes: Sequence[str] | None) -> Any:
+    """For a validation set, whose own classes may be fewer than the training set's `classes`."""
+    if classes is None or data.classes in (None, list(classes)):
+        return fields
+    return structure.map_leaves(
+        lambda leaf: (
+            Label(leaf.column, classes=classes)
+            if isinstance(leaf, Label) and leaf.classes is None
+            else leaf
+        ),
+        fields,
+    )

@@ -1,0 +1,1 @@
+"""Starting ranks on this machine, and telling why one has ended."""

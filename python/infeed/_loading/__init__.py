@@ -1,0 +1,1 @@
+"""The loader, and how it drives the native one."""

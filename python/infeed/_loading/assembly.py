@@ -1,0 +1,98 @@
+"""From a user's tree of fields to the flat list that a native loader takes."""
+
+import dataclasses
+from typing import Any
+
+from infeed import _native
+from infeed._core import arguments, structure
+from infeed._data.dataset import Dataset
+from infeed._fields import Apply, Array, Field, Image, Mask
+from infeed._fields.base import ColumnField
+from infeed._fields.text import Text, TextPart
+from infeed._loading.row_code import Applied, RowCode
+
+
+def check_fields(tree: Any) -> None:
+    for leaf in structure.leaves(tree):
+        if not isinstance(leaf, Field):
+            raise arguments.refuse("Each of `fields`", "a field such as infeed.Label()", leaf)
+
+
+class Assembly:
+    def __init__(self, data: Dataset, tree: Any) -> None:
+        self._data = data
+        self._read: list[str] = []  # The columns that native fields read.
+        self._applied: list[Applied] = []
+        self._outputs: dict[int, list[str]] = {}  # That are used of each Text, by its id.
+        self._first_indices: dict[int, int] = {}
+        self._tensors = 0
+        self._code: list[RowCode] = []
+        self.fields: list[Any] = []
+        self.image_indices: list[int] = []
+
+        for leaf in structure.leaves(tree):
+            if isinstance(leaf, TextPart):
+                self._outputs.setdefault(id(leaf.text), []).append(leaf.output)
+        paths = structure.paths(tree)
+        named = zip(paths, structure.leaves(tree), strict=True)
+        self._images = {path: leaf for path, leaf in named if isinstance(leaf, Image)}
+        self.shape = structure.map_leaves(lambda leaf: self._add(leaf, paths.pop(0)), tree)
+        """The tree, with the index of a tensor in a native batch at each leaf."""
+        self.data = self._with_code()
+        self.runs_python = bool(self._code or self._outputs) or any(
+            image._runs_python() for image in self._images.values()
+        )
+
+    def _add(self, field: Field, path: tuple[str, ...]) -> Any:
+        if isinstance(field, TextPart):
+            return self._add_text(field.text) + self._outputs[id(field.text)].index(field.output)
+        if isinstance(field, Apply):
+            self._applied.append(applied := Applied(self._data, field, len(self._applied)))
+            columns = iter(applied.columns)
+            return structure.map_leaves(
+                lambda _: self._add_native(Array(next(columns))._to_native()), applied.shape
+            )
+        assert isinstance(field, ColumnField)
+        self._read += [
+            self._data._find_column(name, type(field).__name__) for name in field._columns()
+        ]
+        if isinstance(field, Image):
+            self.image_indices.append(self._tensors)
+        if isinstance(field, Mask):
+            field = dataclasses.replace(field, like=self._nearest_image(str(field.like), path))
+        return self._add_native(field._to_native(), name=ascii(path))
+
+    def _nearest_image(self, like: str, mask: tuple[str, ...]) -> str:
+        """The native name of the Image under that key, or else `like`, to be taken for a column."""
+        keyed = [path for path in self._images if path[-1:] == (like,)]
+        nearest = max(keyed, key=lambda path: list(map(str.__eq__, path, mask)), default=None)
+        return like if nearest is None else ascii(nearest)
+
+    def _add_text(self, text: Text) -> int:
+        if id(text) not in self._first_indices:
+            outputs = self._outputs[id(text)]
+            self._read += [self._data._find_column(name, "Text") for name in text._columns]
+            self._first_indices[id(text)] = self._add_native(text._to_native(outputs), len(outputs))
+        return self._first_indices[id(text)]
+
+    def _add_native(self, field: Any, tensors: int = 1, name: str = "") -> int:
+        self.fields.append(_native.NamedField(name or f"#{len(self.fields)}", field))
+        self._tensors += tensors
+        return self._tensors - tensors
+
+    def _with_code(self) -> Any:
+        data, native = self._data, self._data._native
+        passed_on = [key for key in data._object_columns().values() if key in self._read]
+        identity = "" if data._objects is None else data._objects.identity
+        if identity:  # What Apply makes is random, so it cannot be staged with the rest.
+            groups = [
+                (passed_on, [], f"{identity} {native.fingerprint()}"),
+                ([], self._applied, ""),
+            ]
+        else:
+            groups = [(passed_on, self._applied, "")]
+        for keys, applied, name in groups:
+            if keys or applied:
+                self._code.append(RowCode(data, keys, applied))
+                native = native.with_columns(self._code[-1].columns(name))
+        return native

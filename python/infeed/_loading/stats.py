@@ -1,0 +1,40 @@
+import dataclasses
+from typing import Any
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Stats:
+    """Who is waiting for whom. It prints as a few lines, with the bottleneck and advice.
+
+    Its rates, fractions and bottleneck cover the last ten seconds or 200 steps, whichever is longer.
+    """
+
+    steps: int
+    samples_per_second: float
+    wait_fraction: float
+    transfer_fraction: float
+    bottleneck: str
+    """One of "storage", "cpu" and "transfer", or "consumer" when the loader keeps up."""
+    advice: str
+    threads: int
+    records: int
+    staged_records: int
+    staged_bytes: int
+    skipped: list[dict[str, Any]]
+    """The `record`, `path` and `cause` of each bad record."""
+    _text: str
+
+    def to_dict(self) -> dict[str, Any]:
+        """The same fields, for a logger or JSON."""
+        values = dataclasses.asdict(self)
+        del values["_text"]
+        return values
+
+    def __repr__(self) -> str:
+        return self._text
+
+
+def from_native(values: dict[str, Any]) -> Stats:
+    keys = ("record", "path", "cause")
+    values["skipped"] = [dict(zip(keys, entry, strict=True)) for entry in values["skipped"]]
+    return Stats(**values)

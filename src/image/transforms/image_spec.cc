@@ -1,0 +1,89 @@
+#include "image/transforms/image_spec.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/fail.h"
+#include "base/words.h"
+#include "image/limits.h"
+
+namespace infeed::image {
+
+void ImageSpec::resize(std::string_view transform, std::optional<Size> to) {
+  check_movable(transform);
+  ++resizes;
+  size = to;
+  if (!to) return;
+  random_size_by = {};
+  for (const int side : {to->height, to->width})
+    check_range(fmt::format("{}'s size", transform), side, 1, kLongestSide);
+}
+
+void ImageSpec::resize_at_random(std::string_view transform) {
+  ++resizes;
+  size.reset();
+  random_size_by = transform;
+}
+
+void ImageSpec::check_movable(std::string_view transform) const {
+  if (patched)
+    fail<ConfigError>("Only flips can follow a RandomErasing of floats. Put {} before it.",
+                      transform);
+}
+
+void ImageSpec::check_has_levels(std::string_view transform) const {
+  if (normalized)
+    fail<ConfigError>("{} works on levels from 0 to 255. Put Normalize after it.", transform);
+}
+
+Fill ImageSpec::levels_of(std::string_view transform, const Fill& fill) const {
+  check_movable(transform);
+  if (channels() == 1 && fill != Fill{fill[0], fill[0], fill[0]}) {
+    fail<ConfigError>("{}'s fill is the colour ({}), but the image has 1 channel. Give one level.",
+                      transform, fmt::join(fill, ", "));
+  }
+  Fill levels{};
+  for (int i = 0; i < channels(); ++i) {
+    const double level =
+        normalized ? std::round((fill[i] - scaling[i].bias) / scaling[i].scale) : fill[i];
+    check_range(
+        fmt::format("{}'s fill{}", transform, normalized ? ", as a level before Normalize," : ""),
+        level, 0, 255);
+    levels[i] = static_cast<int>(level);
+  }
+  return levels;
+}
+
+Fill ImageSpec::zero_levels() const {
+  Fill levels{};
+  for (int i = 0; i < channels(); ++i)
+    levels[i] =
+        static_cast<int>(std::clamp(std::round(-scaling[i].bias / scaling[i].scale), 0.0, 255.0));
+  return levels;
+}
+
+void ImageSpec::check_channels(std::string_view argument, const std::vector<double>& values) const {
+  if (values.size() == 1 || values.size() == scaling.size()) return;
+  fail<ConfigError>("{} has {} for an image of {}: ({}). Give one for each, or one for all.",
+                    argument, counted(std::ssize(values), "value"), counted(channels(), "channel"),
+                    fmt::join(values, ", "));
+}
+
+void check_range(std::string_view argument, double value, double lowest, double highest) {
+  const bool inside = value >= lowest && value <= highest;  // False for NaN too.
+  if (!inside)
+    fail<ConfigError>("{} must be from {} to {}, not {}.", argument, lowest, highest, value);
+}
+
+void check_interval(std::string_view argument, const transforms::Interval& interval, double lowest,
+                    double highest) {
+  const auto [low, high] = interval;
+  const bool valid = lowest <= low && low <= high && high <= highest;
+  if (!valid)
+    fail<ConfigError>("{} must be (low, high) with {} <= low <= high <= {}, not ({}, {}).",
+                      argument, lowest, highest, low, high);
+}
+
+}  // namespace infeed::image

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "image/border.h"
+#include "infeed/transforms.h"
+
+namespace infeed::image {
+
+// From a level, 0 to 255, to the float in the batch.
+struct Scaling {
+  double scale = 1.0 / 255;
+  double bias = 0;
+
+  bool operator==(const Scaling&) const = default;
+};
+
+// What is known of every picture at some position in a chain. Its checks throw ConfigError.
+struct ImageSpec {
+  explicit ImageSpec(int channels) : scaling(channels) {}
+
+  int channels() const { return static_cast<int>(scaling.size()); }
+
+  // With nothing, to a size that depends on the image.
+  void resize(std::string_view transform, std::optional<Size> to);
+  void resize_at_random(std::string_view transform);
+
+  // For a transform that moves pixels, or one that changes their colours.
+  void check_movable(std::string_view transform) const;
+  void check_has_levels(std::string_view transform) const;
+
+  // The levels that a fill stands for here. It includes `check_movable`.
+  Fill levels_of(std::string_view transform, const Fill& fill) const;
+
+  // Those nearest to a value of zero.
+  Fill zero_levels() const;
+
+  // That there is one value for each channel, or one for all.
+  void check_channels(std::string_view argument, const std::vector<double>& values) const;
+
+  std::optional<Size> size;         // If the arguments fix it.
+  std::string_view random_size_by;  // The transform that has made it random, if one has.
+  int resizes = 0;
+  std::vector<Scaling> scaling;  // Of each channel.
+  bool normalized = false;
+  bool patched = false;
+};
+
+void check_range(std::string_view argument, double value, double lowest, double highest);
+void check_interval(std::string_view argument, const transforms::Interval& interval, double lowest,
+                    double highest);
+
+// Bounds for what must be positive, or only finite.
+inline constexpr double kTiny = 1e-6;
+inline constexpr double kHuge = 1e6;
+
+}  // namespace infeed::image

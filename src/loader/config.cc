@@ -1,0 +1,133 @@
+#include "loader/config.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/arithmetic.h"
+#include "base/fail.h"
+#include "base/host_limits.h"
+#include "base/log.h"
+#include "base/words.h"
+#include "infeed/host.h"
+#include "loader/launcher.h"
+#include "loader/make_sampler.h"
+
+namespace infeed {
+namespace {
+
+constexpr int kMostThreads = 4096;
+
+// A loop still holds one batch when it is handed the next.
+constexpr int kStepsInUse = 2;
+
+RankRows own_rows(const LoaderOptions& options) {
+  const bool complete = options.world_size == 1 || (options.rank && options.world_size);
+  const RankInfo found =
+      resolve_rank(options.rank, options.world_size, complete ? RankInfo() : launcher_rank());
+  if (!found.origin.empty()) {
+    log(LogLevel::kInfo,
+        fmt::format("This is rank {} of {}, by {}.", found.rank, found.world_size, found.origin));
+  }
+  RankRows own{found.rank, found.world_size, options.further_ranks};
+  for (const int rank : own.further_ranks) {
+    if (rank < 0 || rank >= own.world_size || own.world_size < own.ranks()) {
+      fail<ConfigError>("further_ranks has {}, but there are only {}.", rank,
+                        counted(own.world_size, "rank"));
+    }
+  }
+  return own;
+}
+
+std::int64_t global_rows(const LoaderOptions& options, int world_size) {
+  if (options.batch_size.has_value() == options.global_batch_size.has_value()) {
+    fail<ConfigError>(
+        "Give either batch_size (this rank's rows) or global_batch_size (all ranks').");
+  }
+  check_count("batch_size", options.batch_size, kMostRows / world_size);
+  check_count("global_batch_size", options.global_batch_size, kMostRows);
+  const std::int64_t rows =
+      options.global_batch_size.value_or(options.batch_size.value_or(0) * world_size);
+  if (rows % world_size != 0) {
+    fail<ConfigError>("global_batch_size is {}, which {} ranks cannot share equally. Use {}.", rows,
+                      world_size, round_up(rows, world_size));
+  }
+  return rows;
+}
+
+// There it would be taken for a class, and shift the numbers of the others.
+void check_stage_dir(const std::filesystem::path& folder, const Table& table) {
+  if (folder.empty()) fail<ConfigError>("stage_dir is empty. Give it a folder, or leave it out.");
+  if (table.summary().medium != Medium::kFiles) return;
+  std::error_code ignored;
+  const std::string& location = table.summary().location;
+  const std::string inside =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(folder), ignored)
+          .lexically_relative(location)
+          .string();
+  if (!inside.empty() && !inside.starts_with('.')) {
+    fail<ConfigError>("stage_dir {} is inside the data set {}. Choose a folder outside it.",
+                      folder.string(), location);
+  }
+}
+
+}  // namespace
+
+LoaderConfig::LoaderConfig(Dataset dataset, const std::vector<NamedField>& fields,
+                           LoaderOptions given, std::shared_ptr<const Sampler> own_sampler)
+    : data(std::move(dataset)),
+      options(std::move(given)),
+      own(own_rows(options)),
+      global_batch_size(global_rows(options, own.world_size)),
+      sampler(own_sampler ? std::move(own_sampler)
+                          : make_sampler({table(), fields, options, own, global_batch_size})),
+      writers(make_writers(table(), fields)) {
+  for (std::size_t field = 0; field < fields.size(); ++field) {
+    const std::string& name = fields[field].name;
+    for (const RowSpec& output : writers[field]->outputs()) {
+      outputs.push_back(output);
+      names.push_back(
+          fmt::format("{}{}{}", name, name.empty() || output.name.empty() ? "" : ".", output.name));
+    }
+    prefers_batches = prefers_batches || writers[field]->prefers_batches();
+  }
+  options.weights = {};  // The sampler has all that it needs of them.
+  if (!options.mix.empty()) mixer.emplace(options.mix, outputs);
+  for (const ColumnView& column : table().columns()) {
+    prefers_batches = prefers_batches || column.source().summary().medium == Medium::kCode;
+  }
+  check_count("threads", options.threads, kMostThreads);
+  if (options.stage_bytes.value_or(0) < 0) {
+    fail<ConfigError>("stage must be a size, not {}.", options.stage_bytes.value_or(0));
+  }
+  if (options.stage_dir) {
+    check_stage_dir(*options.stage_dir, table());
+    options.stage_dir = std::filesystem::absolute(*options.stage_dir);
+  }
+
+  double row_bytes = 0;
+  for (const RowSpec& output : outputs) row_bytes += static_cast<double>(output.bytes());
+  const std::int64_t rows = sampler->usual_shape().size();
+  const double bytes = std::max(row_bytes * static_cast<double>(rows), 1.0);
+  const auto available = static_cast<double>(HostLimits().available_memory());
+  if (bytes * (kStepsInUse + 1) > available) {
+    fail<ConfigError>(
+        "A step of {} takes {} ({} a row), and {} steps are in memory at once, but only {} is "
+        "available. Use a batch of at most {}, smaller rows or a narrower dtype.",
+        counted(rows, "row"), in_binary_units(bytes), in_binary_units(row_bytes), kStepsInUse + 1,
+        in_binary_units(available),
+        with_commas(static_cast<std::int64_t>(available / row_bytes / (kStepsInUse + 1)) /
+                    options.stack));
+  }
+  step_bytes = static_cast<std::int64_t>(bytes);
+
+  // Enough to ride out a slow record, and to give every thread a few rows.
+  const std::int64_t threads = options.threads.value_or(usable_cores());
+  const double wanted =
+      static_cast<double>(std::max<std::int64_t>(3, divide_up(8 * threads, rows)));
+  steps_ahead = static_cast<int>(std::clamp(available / 2 / bytes - kStepsInUse, 1.0, wanted));
+}
+
+std::int64_t LoaderConfig::buffer_bytes() const { return step_bytes * (steps_ahead + kStepsInUse); }
+
+}  // namespace infeed

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "dataset/table.h"
+#include "sampling/sampler.h"
+#include "sampling/schedule.h"
+
+namespace infeed {
+
+inline constexpr std::int64_t kMostRows = std::int64_t{1} << 31;
+
+// Throws ConfigError unless an option that is given is from 1 to `most`.
+void check_count(std::string_view option, std::optional<std::int64_t> count, std::int64_t most);
+
+struct SamplerRequest {
+  const Table& table;
+  const std::vector<NamedField>& fields;
+  const LoaderOptions& options;
+  const RankRows& own;
+  std::int64_t global_batch_size;
+};
+
+// The one that the options ask for. Throws ConfigError for options that cannot work.
+std::shared_ptr<const Sampler> make_sampler(const SamplerRequest& request);
+
+}  // namespace infeed

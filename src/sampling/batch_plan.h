@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace infeed {
+
+// What one rank makes at one step: `batches` batches of `rows` rows.
+struct StepShape {
+  std::int64_t batches = 1;
+  std::int64_t rows = 0;
+  int bucket = 0;  // Chooses the rows' shapes, where a loader has several.
+
+  std::int64_t size() const { return batches * rows; }
+};
+
+// A row of a global batch.
+struct RowPosition {
+  std::int64_t pass;   // Over the data. It is the epoch, unless steps_per_epoch is given.
+  std::int64_t batch;  // Within the pass.
+  std::int64_t row;
+
+  bool operator==(const RowPosition&) const = default;
+};
+
+// A record, or a range of its tokens or samples, that goes into a row.
+struct Piece {
+  std::int64_t record;
+  std::uint64_t key;  // For the random numbers of this use of the record.
+  int dataset = 0;
+  std::int64_t begin = 0;
+  std::int64_t end = std::numeric_limits<std::int64_t>::max();
+};
+
+struct PlannedRow {
+  // For a row of another rank or thread, which is made only to be mixed into one of ours.
+  static constexpr std::int64_t kPartnerOnly = -1;
+
+  std::int64_t index;  // Among the step's rows, counted through all its batches.
+  RowPosition position;
+  bool valid = true;                       // False for padding.
+  std::optional<std::uint64_t> mix_key{};  // Set if it is mixed with the row that is planned next.
+  std::size_t first_piece = 0;
+  std::size_t piece_count = 0;
+};
+
+// What goes into some rows of a step. It is all that a worker knows of the order.
+class BatchPlan {
+ public:
+  std::span<const PlannedRow> rows() const { return rows_; }
+  std::span<const Piece> pieces() const { return pieces_; }
+  std::span<const Piece> pieces_of(const PlannedRow& row) const {
+    return pieces().subspan(row.first_piece, row.piece_count);
+  }
+
+  void add_row(PlannedRow row, std::span<const Piece> pieces) {
+    row.first_piece = pieces_.size();
+    row.piece_count = pieces.size();
+    rows_.push_back(row);
+    for (const Piece& piece : pieces) pieces_.push_back(piece);
+  }
+
+  void clear() {
+    rows_.clear();
+    pieces_.clear();
+  }
+
+ private:
+  std::vector<PlannedRow> rows_;
+  std::vector<Piece> pieces_;
+};
+
+}  // namespace infeed

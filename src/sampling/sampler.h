@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "infeed/loader.h"
+#include "sampling/batch_plan.h"
+
+namespace infeed {
+
+// Decides what goes into each of one rank's steps, and owns the state that resumes them. Steps are
+// counted across epochs. Any thread may call, and may ask about a step more than once.
+class Sampler {
+ public:
+  Sampler() = default;
+  Sampler(const Sampler&) = delete;
+  Sampler& operator=(const Sampler&) = delete;
+  virtual ~Sampler() = default;
+
+  virtual std::int64_t steps_per_epoch() const = 0;
+
+  // The shape that buffers are kept for.
+  virtual StepShape usual_shape() const = 0;
+
+  // Nothing if the step is not known yet, or no longer. Reading ahead stops at such a step.
+  virtual std::optional<StepShape> shape(std::int64_t step) const = 0;
+
+  // Adds the step's rows from `begin` to `end`. Workers plan their own rows, so that planning
+  // takes no time from the consumer and runs on all cores.
+  virtual void plan(std::int64_t step, std::int64_t begin, std::int64_t end,
+                    BatchPlan& plan) const = 0;
+
+  // The first row from `index` on at which a step can be split without making a row twice.
+  virtual std::int64_t split_point(std::int64_t /*step*/, std::int64_t index) const {
+    return index;
+  }
+
+  // What to try in a row whose record is bad. Nothing once every record has been tried.
+  virtual std::optional<Piece> replacement(const RowPosition& position,
+                                           std::int64_t attempt) const = 0;
+
+  // Whether a rank meets only its own share of the records, however long it runs.
+  virtual bool keeps_records_to_ranks() const = 0;
+
+  // The state before a step.
+  virtual LoaderState state(std::int64_t step) const = 0;
+
+  // Gives the step that a state goes on with. Throws ConfigError, showing both sides, if the state
+  // is of another sequence of steps.
+  virtual std::int64_t restore(const LoaderState& state) const = 0;
+};
+
+}  // namespace infeed
