@@ -13,6 +13,7 @@ for name in (
     "google-bert/bert-base-multilingual-cased",
     "FacebookAI/roberta-base",
     "FacebookAI/xlm-roberta-base",
+    "openai-community/gpt2",
 ):
     snapshot_download(name, allow_patterns=["tokenizer*.json", "vocab.txt", "config.json"])
 for name in ("timm/resnet18.a1_in1k", *sys.argv[1:]):

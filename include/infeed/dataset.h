@@ -84,23 +84,23 @@ struct OpenOptions {
   CsvOptions csv{};
   /// Of a text format, by one of iconv's names. UTF-8, UTF-16 and Windows-1252 need none.
   std::optional<std::string> encoding{};
-  /// Keeps the index for later jobs, and holds unpacked gzip files while they are in use.
+  /// Keeps the index for later jobs, and holds unpacked files while they are in use.
   std::optional<std::filesystem::path> stage_dir{};
   /// A folder or a URL that all hosts share. They split the indexing through it, and later jobs
   /// find the index there.
   std::optional<std::string> index_dir{};
   std::int64_t max_record_bytes = std::int64_t{256} << 20;
-  double max_expansion = 200;  ///< Of a gzip file, once it has given 256 MiB.
+  double max_expansion = 200;  ///< Of a compressed file, once it has given 256 MiB.
   /// Called now and then with the bytes indexed and their total, or with the images found and
   /// zero. It may throw, to give up.
   std::function<void(std::int64_t done, std::int64_t total)> on_progress{};
 };
 
-/// Opens a folder of images, or WebDataset tar, TFRecord, CSV, TSV, JSON Lines or text files, each
-/// plain or gzip. A source is a path, a gs://, s3:// or http(s):// URL, a glob or a `{000..127}`
-/// range. It finds where the records are, once a host, and leaves bad ones to be reported when they
-/// are read. Throws ConfigError, StorageError, or DataError for a file whose records cannot be told
-/// apart.
+/// Opens a folder of images, or WebDataset tar, TFRecord, CSV, TSV, JSON or text files, each plain
+/// or compressed. A source is the path of a file or a folder, a gs://, s3:// or http(s):// URL, a
+/// glob or a `{000..127}` range. It finds where the records are, once a host, and leaves bad ones
+/// to be reported when they are read. Throws ConfigError, StorageError, or DataError for a file
+/// whose records cannot be told apart.
 Dataset open(const std::filesystem::path& source, const OpenOptions& options = {});
 Dataset open_all(const std::vector<std::filesystem::path>& sources,
                  const OpenOptions& options = {});

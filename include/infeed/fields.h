@@ -35,6 +35,7 @@ struct Image {
   bool exif = false;  ///< Turns photos upright before any transform.
   ImageLimits limits{};
   std::optional<std::filesystem::path> root{};
+  bool warn_of_exif = true;  ///< Once, of a photo whose rotation is ignored.
 };
 
 /// A label image of (height, width), moved just as an Image field's pixels are, by the nearest
@@ -57,8 +58,9 @@ struct Label {
 /// Numbers from one column, or from several side by side.
 struct Array {
   std::vector<std::string> columns;
-  /// By default the column's own; of text and JSON, int64 if the first 1,000 records hold whole
-  /// numbers and otherwise float32. A number that it cannot hold is refused.
+  /// By default the column's own. Of text, JSON and columns that differ, it is int64 if all the
+  /// numbers are whole, and otherwise float32 or, where that would round whole numbers, float64.
+  /// A number that it cannot hold is refused.
   std::optional<DType> dtype{};
   /// Reshapes each row's numbers. By default all must have the first one's shape.
   std::optional<std::vector<std::int64_t>> shape{};
@@ -73,16 +75,19 @@ class Tokenizer;
 std::shared_ptr<const Tokenizer> load_tokenizer(const std::filesystem::path& file,
                                                 std::optional<bool> lowercase = {});
 
-enum class TextOutput { kInputIds, kAttentionMask, kTokenTypeIds };
+enum class TextOutput { kInputIds, kAttentionMask, kTokenTypeIds, kLabels };
+enum class PaddingSide { kRight, kLeft };
 
-/// Tokens of one column, or of a pair of two, as int64, cut and padded on the right. Its tensors
-/// are called "input_ids" and so on, after the field's name and a dot unless that is empty.
+/// Tokens of one column, or of a pair of two, as int64, cut and padded. Its labels are its ids,
+/// padded with -100. Its tensors are called "input_ids" and so on, after the field's name and a dot
+/// unless that is empty.
 struct Text {
   std::vector<std::string> columns;
   std::shared_ptr<const Tokenizer> tokenizer;
   int max_length = 0;
   std::vector<TextOutput> outputs{TextOutput::kInputIds, TextOutput::kAttentionMask,
                                   TextOutput::kTokenTypeIds};
+  PaddingSide padding_side = PaddingSide::kRight;
 };
 
 /// The row's record number, as int64; -1 in a row that does not count.

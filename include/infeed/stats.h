@@ -34,6 +34,7 @@ struct Stats {
   std::int64_t staged_bytes = 0;
   std::string stage_dir_trouble;       ///< Why nothing more can be kept there, if that is so.
   std::vector<SkippedRecord> skipped;  ///< Each once, by number.
+  std::int64_t truncated = 0;          ///< Records so far whose text was cut.
 };
 
 /// A few lines, with the bottleneck and the advice.

@@ -212,8 +212,9 @@ struct RandomErasing {
 /// on with the like that it returns. Many threads call it at once. A Mask does not follow it.
 struct Lambda {
   std::function<Tensor(const Tensor& pixels, std::uint64_t seed)> fn;
+  bool keeps_geometry = false;  ///< Promises that no pixel moves, so that a Mask needs no warning.
 
-  INFEED_DECLARE(Lambda, fn)
+  INFEED_DECLARE(Lambda, fn, keeps_geometry)
 };
 
 struct Transform;

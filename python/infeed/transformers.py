@@ -13,9 +13,10 @@ import transformers
 from transformers.trainer_callback import ExportableState
 
 import infeed.torch
+from infeed._core import log
 from infeed._core.errors import ConfigError
 
-__all__ = ["InfeedCallback", "Trainer"]
+__all__ = ["InfeedCallback", "Seq2SeqTrainer", "Trainer"]
 
 
 class Trainer(transformers.Trainer):
@@ -46,6 +47,8 @@ class Trainer(transformers.Trainer):
             )
         self._fields, self._eval_fields = fields, eval_fields or fields
         self._loader_options = dict(loader_options or {})
+        for argument, way_out in self._ignored_arguments(args).items():
+            log.warn(f"This Trainer cannot honour {argument}. {way_out}")
         self._train_loader: Any = None
         self._eval_loaders: dict[int, _Evaluation] = {}  # They keep what they have staged.
         self.callback_handler.callbacks.insert(0, InfeedCallback())  # Before those that write logs.
@@ -86,6 +89,24 @@ class Trainer(transformers.Trainer):
         )
         return _Evaluation(loader, self.accelerator.gradient_state)
 
+    def _ignored_arguments(self, positional: tuple[Any, ...]) -> dict[str, str]:
+        """Each with the way out."""
+        ignored = {}
+        for owner, table in (
+            (self.args, _IGNORED),
+            (self.args.accelerator_config, _IGNORED_OF_ACCELERATE),
+        ):
+            for name, (usual, way_out) in table.items():
+                if (value := getattr(owner, name, None)) not in (None, usual):
+                    ignored[f"{name}={value!r}"] = way_out
+        if self._loader_options.get("shuffle") is False:
+            ignored.pop("train_sampling_strategy='sequential'", None)
+        if isinstance(self, transformers.Seq2SeqTrainer):
+            ignored.pop("predict_with_generate=True", None)
+        if len(positional) > 2 and positional[2] is not None:
+            ignored["data_collator"] = "Its fields make the batches."
+        return ignored
+
     def _checked(self, data: Any) -> infeed.Dataset:
         if not isinstance(data, infeed.Dataset):
             raise ConfigError(
@@ -109,6 +130,30 @@ class Trainer(transformers.Trainer):
             "device": args.device,
         } | self._loader_options
 
+
+class Seq2SeqTrainer(Trainer, transformers.Seq2SeqTrainer):
+    """The same, for `Seq2SeqTrainingArguments` such as `predict_with_generate`."""
+
+
+_OWN_ORDER = "It shuffles. For another order, pass loader_options such as shuffle=False or weights."
+_OWN_ROWS = "Each process makes a whole batch of its own rows."
+# Each argument's usual value, and the way out.
+_IGNORED: dict[str, tuple[Any, str]] = {
+    "train_sampling_strategy": ("random", _OWN_ORDER),
+    "group_by_length": (False, _OWN_ORDER),
+    "predict_with_generate": (False, "Use infeed.transformers.Seq2SeqTrainer."),
+    "dataloader_drop_last": (
+        False,
+        "Training drops the last batch anyway, but evaluation never does.",
+    ),
+    "dataloader_num_workers": (0, "It has threads of its own, which loader_options can set."),
+    "dataloader_prefetch_factor": (None, "Pass prefetch in loader_options."),
+}
+_IGNORED_OF_ACCELERATE: dict[str, tuple[Any, str]] = {
+    "split_batches": (False, _OWN_ROWS),
+    "dispatch_batches": (False, _OWN_ROWS),
+    "even_batches": (True, _OWN_ROWS),
+}
 
 _TRAINING_ONLY = (
     "shuffle",

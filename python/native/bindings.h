@@ -7,7 +7,6 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
-#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/unique_ptr.h>
@@ -18,6 +17,7 @@
 #include <string_view>
 
 #include "infeed/fields.h"
+#include "string_caster.h"
 
 namespace infeed::python {
 
@@ -46,8 +46,5 @@ nb::class_<Struct> bind_struct(nb::module_& module, const char* name) {
 
 // A message may quote a file's name, whose bytes need not be UTF-8.
 nb::str to_message(std::string_view text);
-
-// Bytes that are not UTF-8 become lone surrogates, so that a path still opens the same file.
-nb::str to_text(std::string_view text);
 
 }  // namespace infeed::python

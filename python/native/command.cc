@@ -24,8 +24,7 @@ std::variant<int, std::string> run_command(const std::vector<nb::bytes>& argumen
                                  std::optional<Dataset> data;
                                  call_python([&] {
                                    nb::list names;
-                                   for (const auto& path : paths)
-                                     names.append(to_text(path.string()));
+                                   for (const auto& path : paths) names.append(path.string());
                                    data = nb::cast<Dataset>(open_parquet(names));
                                  });
                                  return data.value();

@@ -39,7 +39,7 @@ nb::list read_record(const Dataset& data, std::int64_t record,
   return list;
 }
 
-nb::list read_column(const Dataset& data, std::string_view name) {
+nb::list read_column(const Dataset& data, const std::string& name) {
   const ColumnView& view = data.table().find_column(name, "The program");
   nb::list list;
   for (Value& value : without_gil([&] { return data.column(name); }))
@@ -47,10 +47,20 @@ nb::list read_column(const Dataset& data, std::string_view name) {
   return list;
 }
 
-nb::list to_texts(const std::vector<std::string>& names) {
-  nb::list list;
-  for (const std::string& name : names) list.append(to_text(name));
-  return list;
+Dataset with_columns(const Dataset& data, const std::vector<Dataset>& more) {
+  std::vector<std::shared_ptr<const Source>> sources;
+  sources.reserve(more.size());
+  for (const Dataset& one : more) sources.push_back(one.table().rows().source);
+  return Dataset(std::make_shared<Table>(data.table().with_columns(sources)));
+}
+
+// Those that a field reads for a name such as "jpg;png".
+std::vector<std::string> find_columns(const Dataset& data, const std::string& name,
+                                      std::string_view user) {
+  std::vector<std::string> names;
+  for (const ColumnView& column : data.table().find_alternatives(name, user))
+    names.push_back(column.name);
+  return names;
 }
 
 }  // namespace
@@ -61,12 +71,13 @@ void bind_dataset(nb::module_& module) {
   });
   nb::class_<Dataset>(module, "Dataset")
       .def("size", &Dataset::size)
-      .def("columns", [](const Dataset& data) { return to_texts(data.columns()); })
-      .def("classes", [](const Dataset& data) { return to_texts(data.classes()); })
+      .def("columns", &Dataset::columns)
+      .def("classes", &Dataset::classes)
       .def("find_column",
-           [](const Dataset& data, std::string_view name, std::string_view user) {
+           [](const Dataset& data, const std::string& name, std::string_view user) {
              return data.table().find_column(name, user).name;
            })
+      .def("find_columns", find_columns)
       .def("record", read_record)
       .def("column", read_column)
       .def("select",
@@ -77,11 +88,7 @@ void bind_dataset(nb::module_& module) {
            [](const Dataset& data, double fraction, std::uint64_t seed, std::string_view stratify) {
              return without_gil([&] { return data.split(fraction, seed, stratify); });
            })
-      .def("with_columns",
-           [](const Dataset& data, const Dataset& more) {
-             return Dataset(
-                 std::make_shared<Table>(data.table().with_columns(more.table().rows().source)));
-           })
+      .def("with_columns", with_columns)
       .def("without_columns",
            [](const Dataset& data, const std::vector<std::string>& names) {
              std::vector<ColumnView> kept = data.table().columns();
@@ -97,7 +104,7 @@ void bind_dataset(nb::module_& module) {
            })
       .def("stored", [](const Dataset& data,
                         std::int64_t record) { return data.table().rows().stored(record); })
-      .def("location", [](const Dataset& data) { return to_text(data.table().summary().location); })
+      .def("location", [](const Dataset& data) { return data.table().summary().location; })
       .def("fingerprint", [](const Dataset& data) { return data.table().fingerprint(); });
 }
 

@@ -6,19 +6,10 @@
 namespace infeed::python {
 namespace {
 
-// Names come as bytes, since those of folders need not be UTF-8.
-void make_label(Label* label, const std::string& column,
-                const std::optional<std::vector<nb::bytes>>& classes) {
-  new (label) Label{column};
-  if (!classes) return;
-  std::vector<std::string>& names = label->classes.emplace();
-  for (const nb::bytes& name : *classes) names.emplace_back(name.c_str(), name.size());
-}
-
 void make_text(Text* text, const std::vector<std::string>& columns,
                const SharedTokenizer& tokenizer, int max_length,
-               const std::vector<TextOutput>& outputs) {
-  new (text) Text{columns, tokenizer.shared, max_length, outputs};
+               const std::vector<TextOutput>& outputs, PaddingSide side) {
+  new (text) Text{columns, tokenizer.shared, max_length, outputs, side};
 }
 
 }  // namespace
@@ -32,7 +23,11 @@ void bind_fields(nb::module_& module) {
   nb::enum_<TextOutput>(module, "TextOutput")
       .value("input_ids", TextOutput::kInputIds)
       .value("attention_mask", TextOutput::kAttentionMask)
-      .value("token_type_ids", TextOutput::kTokenTypeIds);
+      .value("token_type_ids", TextOutput::kTokenTypeIds)
+      .value("labels", TextOutput::kLabels);
+  nb::enum_<PaddingSide>(module, "PaddingSide")
+      .value("right", PaddingSide::kRight)
+      .value("left", PaddingSide::kLeft);
   nb::enum_<Layout>(module, "Layout").value("NHWC", Layout::kNhwc).value("NCHW", Layout::kNchw);
   nb::enum_<ImageMode>(module, "ImageMode")
       .value("RGB", ImageMode::kRgb)
@@ -48,10 +43,11 @@ void bind_fields(nb::module_& module) {
     return std::tuple(format.dtype, format.channels, format.scale, format.bias);
   });
   bind_struct<Image, std::string, std::vector<transforms::Transform>, std::optional<DType>, Layout,
-              ImageMode, bool, ImageLimits, std::optional<std::filesystem::path>>(module, "Image");
+              ImageMode, bool, ImageLimits, std::optional<std::filesystem::path>, bool>(module,
+                                                                                        "Image");
   bind_struct<Mask, std::string, std::string, DType, int, std::optional<std::filesystem::path>>(
       module, "Mask");
-  nb::class_<Label>(module, "Label").def("__init__", make_label);
+  bind_struct<Label, std::string, std::optional<std::vector<std::string>>>(module, "Label");
   bind_struct<Array, std::vector<std::string>, std::optional<DType>,
               std::optional<std::vector<std::int64_t>>, std::optional<std::int64_t>,
               std::optional<double>>(module, "Array");

@@ -19,7 +19,7 @@ using Reals = nb::ndarray<const double, nb::ndim<1>, nb::c_contig, nb::device::c
 nb::dict to_dict(const Stats& stats) {
   nb::list skipped;
   for (const auto& [record, path, cause] : stats.skipped) {
-    skipped.append(nb::make_tuple(record, to_text(path), to_message(cause)));
+    skipped.append(nb::make_tuple(record, path, to_message(cause)));
   }
   nb::dict values;
   values["steps"] = stats.steps;
@@ -33,6 +33,7 @@ nb::dict to_dict(const Stats& stats) {
   values["staged_records"] = stats.staged_records;
   values["staged_bytes"] = stats.staged_bytes;
   values["skipped"] = skipped;
+  values["truncated"] = stats.truncated;
   values["_text"] = to_message(to_string(stats));
   return values;
 }
@@ -107,7 +108,7 @@ void set_bookmark(const Loader& loader, std::int64_t handed, std::int64_t next,
 nb::tuple preview_of(Loader& loader, std::int64_t step, int count) {
   const Preview preview = without_gil([&] { return loader.preview(step, count); });
   nb::list captions;
-  for (const std::string& caption : preview.captions) captions.append(to_text(caption));
+  for (const std::string& caption : preview.captions) captions.append(caption);
   return nb::make_tuple(nb::bytes(preview.png.data(), preview.png.size()), captions);
 }
 

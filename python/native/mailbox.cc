@@ -7,8 +7,11 @@
 #include <utility>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/fail.h"
+#include "base/parallel.h"
 #include "base/per_process.h"
+#include "base/python.h"
 #include "gil.h"
 #include "values.h"
 
@@ -60,6 +63,7 @@ void serve_one(const nb::callable& add_server) {
 
 void call_python(const std::function<void()>& call) {
   if (has_released_gil()) return run_with_gil([&] { call_and_convert(call); });
+  const double start = seconds_now();
   std::packaged_task<void()> task([&] { call_and_convert(call); });
   std::future<void> done = task.get_future();
   {
@@ -67,6 +71,8 @@ void call_python(const std::function<void()>& call) {
     mailbox->calls.push_back(std::move(task));
   }
   mailbox->posted.notify_one();
+  done.wait();
+  seconds_in_python() += seconds_now() - start;
   done.get();
 }
 
@@ -84,9 +90,15 @@ std::exception_ptr to_failure(nb::handle exception) {
   const auto is = [&](const char* name) {
     return nb::isinstance(exception, nb::module_::import_("infeed._core.errors").attr(name));
   };
-  if (is("DataError")) return std::make_exception_ptr(LocatedError(to_utf8(nb::str(exception))));
-  if (is("ConfigError")) return std::make_exception_ptr(ConfigError(to_utf8(nb::str(exception))));
-  return std::make_exception_ptr(PythonFailure(exception));
+  if (is("DataError"))
+    return std::make_exception_ptr(LocatedError(nb::cast<std::string>(nb::str(exception))));
+  if (is("ConfigError"))
+    return std::make_exception_ptr(ConfigError(nb::cast<std::string>(nb::str(exception))));
+  const std::exception_ptr failure = std::make_exception_ptr(PythonFailure(exception));
+  // It is no fault of a record, for a probe to pass over.
+  if (PyErr_GivenExceptionMatches(exception.ptr(), PyExc_KeyboardInterrupt) != 0)
+    WhileWaiting::give_up(failure);
+  return failure;
 }
 
 void bind_mailbox(nb::module_& module) { module.def("serve_one", serve_one); }

@@ -14,10 +14,6 @@ nb::str to_message(std::string_view text) {
       PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
 }
 
-nb::str to_text(std::string_view text) {
-  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
-}
-
 }  // namespace infeed::python
 
 NB_MODULE(_native, module) {
@@ -42,5 +38,6 @@ NB_MODULE(_native, module) {
   module.def("simd_target", simd_target);
   module.def("usable_cores", usable_cores);
   module.def("available_memory", [] { return HostLimits().available_memory(); });
+  module.def("parse_size", parse_size);
   module.def("parse_stage_size", parse_stage_size);
 }

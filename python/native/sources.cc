@@ -4,6 +4,7 @@
 #include "dataset/arrow.h"
 #include "dataset/files.h"
 #include "dataset/in_memory.h"
+#include "dataset/partitions.h"
 #include "dataset/table.h"
 #include "gil.h"
 #include "mailbox.h"
@@ -29,10 +30,8 @@ Dataset open_paths(const Paths& paths, OpenOptions options, const nb::callable& 
   return without_gil([&] { return open_all(paths, options); });
 }
 
-// For the formats that Python reads.
-StoredShards open_files(const Paths& patterns) {
+StoredShards open_each(const Files& files) {
   return without_gil([&] {
-    const Files files(patterns, Format::kParquet);
     StoredShards shards;
     for (std::size_t number = 0; number < files.paths.size(); ++number)
       shards.push_back(files.open(number, FileShard::Keep::kClosed));
@@ -40,11 +39,19 @@ StoredShards open_files(const Paths& patterns) {
   });
 }
 
+// For the formats that Python reads.
 void bind_files(nb::module_& module) {
-  module.def("open_files", open_files);
+  module.def("parquet_files", [](const Paths& patterns) {
+    return without_gil([&] { return Files(patterns, Format::kParquet); });
+  });
+  nb::class_<Files>(module, "Files")
+      .def("open_each", open_each)
+      .def("with_partition_columns", [](const Files& files, const Dataset& data) {
+        return Dataset(std::make_shared<Table>(with_partition_columns(data.table(), files)));
+      });
   nb::class_<StoredShard>(module, "File")
-      .def("path", [](const StoredShard& file) { return to_text(file.path()); })
-      .def("canonical_path", [](const StoredShard& file) { return to_text(file.canonical_path()); })
+      .def("path", [](const StoredShard& file) { return file.path(); })
+      .def("canonical_path", [](const StoredShard& file) { return file.canonical_path(); })
       .def("size", &StoredShard::size)
       .def("version", &StoredShard::version)
       .def("read", [](const StoredShard& file, std::int64_t offset, std::size_t count) {
@@ -81,7 +88,7 @@ Computed to_computed(nb::handle result) {
 Dataset from_code(const std::string& location, std::int64_t records,
                   const std::vector<std::string>& columns, nb::handle compute,
                   const std::string& identity, const Dataset* data,
-                  const std::vector<std::string>& inputs) {
+                  const std::vector<std::string>& inputs, bool serial) {
   const auto call = [held = hold(compute)](std::span<const SampleRef> samples) {
     const double start = seconds_now();
     std::vector<Computed> results;
@@ -100,7 +107,7 @@ Dataset from_code(const std::string& location, std::int64_t records,
     results.at(0).compute_seconds = share * (seconds_now() - start);
     return results;
   };
-  Computation computation{location, records, columns, call, identity};
+  Computation computation{location, records, columns, call, identity, {}, serial};
   for (const std::string& name : inputs)
     computation.inputs.push_back(data->table().find_column(name, "Apply"));
   return dataset_of(computed_columns(std::move(computation)));
@@ -149,7 +156,8 @@ void bind_sources(nb::module_& module) {
     return dataset_of(column_of_tensor(name, view_of_array(array)));
   });
   module.def("from_code", from_code, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
-             nb::arg("data").none() = nb::none(), nb::arg("inputs") = std::vector<std::string>());
+             nb::arg("data").none() = nb::none(), nb::arg("inputs") = std::vector<std::string>(),
+             nb::arg("serial") = false);
   module.def("build_once", build_once);
   module.attr("BUILT_ONCE_CONTENT") = BuiltOnce::kContent;
   nb::class_<BuiltOnce>(module, "BuiltOnce").def("descriptor", [](const BuiltOnce& built) {

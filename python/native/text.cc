@@ -8,7 +8,8 @@
 namespace infeed::python {
 namespace {
 
-// `encode(texts, max_length)` gives the ids and the type ids of each text, or pair of texts.
+// `encode(texts, max_length)` gives the ids and the type ids of each text or pair of texts, and
+// whether it was cut.
 class LibraryTokenizer final : public Tokenizer {
  public:
   LibraryTokenizer(nb::handle encode, const Facts& facts) : encode_(hold(encode)) {
@@ -23,8 +24,9 @@ class LibraryTokenizer final : public Tokenizer {
         second ? inputs.append(nb::make_tuple(first, *second)) : inputs.append(first);
       const nb::object results = nb::handle(encode_.get())(inputs, max_length);
       for (std::size_t i = 0; i < out.size(); ++i) {
-        std::tie(out[i].ids, out[i].type_ids) =
-            nb::cast<std::pair<std::vector<std::uint32_t>, std::vector<std::uint32_t>>>(results[i]);
+        std::tie(out[i].ids, out[i].type_ids, out[i].truncated) =
+            nb::cast<std::tuple<std::vector<std::uint32_t>, std::vector<std::uint32_t>, bool>>(
+                results[i]);
       }
     });
   }

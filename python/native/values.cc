@@ -38,7 +38,7 @@ Value convert(nb::handle object, int depth) {
   if (depth > kMostNesting)
     fail<ConfigError>("A value nests deeper than the limit of {}. Flatten it.", kMostNesting);
   if (object.is_none()) return {};
-  if (nb::isinstance<nb::str>(object)) return to_utf8(nb::borrow<nb::str>(object));
+  if (nb::isinstance<nb::str>(object)) return nb::cast<std::string>(object);
   if (PyBool_Check(object.ptr())) return object.ptr() == Py_True;
   if (std::int64_t number = 0; PyLong_Check(object.ptr()) && nb::try_cast(object, number))
     return number;
@@ -53,7 +53,7 @@ Value convert(nb::handle object, int depth) {
   if (nb::isinstance<nb::dict>(object)) {
     Object members;
     for (const auto [key, item] : nb::borrow<nb::dict>(object))
-      members.push_back({to_utf8(nb::str(key)), convert(item, depth + 1)});
+      members.push_back({nb::cast<std::string>(nb::str(key)), convert(item, depth + 1)});
     return members;
   }
   const nb::object plain = nb::module_::import_("infeed._data.values").attr("plain")(object);
@@ -64,16 +64,6 @@ Value convert(nb::handle object, int depth) {
 }
 
 }  // namespace
-
-std::string to_utf8(const nb::str& text) {
-  for (const char* handler : {"surrogateescape", "surrogatepass"}) {
-    const auto bytes =
-        nb::steal<nb::bytes>(PyUnicode_AsEncodedString(text.ptr(), "utf-8", handler));
-    if (bytes.is_valid()) return {bytes.c_str(), bytes.size()};
-    PyErr_Clear();
-  }
-  throw std::bad_alloc();
-}
 
 Value to_value(nb::handle object) { return convert(object, 0); }
 
@@ -107,7 +97,7 @@ nb::list to_arrays(const Batch& batch) {
 nb::object to_python(const Value& value) {
   return std::visit(
       Overloaded{[](std::monostate) -> nb::object { return nb::none(); },
-                 [](const std::string& text) -> nb::object { return to_text(text); },
+                 [](const std::string& text) -> nb::object { return nb::cast(text); },
                  [](const Blob& blob) -> nb::object { return nb::bytes(blob.data(), blob.size()); },
                  [](const Tensor& tensor) { return to_array(tensor); },
                  [](const List& items) -> nb::object {
@@ -117,7 +107,7 @@ nb::object to_python(const Value& value) {
                  },
                  [](const Object& members) -> nb::object {
                    nb::dict dict;
-                   for (const auto& [name, item] : members) dict[to_text(name)] = to_python(item);
+                   for (const auto& [name, item] : members) dict[nb::cast(name)] = to_python(item);
                    return dict;
                  },
                  [](const auto& number) { return nb::cast(number); }},

@@ -7,9 +7,6 @@
 
 namespace infeed::python {
 
-// A lone surrogate becomes the byte that it stands for, as in os.fsencode.
-std::string to_utf8(const nb::str& text);
-
 Value to_value(nb::handle object);
 
 // Shares the memory of a contiguous NumPy array.

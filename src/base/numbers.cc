@@ -112,7 +112,7 @@ std::optional<Number> parse_number(std::string_view text, Decimal decimal) {
   if (decimal == Decimal::kComma && plain.find('.') != std::string::npos) return std::nullopt;
   if (const std::size_t comma = plain.find(',');
       comma != std::string::npos && decimal != Decimal::kPoint) {
-    if (decimal == Decimal::kEither && could_group_thousands(plain, comma)) return std::nullopt;
+    if (decimal != Decimal::kComma && could_group_thousands(plain, comma)) return std::nullopt;
     plain[comma] = '.';
   }
   if (const auto number = parse_as<std::int64_t>(plain)) return number;

@@ -22,7 +22,8 @@ bool store_number(Number number, DType dtype, std::uint8_t* to);
 enum class Decimal : std::uint8_t {
   kPoint,
   kComma,
-  kEither,  // But for "1,234", which could also be a thousand.
+  kEither,        // But for "1,234", which could also be a thousand.
+  kEitherUnsure,  // The same, in a file that gives no sign of decimal commas.
 };
 
 // Of text such as " 12", "1.0", "-3e5" or "True".

@@ -26,7 +26,19 @@ WhileWaiting::WhileWaiting(std::function<void()> check)
 WhileWaiting::~WhileWaiting() { innermost = outer_; }
 
 void WhileWaiting::call() {
-  if (innermost != nullptr) innermost->check_();
+  const WhileWaiting* const self = innermost;
+  if (self == nullptr) return;
+  if (self->failure_) std::rethrow_exception(self->failure_);
+  try {
+    self->check_();
+  } catch (...) {
+    self->failure_ = std::current_exception();
+    throw;
+  }
+}
+
+void WhileWaiting::give_up(std::exception_ptr failure) {
+  if (innermost != nullptr) innermost->failure_ = std::move(failure);
 }
 
 void TaskContext::advance(std::int64_t amount) {

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <exception>
 #include <functional>
 
 namespace infeed {
@@ -24,10 +25,15 @@ class WhileWaiting {
   WhileWaiting& operator=(const WhileWaiting&) = delete;
   ~WhileWaiting();
 
+  // Once a check has thrown, this throws the same at once, so that no handler can swallow it.
   static void call();
+
+  // As if a check had thrown.
+  static void give_up(std::exception_ptr failure);
 
  private:
   std::function<void()> check_;
+  mutable std::exception_ptr failure_;
   const WhileWaiting* outer_;
 };
 

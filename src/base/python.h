@@ -11,4 +11,10 @@ inline std::string& python_executable() {
   return path;
 }
 
+// The time that this thread has waited for users' Python code, until it is reset.
+inline double& seconds_in_python() {
+  thread_local double seconds = 0;
+  return seconds;
+}
+
 }  // namespace infeed

@@ -7,6 +7,8 @@
 
 #include "base/fail.h"
 #include "dataset/arrow_column.h"
+#include "dataset/classes.h"
+#include "storage/tree.h"
 
 namespace infeed {
 namespace {
@@ -48,10 +50,13 @@ class ArrowTable final : public Source {
     }
     for (const arrow::Type& type : row_type_.emplace(schema).children()) {
       const auto classes = options.classes.find(type.name());
-      summary_.columns.push_back(
-          {type.name(),
-           classes != options.classes.end() ? classes->second : std::vector<std::string>(),
-           type.time_type()});
+      const MergedClasses& merged = classes_.emplace_back(
+          classes != options.classes.end() ? MergedClasses(classes->second) : MergedClasses());
+      summary_.columns.push_back({type.name(), merged.names(), type.time_type(), true});
+      if (merged.renumbers())
+        summary_.correction =
+            "its files number their classes differently, and the first file's names were used for "
+            "all";
     }
     while (true) {
       require(stream.get_next(&stream, &batches_.emplace_back()));
@@ -80,7 +85,12 @@ class ArrowTable final : public Source {
     const arrow::Array& array = *batches_[number].children[wanted.column];
     const std::int64_t index = batches_[number].offset + wanted.record - firsts_[number];
     const arrow::Type& type = row_type_->children()[wanted.column];
-    if (!is_file_column(type)) return type.read(array, index, out);
+    if (!is_file_column(type)) {
+      type.read(array, index, out);
+      if (const MergedClasses& classes = classes_[wanted.column]; classes.renumbers())
+        classes.renumber(&file_of(wanted.record) - files_.data(), out);
+      return;
+    }
 
     type.children()[0].read(*array.children[0], array.offset + index, out);
     if (out.kind == Datum::Kind::kNull)
@@ -91,6 +101,9 @@ class ArrowTable final : public Source {
       const Version version = read_file(path, Inodes::kUnstable, wanted.max_bytes, out.storage);
       out.set_bytes(out.storage.view());
       out.version = version;
+    } catch (const StorageError&) {
+      if (local_tree(path)->exists(path)) rethrow_with_prefix(path + ": ");
+      fail<AdvisedError>("there is no file {}. Correct the name", path);
     } catch (...) {
       rethrow_with_prefix(path + ": ");
     }
@@ -107,6 +120,7 @@ class ArrowTable final : public Source {
   std::deque<Owned<arrow::Array>> batches_;
   std::vector<std::int64_t> firsts_;
   std::vector<File> files_;
+  std::vector<MergedClasses> classes_;  // For each column.
 };
 
 }  // namespace

@@ -14,7 +14,8 @@ struct ArrowOptions {
   std::string format = "arrow";
   // The files that the records came from, each with its count, for messages.
   std::vector<std::pair<std::string, std::int64_t>> files{};
-  std::map<std::string, std::vector<std::string>> classes{};  // By column.
+  // By column, the classes of each file, or of the whole table.
+  std::map<std::string, std::vector<std::vector<std::string>>> classes{};
 };
 
 // Takes over an ArrowArrayStream of record batches, and reads them where they lie.

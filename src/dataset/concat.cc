@@ -33,6 +33,7 @@ class JoinedRows : public Source {
       firsts_.push_back(std::exchange(summary_.records, summary_.records + part.size()));
       summary_.fingerprint = make_key(summary_.fingerprint, part.size(), part.fingerprint());
       summary_.remote = summary_.remote || own.remote;
+      if (summary_.correction.empty()) summary_.correction = own.correction;
       if (summary_.medium != Medium::kShards && own.medium != Medium::kMemory)
         summary_.medium = own.medium;
       identity = hash(own.identity, make_key(identity, columns[i++] != nullptr));

@@ -1,6 +1,7 @@
 #include "infeed/dataset.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 #include <stdexcept>
@@ -79,8 +80,8 @@ std::vector<Value> Dataset::column(std::string_view name) const {
 }
 
 Dataset Dataset::with_column(const std::string& name, std::vector<Value> values) const {
-  return Dataset(
-      std::make_shared<Table>(table_->with_columns(column_of_values(name, std::move(values)))));
+  const std::array sources{column_of_values(name, std::move(values))};
+  return Dataset(std::make_shared<Table>(table_->with_columns(sources)));
 }
 
 Dataset Dataset::select(std::span<const std::int64_t> records) const {

@@ -8,7 +8,9 @@
 
 #include "base/hash.h"
 #include "base/overloaded.h"
+#include "base/random.h"
 #include "base/words.h"
+#include "dataset/arrays.h"
 
 namespace infeed {
 namespace {
@@ -42,6 +44,12 @@ struct Packer {
   Datum leaf_;
 };
 
+std::uint64_t key_of_type(const Datum& numbers) {
+  std::uint64_t key = make_key(numbers.dtype);
+  for (const std::int64_t side : numbers.shape) key = make_key(key, side);
+  return key;
+}
+
 }  // namespace
 
 void Datum::view(const Value& value) {
@@ -64,6 +72,7 @@ void Datum::view(const Value& value) {
 }
 
 void Datum::pack() {
+  if (kind == Kind::kBytes && is_npy(bytes)) read_npy(*this);
   if (kind != Kind::kNested) return;
   Packer packer;
   const auto found = packer.add(*nested);
@@ -111,11 +120,12 @@ std::string Datum::describe() const {
 
 Version Datum::version_or_hash() const {
   if (version != 0) return version;
+  if (kind == Kind::kNumbers) return hash(bytes, key_of_type(*this));
   if (kind != Kind::kNested) return hash(bytes, static_cast<std::uint64_t>(kind));
   Datum packed;
   packed.view(*nested);
   packed.pack();
-  return hash(packed.bytes);
+  return hash(packed.bytes, key_of_type(packed));
 }
 
 }  // namespace infeed

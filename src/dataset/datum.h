@@ -39,7 +39,7 @@ struct Datum {
   void view(const Value& value);
   void hold(Value value) { view(held = std::move(value)); }
 
-  // Turns lists of numbers into numbers with a shape, if they have one.
+  // Turns a .npy file, or lists of numbers that have a shape, into numbers. Throws DataError.
   void pack();
 
   std::size_t count() const { return bytes.size() / size_of(dtype); }

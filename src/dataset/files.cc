@@ -1,15 +1,17 @@
 #include "dataset/files.h"
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <map>
+#include <set>
+#include <tuple>
 
 #include "base/fail.h"
 #include "base/log.h"
 #include "base/words.h"
 #include "dataset/folder.h"
 #include "dataset/formats/formats.h"
+#include "dataset/shard_folder.h"
 #include "storage/patterns.h"
 #include "storage/remote/remote_shard.h"
 #include "storage/unpack.h"
@@ -19,85 +21,61 @@ namespace {
 
 namespace fs = std::filesystem;
 
-using NamedFormat = std::pair<std::string_view, Format>;
-
-// A format's first name is its own.
-constexpr std::array<NamedFormat, 12> kFormatNames{{{"folder", Format::kFolder},
-                                                    {"webdataset", Format::kWebDataset},
-                                                    {"tar", Format::kWebDataset},
-                                                    {"tfrecord", Format::kTfRecord},
-                                                    {"tfrecords", Format::kTfRecord},
-                                                    {"csv", Format::kCsv},
-                                                    {"tsv", Format::kTsv},
-                                                    {"jsonl", Format::kJsonLines},
-                                                    {"json", Format::kJsonLines},
-                                                    {"text", Format::kText},
-                                                    {"txt", Format::kText},
-                                                    {"parquet", Format::kParquet}}};
-
-constexpr std::array<NamedFormat, 15> kExtensions{{{".tar", Format::kWebDataset},
-                                                   {".tgz", Format::kWebDataset},
-                                                   {".tfrecord", Format::kTfRecord},
-                                                   {".tfrecords", Format::kTfRecord},
-                                                   {".tfrec", Format::kTfRecord},
-                                                   {".record", Format::kTfRecord},
-                                                   {".csv", Format::kCsv},
-                                                   {".tsv", Format::kTsv},
-                                                   {".tab", Format::kTsv},
-                                                   {".jsonl", Format::kJsonLines},
-                                                   {".ndjson", Format::kJsonLines},
-                                                   {".json", Format::kJsonLines},
-                                                   {".txt", Format::kText},
-                                                   {".text", Format::kText},
-                                                   {".parquet", Format::kParquet}}};
-
-std::optional<Format> format_by_content(const Shard& file) {
+std::optional<Format> format_of_file(const Shard& file, std::string_view path) {
   constexpr int kTellingBytes = 512;
-  std::string head = file.head(kTellingBytes);
-  if (!begins_tfrecord(head) && is_deflated(head)) head = inflated_head(file, kTellingBytes);
-  if (begins_tfrecord(head)) return Format::kTfRecord;
-  if (begins_tar(head)) return Format::kWebDataset;
-  if (head.starts_with("PAR1\x15")) return Format::kParquet;
-  return std::nullopt;
+  const bool compressed = is_compressed(file);
+  const UnpackedHead head =
+      compressed ? unpacked_head(file, kTellingBytes) : UnpackedHead{file.head(kTellingBytes), ""};
+  if (begins_tfrecord(head.bytes)) return Format::kTfRecord;
+  if (begins_tar(head.bytes)) return Format::kWebDataset;
+  if (head.bytes.starts_with("PAR1\x15")) {
+    if (compressed)
+      fail<DataError>("it is a Parquet file that was compressed as a whole. Unpack it");
+    return Format::kParquet;
+  }
+  if (const std::optional<Format> format = format_by_file_name(head.name)) return format;
+  return format_by_file_name(path);
 }
 
-Format format_of(const Files& files, std::size_t number) {
+// An empty file may have none.
+std::optional<Format> format_of(const Files& files, std::size_t number) {
   const std::string& path = files.paths[number];
-  std::error_code ignored;
-  const bool is_folder = files.is_remote() ? files.objects[number]->size == RemoteObject::kFolder
-                                           : fs::is_directory(path, ignored);
-  if (is_folder || is_image_name(path)) return Format::kFolder;
+  if (files.is_folder(number) || is_image_name(path)) return Format::kFolder;
   const std::unique_ptr<StoredShard> file = files.open(number, FileShard::Keep::kOpen);
   try {
-    if (const std::optional<Format> format = format_by_content(*file)) return *format;
+    const std::optional<Format> format = format_of_file(*file, path);
+    if (format || file->size() == 0) return format;
   } catch (const DataError& error) {
     fail<DataError>("{}: {}.", path, error.what());
   } catch (const StorageError& error) {
     fail<StorageError>("{}: {}. Check the path and its permissions.", path, error.what());
   }
-  fs::path name = lower_case(fs::path(path).filename().string());
-  if (name.extension() == ".gz") name = name.stem();
-  for (const auto& [extension, format] : kExtensions) {
-    if (name.extension() == extension) return format;
-  }
-  if (name.string().find("tfrecord") != std::string::npos) return Format::kTfRecord;
   fail<DataError>(
       "{}: neither its name nor its first bytes tell its format. Pass format='csv', 'tsv', "
-      "'jsonl', "
-      "'text', 'tfrecord', 'webdataset' or 'parquet'.",
+      "'jsonl', 'text', 'tfrecord', 'webdataset' or 'parquet'.",
       path);
 }
 
 Format common_format(const Files& files) {
-  const std::vector<std::string>& paths = files.paths;
-  const Format first = format_of(files, 0);
-  for (std::size_t i = 1; i < paths.size(); ++i) {
-    if (const Format format = format_of(files, i); format != first) {
-      fail<ConfigError>("{} is {}, but {} is {}. Open files of one format together.", paths[0],
-                        name_of(first), paths[i], name_of(format));
-    }
+  std::optional<Format> common;
+  std::size_t first = 0;
+  for (std::size_t i = 0; i < files.paths.size(); ++i) {
+    const std::optional<Format> format = format_of(files, i);
+    if (!common) std::tie(common, first) = std::pair(format, i);
+    if (!format || format == common) continue;
+    fail<ConfigError>("{} is {}, but {} is {}. Open files of one format together.",
+                      files.paths[first], name_of(*common), files.paths[i], name_of(*format));
   }
-  return first;
+  if (!common) fail<DataError>("{}: the file is empty. Copy it again.", files.describe());
+  return *common;
+}
+
+std::string common_folder(const std::vector<std::string>& paths) {
+  std::string folder = paths[0];
+  for (const std::string& path : paths)
+    folder.erase(std::ranges::mismatch(folder, path).in1, folder.end());
+  folder.resize(std::max<std::size_t>(folder.rfind('/'), 1));
+  return folder;
 }
 
 // "train-00003-of-00128" tells of a shard that a glob cannot miss.
@@ -120,19 +98,6 @@ void warn_of_missing_shards(const std::string& pattern, const std::vector<std::s
 
 }  // namespace
 
-std::string_view name_of(Format format) {
-  return std::ranges::find(kFormatNames, format, &NamedFormat::second)->first;
-}
-
-Format format_named(std::string_view name) {
-  const auto* found = std::ranges::find(kFormatNames, name, &NamedFormat::first);
-  if (found != kFormatNames.end()) return found->second;
-  fail<ConfigError>(
-      "format must be 'folder', 'webdataset', 'tfrecord', 'csv', 'tsv', 'jsonl', 'text' or "
-      "'parquet', not {}.",
-      excerpt(name));
-}
-
 Files::Files(const std::vector<fs::path>& patterns, std::optional<Format> given) {
   const auto urls = std::ranges::count_if(patterns, is_url, &fs::path::native);
   if (urls > 0 && urls < std::ssize(patterns))
@@ -151,11 +116,67 @@ Files::Files(const std::vector<fs::path>& patterns, std::optional<Format> given)
     }
   }
   if (paths.empty()) fail<ConfigError>("open() was given an empty list. Check what made it.");
-  root = paths[0];
-  for (const std::string& path : paths)
-    root.erase(std::ranges::mismatch(root, path).in1, root.end());
-  root.resize(std::max<std::size_t>(root.rfind('/'), 1));
+  const std::string& first = patterns[0].native();
+  if (first.find("**") != std::string::npos) drop_folders_of_others();
+  if (first.ends_with('*'))
+    drop([](const std::string& path) {
+      return path.ends_with("/_metadata") || path.ends_with("/_common_metadata");
+    });
+  root = common_folder(paths);
+  top_length = paths.size() == 1 && is_folder(0) ? paths[0].size() : root.size();
+  if (const std::size_t star = first.find('*'); star != std::string::npos && urls == 0)
+    top_length =
+        std::min(top_length, fs::absolute(first.substr(0, star + 1)).parent_path().native().size());
   format = given ? *given : common_format(*this);
+  if (format != Format::kFolder) expand_folders();
+}
+
+bool Files::is_folder(std::size_t number) const {
+  std::error_code ignored;
+  return is_remote() ? objects[number]->size == RemoteObject::kFolder
+                     : fs::is_directory(paths[number], ignored);
+}
+
+std::shared_ptr<const Tree> Files::tree() const {
+  return is_remote() ? remote_tree(objects) : local_tree(paths[0]);
+}
+
+bool Files::drop(const std::function<bool(const std::string&)>& is_unwanted) {
+  if (std::ranges::all_of(paths, is_unwanted)) return false;
+  std::erase_if(objects, [&](const auto& object) { return is_unwanted(object->path()); });
+  return std::erase_if(paths, is_unwanted) > 0;
+}
+
+// "**/*" matches a folder, and also all that is in it.
+void Files::drop_folders_of_others() {
+  std::set<std::string, std::less<>> folders;
+  for (const std::string& path : paths) folders.insert(path.substr(0, path.rfind('/')));
+  if (drop([&](const std::string& path) { return folders.contains(path); }))
+    correction = "its pattern matches folders and also their files, which were read twice";
+}
+
+void Files::expand_folders() {
+  std::vector<std::string> folders;
+  for (std::size_t number = 0; number < paths.size(); ++number) {
+    if (is_folder(number)) folders.push_back(paths[number]);
+  }
+  if (folders.empty()) return;
+  const std::shared_ptr<const Tree> all = tree();
+  const std::optional<Format> wanted =
+      format != Format::kFolder ? std::optional(format) : std::nullopt;
+  paths = find_shards(*all, paths, wanted);
+  if (paths.empty() && !wanted) fail_without_images(folders[0]);
+  if (paths.empty())
+    fail<DataError>("{} holds no file that is named as {}. Give a glob for its files.", folders[0],
+                    infeed::name_of(format));
+  objects.clear();
+  for (const std::string& path : paths) {
+    if (const std::optional<Extent> extent = all->extent(path)) objects.push_back(extent->object);
+  }
+  warn_of_missing_shards(folders[0] + "/*", paths);
+  root = common_folder(paths);
+  format = wanted ? *wanted : common_format(*this);
+  has_partitions = true;
 }
 
 std::unique_ptr<StoredShard> Files::open(std::size_t number, FileShard::Keep keep) const {

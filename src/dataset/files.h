@@ -5,9 +5,11 @@
 #include <string_view>
 #include <vector>
 
+#include "dataset/format_names.h"
 #include "infeed/dataset.h"
 #include "storage/remote/find.h"
 #include "storage/shard.h"
+#include "storage/tree.h"
 
 namespace infeed {
 
@@ -26,6 +28,12 @@ struct Files {
 
   bool is_remote() const { return !objects.empty(); }
 
+  bool is_folder(std::size_t number) const;
+  std::shared_ptr<const Tree> tree() const;
+
+  // Puts each folder's shards in its place, and settles the format. Throws as the constructor does.
+  void expand_folders();
+
   // Throws StorageError, with the path.
   std::unique_ptr<StoredShard> open(std::size_t number, FileShard::Keep keep) const;
 
@@ -33,11 +41,13 @@ struct Files {
   RemoteObjects objects;           // For each of those, if they are URLs.
   std::string root;                // The deepest folder that holds them all.
   Format format;
+  std::size_t top_length = 0;   // Of the start of each path that the user wrote out.
+  bool has_partitions = false;  // Whether a folder's name such as "label=0" is a column's value.
+  std::string correction;       // As a source's.
+
+ private:
+  bool drop(const std::function<bool(const std::string&)>& is_unwanted);
+  void drop_folders_of_others();
 };
-
-std::string_view name_of(Format format);
-
-// By that name or a usual other one. Throws ConfigError.
-Format format_named(std::string_view name);
 
 }  // namespace infeed

@@ -10,6 +10,9 @@
 #include "base/log.h"
 #include "base/random.h"
 #include "base/words.h"
+#include "dataset/folder_labels.h"
+#include "dataset/shard_folder.h"
+#include "storage/file_names.h"
 #include "storage/tree.h"
 
 namespace infeed {
@@ -27,16 +30,6 @@ constexpr std::array<std::string_view, 9> kDoubtfulExtensions{
 template <class Names>
 bool has(const Names& names, std::string_view name) {
   return std::find(names.begin(), names.end(), name) != names.end();
-}
-
-// What operating systems and editors leave behind.
-bool is_system_file(std::string_view name) {
-  return name.starts_with('.') || name == "__MACOSX" || name == "__pycache__" || name == "@eaDir" ||
-         name == "lost+found";
-}
-
-std::string extension_of(std::string_view name) {
-  return lower_case(name.substr(std::min(name.rfind('.'), name.size())));
 }
 
 // The images directly in one folder.
@@ -61,7 +54,7 @@ class Walker {
     return folders;
   }
 
-  std::int64_t other_files() const { return other_files_; }
+  const std::vector<std::string>& shards() const { return shards_; }
   const std::vector<std::string>& doubtful_files() const { return doubtful_files_; }
 
  private:
@@ -77,7 +70,7 @@ class Walker {
         found.images.push_back(std::move(name));
         continue;
       }
-      ++other_files_;
+      if (is_bulk_shard_name(name)) shards_.push_back(name);
       if (has(kDoubtfulExtensions, extension) && !(folder.empty() && extension.empty())) {
         doubtful_files_.push_back(folder.empty() ? name : fmt::format("{}/{}", folder, name));
       }
@@ -102,7 +95,7 @@ class Walker {
   const OpenOptions& options_;
   std::vector<decltype(Listing::identity)> ancestors_;
   std::int64_t images_ = 0;
-  std::int64_t other_files_ = 0;
+  std::vector<std::string> shards_;
   std::vector<std::string> doubtful_files_;
 };
 
@@ -126,7 +119,8 @@ class Folder final : public Source {
   }
 
   // With no classes, it has no labels.
-  void finish(const std::set<std::string>& named) {
+  void finish(const std::set<std::string>& named, std::string correction) {
+    summary_.correction = std::move(correction);
     const std::vector<std::string> classes(named.begin(), named.end());
     for (Run& run : runs_)
       run.label = std::ranges::lower_bound(classes, run.class_name) - classes.begin();
@@ -194,9 +188,11 @@ void warn_left_out(const std::string& root, const std::vector<std::string>& name
                                         counted(std::ssize(names), "file"), names.front(), why));
 }
 
-// Adds the images of `root`, which is at `prefix` within `folder`. Gives its classes.
-std::vector<std::string> add_tree(const std::string& root, const std::filesystem::path& prefix,
-                                  const OpenOptions& options, Folder& folder) {
+// Adds the images of `root`, which is at `prefix` within `folder`. Gives its classes, or nothing if
+// it has no images.
+std::optional<std::vector<std::string>> add_tree(const std::string& root,
+                                                 const std::filesystem::path& prefix,
+                                                 const OpenOptions& options, Folder& folder) {
   const std::int64_t before = folder.summary().records;
   const auto add = [&](const FolderImages& found, const std::string& class_name) {
     const std::string within = (found.folder.empty() ? prefix : prefix / found.folder).string();
@@ -215,15 +211,13 @@ std::vector<std::string> add_tree(const std::string& root, const std::filesystem
     warn_left_out(root, loose.images,
                   "lie beside the class folders. Move them into one to use them");
   }
-  if (folder.summary().records == before) {
-    fail<DataError>(
-        "{} holds no images. Put files ending in .jpg, .png, .webp, .gif, .bmp, .tif or .ppm in "
-        "it, in one folder for each class if they have labels.{}",
-        root,
-        walker.other_files() == 0 ? ""
-                                  : fmt::format(" To open its {}, give a glob such as '{}/*.tar'.",
-                                                counted(walker.other_files(), "other file"), root));
-  }
+  const std::int64_t images = folder.summary().records - before;
+  if (images == 0) return std::nullopt;
+  // A Hub snapshot may have a figure or two beside its data.
+  if (std::ssize(walker.shards()) * 10 >= images)
+    warn_left_out(root, walker.shards(),
+                  "are shards, and it is read as a folder of images. Pass their format= to read "
+                  "them instead");
   warn_left_out(root, walker.doubtful_files(),
                 "are not named as images that infeed reads. Convert or rename them to use them");
   return classes;
@@ -234,26 +228,53 @@ std::vector<std::string> add_tree(const std::string& root, const std::filesystem
 bool is_image_name(std::string_view name) { return has(kImageExtensions, extension_of(name)); }
 
 std::shared_ptr<const Source> open_images(const Files& files, const OpenOptions& options) {
-  const auto tree = files.is_remote() ? remote_tree(files.objects) : local_tree(files.paths[0]);
+  const std::shared_ptr<const Tree> tree = files.tree();
   const bool one_tree = files.paths.size() == 1 && tree->is_folder(files.paths[0]);
   const auto folder = std::make_shared<Folder>(tree, one_tree ? files.paths[0] : files.root);
-  std::set<std::string> classes;
-  bool unlabelled = false;
+  const auto is_image = [&](const std::string& path) {
+    return is_image_name(path) && !tree->is_folder(path);
+  };
+  const auto folder_of = [&](const std::string& path) {
+    return std::filesystem::path(files.name_of(path)).parent_path().string();
+  };
+  std::set<std::string> image_folders;
   for (const std::string& path : files.paths) {
-    const std::filesystem::path within = one_tree ? "" : files.name_of(path);
-    if (is_image_name(path) && !tree->is_folder(path)) {
-      const std::string class_name = within.parent_path().filename();
-      folder->add("", within.string(), class_name);
-      classes.insert(class_name);
-      unlabelled = unlabelled || class_name.empty();
+    if (is_image(path)) image_folders.insert(folder_of(path));
+  }
+  const int height = class_folder_height(files.root, image_folders);
+
+  std::set<std::string> classes;
+  std::optional<std::string> without_images;
+  for (const std::string& path : files.paths) {
+    if (is_image(path)) {
+      folder->add("", files.name_of(path),
+                  *classes.insert(folder_name(folder_of(path), height)).first);
+    } else if (const auto own =
+                   add_tree(path, one_tree ? "" : files.name_of(path), options, *folder)) {
+      classes.insert(own->begin(), own->end());
+      if (own->empty()) classes.insert("");
     } else {
-      const std::vector<std::string> own = add_tree(path, within, options, *folder);
-      classes.insert(own.begin(), own.end());
-      unlabelled = unlabelled || own.empty();
+      without_images = without_images.value_or(path);
     }
   }
-  folder->finish(unlabelled ? std::set<std::string>() : classes);
+  if (folder->summary().records == 0) return nullptr;
+  if (without_images) fail_without_images(*without_images);
+  if (classes.contains("")) classes.clear();  // Some have no label.
+  check_class_names(one_tree ? files.paths[0] : files.root, classes);
+  folder->finish(classes,
+                 height > 0
+                     ? "its classes are the folders above the images' own, but all had the label 0"
+                     : files.correction);
   return folder;
+}
+
+void fail_without_images(const std::string& folder) {
+  fail<DataError>(
+      "{} holds no images. Put files ending in .jpg, .png, .webp, .gif, .bmp, .tif or .ppm in it, "
+      "in one folder "
+      "for each class if they have labels. For shards, give a glob such as '{}/*.tar', or pass "
+      "format=.",
+      folder, folder);
 }
 
 }  // namespace infeed

@@ -34,7 +34,7 @@ class Slices final : public Source {
       : Source("memory", Medium::kMemory), tensor_(std::move(tensor)) {
     summary_.location = kLocation;
     summary_.records = tensor_.shape.at(0);
-    summary_.columns = {{name}};
+    summary_.columns = {{.name = name, .has_one_type = true}};
     tensor_.shape.erase(tensor_.shape.begin());
     slice_bytes_ = tensor_.size() * size_of(tensor_.dtype);
     identify_by_content();
@@ -61,6 +61,7 @@ class ComputedColumns final : public Source {
       summary_.remote = summary_.remote || input.source().summary().remote;
     summary_.location = computation.location;
     summary_.identity = computation.identity;
+    summary_.serial = computation.serial;
     summary_.records = computation.records;
     summary_.fingerprint = make_key(computation.records);
     for (const std::string& name : computation.columns) summary_.columns.push_back({name});

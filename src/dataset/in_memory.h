@@ -32,6 +32,7 @@ struct Computation {
   // Names the results, if they are always the same and so may be staged.
   std::string identity{};
   std::vector<ColumnView> inputs{};  // That `compute` reads.
+  bool serial = false;
 };
 
 // Its records are the table's own, so no selection may be put on it and then read.

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <new>
 #include <numeric>
 
 #include "base/environment.h"
@@ -17,11 +18,10 @@ namespace {
 
 constexpr int kTellingBytes = 512;
 
-bool is_text(Format format) { return format != Format::kWebDataset && format != Format::kTfRecord; }
-
-bool is_gzip(const Shard& shard) {
-  const std::string head = shard.head(kTellingBytes);
-  return !begins_tfrecord(head) && !begins_tar(head) && is_deflated(head);
+// Version 2 tells a CSV of one column and a JSON table from what version 1 took them for, and
+// warns of more.
+int index_version(Format format) {
+  return format == Format::kCsv || format == Format::kTsv || format == Format::kJsonLines ? 2 : 1;
 }
 
 template <class Use>
@@ -32,6 +32,9 @@ std::invoke_result_t<Use> naming(const StoredShard& shard, Use use) {
     fail<DataError>("{}: {}.", shard.path(), error.what());
   } catch (const StorageError& error) {
     fail<StorageError>("{}: {}.", shard.path(), error.what());
+  } catch (const std::bad_alloc&) {
+    fail<DataError>("{}: there is not enough memory to index it. Check the file, or split it.",
+                    shard.path());
   }
 }
 
@@ -67,10 +70,10 @@ void put(std::size_t number, const IndexDraft& draft, const SpooledShard* unpack
 
 }  // namespace
 
-std::string describe_reading(Format format, const OpenOptions& options) {
+std::string describe_reading(Format format, const OpenOptions& options, int version) {
   const auto& [delimiter, header, names, skip_rows, quoting, decimal] = options.csv;
   const auto shown = [](const auto& option) { return option ? fmt::format("{}", *option) : "-"; };
-  return fmt::format("{} {} {} {} {} {} {} {} {}", name_of(format), kIndexVersion,
+  return fmt::format("{} {} {} {} {} {} {} {} {}", name_of(format), version,
                      shown(options.encoding), shown(delimiter), shown(header), shown(names),
                      shown(skip_rows), shown(quoting), shown(decimal));
 }
@@ -84,7 +87,7 @@ Indexer::Indexer(const Files& files, const StoredShards& shards, const ShardForm
 
 // A line is too small to be worth a request.
 bool Indexer::must_copy(std::size_t number) const {
-  return (files_.is_remote() && is_text(files_.format)) || is_gzip(*shards_[number]) ||
+  return (files_.is_remote() && is_text(files_.format)) || is_compressed(*shards_[number]) ||
          encoding_of(*shards_[number]);
 }
 
@@ -94,7 +97,8 @@ std::optional<std::string> Indexer::encoding_of(const Shard& shard) const {
 }
 
 std::string Indexer::reading() const {
-  return fmt::format("{} {} {}", describe_reading(files_.format, options_),
+  return fmt::format("{} {} {}",
+                     describe_reading(files_.format, options_, index_version(files_.format)),
                      options_.max_record_bytes, options_.max_expansion);
 }
 
@@ -143,17 +147,17 @@ Indexer::Indexed Indexer::index(std::size_t number, Spool& spool, TaskContext& c
   const auto window = [&] { return Window(*shard, &context, unpacked ? 0 : 1); };
   const auto unpack = [&](auto convert) {
     auto copied = std::make_unique<SpooledShard>(spool.file());
+    copied->set_stored_size(shards_[number]->size());
     Window from = window();
     convert(from, [&](Bytes bytes) { copied->append(spool, bytes); });
     shard = (unpacked = std::move(copied)).get();
   };
-  if (is_gzip(*shard))
-    unpack([&](Window& from, const Sink& to) { inflate(from, options_.max_expansion, to); });
+  if (is_compressed(*shard))
+    unpack([&](Window& from, const Sink& to) { decompress(from, options_.max_expansion, to); });
   if (const auto encoding = encoding_of(*shard))
     unpack([&](Window& from, const Sink& to) { convert_to_utf8(from, *encoding, to); });
   if (!unpacked && must_copy(number)) unpack(copy);
-  if (shard->size() == 0 && files_.format != Format::kTfRecord)
-    fail<DataError>("the file is empty. Copy it again, or leave it out");
+  if (shard->size() == 0) return {{.starts = {0}}, std::move(unpacked)};
   Window from = window();
   IndexDraft draft = format_.index(from);
   return {std::move(draft), std::move(unpacked)};

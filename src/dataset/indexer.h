@@ -63,6 +63,6 @@ class Indexer {
 };
 
 // Of all the options that change what a file's records are.
-std::string describe_reading(Format format, const OpenOptions& options);
+std::string describe_reading(Format format, const OpenOptions& options, int version = 1);
 
 }  // namespace infeed

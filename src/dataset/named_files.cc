@@ -85,6 +85,10 @@ class NamedFiles final : public Source {
     }
     try {
       return hash(path, use(path));
+    } catch (const StorageError&) {
+      // A root that has gone, as a disk that is unmounted has, is no fault of one record.
+      if (tree_->exists(path) || !tree_->is_folder(root_)) rethrow_with_prefix(path + ": ");
+      fail<AdvisedError>("there is no file {}. Correct the name or the root", path);
     } catch (...) {
       rethrow_with_prefix(path + ": ");
     }

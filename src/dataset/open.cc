@@ -2,6 +2,7 @@
 #include "base/parallel.h"
 #include "dataset/files.h"
 #include "dataset/folder.h"
+#include "dataset/partitions.h"
 #include "dataset/sharded.h"
 #include "dataset/table.h"
 #include "infeed/dataset.h"
@@ -41,13 +42,22 @@ Dataset open_all(const std::vector<std::filesystem::path>& sources, const OpenOp
   const WhileWaiting waiting([&] {
     if (options.on_progress) options.on_progress(0, 0);
   });
-  const Files files(sources, options.format);
+  Files files(sources, options.format);
+  if (files.format == Format::kFolder) {
+    if (const auto images = open_images(files, options)) {
+      check_options(files, options);
+      return Dataset(std::make_shared<Table>(images));
+    }
+    if (options.format) fail_without_images(files.paths[0]);
+    files.expand_folders();
+  }
   check_options(files, options);
   if (files.format == Format::kParquet) {
     fail<NeedsPython>("{} is Parquet, which only infeed's Python package reads.", files.describe());
   }
-  return Dataset(std::make_shared<Table>(
-      files.format == Format::kFolder ? open_images(files, options) : open_shards(files, options)));
+  const Table table(open_shards(files, options));
+  return Dataset(
+      std::make_shared<Table>(files.has_partitions ? with_partition_columns(table, files) : table));
 }
 
 }  // namespace infeed

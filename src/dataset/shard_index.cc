@@ -106,7 +106,7 @@ ShardIndexes::ShardIndexes(const Files& files, const StoredShards& shards,
   // Where several hosts are one machine, each must still build its share for the others.
   const int host = unpacks ? 0 : host_rank().number;
   built_ = std::make_unique<BuiltOnce>(
-      fmt::format("index {} {} {}", identity, host, options.index_dir.value_or("")),
+      fmt::format("index 2 {} {} {}", identity, host, options.index_dir.value_or("")),
       BuiltOnce::Recipe{unpacks, options.stage_dir, fill, [&] { indexer.report(0); }});
   mapping_ = map_read_only(built_->file(), size_of(built_->file()));
   for (std::size_t number = 0; number < shards.size(); ++number)

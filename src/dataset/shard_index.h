@@ -20,12 +20,12 @@ struct ShardIndex {
   Bytes notes;
   std::vector<std::string> columns;
   std::string warning;
-  std::unique_ptr<SpooledShard> unpacked;  // If the file is gzip, or not UTF-8.
+  std::unique_ptr<SpooledShard> unpacked;  // If the file is compressed, or not UTF-8.
 };
 
 // The indexes of a data set's files, built in parallel and once a host, or read from a stage_dir.
-// A gzip file can be read only from its start, so it is unpacked into the same temporary file,
-// where its records can be reached one by one. docs/formats.md has the layout.
+// A compressed file can be read only from its start, so it is unpacked into the same temporary
+// file, where its records can be reached one by one. docs/formats.md has the layout.
 class ShardIndexes {
  public:
   ShardIndexes(const Files& files, const StoredShards& shards, const ShardFormat& format,

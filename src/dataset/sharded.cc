@@ -1,6 +1,7 @@
 #include "dataset/sharded.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/fail.h"
 #include "base/hash.h"
@@ -44,13 +45,16 @@ class Sharded final : public Source {
       summary_.remote = summary_.remote || is_remote(shard);
       keys_.push_back(hash(files.name_of(files.paths[shard])));
       summary_.fingerprint = make_key(summary_.fingerprint, keys_.back(), records);
-      if (!indexes_[shard].warning.empty())
-        log(LogLevel::kAttention,
-            fmt::format("{}: {}.", files.paths[shard], indexes_[shard].warning));
+      if (!is_empty(shard) && summary_.correction.empty())
+        summary_.correction = format_->correction(indexes_[shard].notes);
     }
+    summary_.identity += summary_.correction;
+    if (files_.size() == 1 && is_empty(0))
+      fail<DataError>("{}: the file is empty. Copy it again.", summary_.location);
     if (summary_.records == 0)
       fail<DataError>("{}: there are no records. Check the file and its format.",
                       summary_.location);
+    give_warnings();
     match_columns(files.format == Format::kCsv || files.format == Format::kTsv);
   }
 
@@ -112,6 +116,30 @@ class Sharded final : public Source {
 
   bool is_remote(std::size_t shard) const { return !objects_.empty() && !indexes_[shard].unpacked; }
 
+  bool is_empty(std::size_t shard) const {
+    return (indexes_[shard].unpacked ? indexes_[shard].unpacked->size() : files_[shard]->size()) ==
+           0;
+  }
+
+  // Each once, however many shards have it.
+  void give_warnings() const {
+    std::map<std::string, std::vector<std::size_t>> shards;
+    for (std::size_t shard = 0; shard < files_.size(); ++shard) {
+      const bool is_marker = files_[shard]->path().ends_with("/_SUCCESS");
+      if (is_empty(shard) && !is_marker)
+        shards["the file is empty, so it gives no records. Copy it again if it should"].push_back(
+            shard);
+      if (!indexes_[shard].warning.empty()) shards[indexes_[shard].warning].push_back(shard);
+    }
+    for (const auto& [warning, numbers] : shards) {
+      const std::string others =
+          numbers.size() > 1 ? fmt::format(" and {}", counted(std::ssize(numbers) - 1, "more file"))
+                             : "";
+      log(LogLevel::kAttention,
+          fmt::format("{}{}: {}.", files_[numbers[0]]->path(), others, warning));
+    }
+  }
+
   std::size_t shard_of(std::int64_t record) const {
     return std::ranges::upper_bound(firsts_, record) - firsts_.begin() - 1;
   }
@@ -133,6 +161,8 @@ class Sharded final : public Source {
       return tables && files_.size() > 1 ? lower_case(name) : name;
     };
     ColumnSet all;
+    std::size_t first = 0;  // That has any.
+    while (first + 1 < files_.size() && indexes_[first].columns.empty()) ++first;
     for (std::size_t shard = 0; shard < files_.size(); ++shard) {
       const std::vector<std::string>& names = indexes_[shard].columns;
       std::vector<int>& own = own_columns_.emplace_back();
@@ -142,11 +172,12 @@ class Sharded final : public Source {
         own.resize(summary_.columns.size(), -1);
         own[index] = column;
       }
-      if (tables &&
-          (names.size() != summary_.columns.size() || names.size() != indexes_[0].columns.size())) {
+      if (tables && !names.empty() &&
+          (names.size() != summary_.columns.size() ||
+           names.size() != indexes_[first].columns.size())) {
         fail<DataError>(
             "{} has the columns {}, but {} has {}. Give them the same ones, or open them apart.",
-            files_[0]->path(), quoted_list(indexes_[0].columns), files_[shard]->path(),
+            files_[first]->path(), quoted_list(indexes_[first].columns), files_[shard]->path(),
             quoted_list(names));
       }
     }

@@ -17,6 +17,7 @@ struct Column {
   std::string name;
   std::vector<std::string> classes{};  // The names of its numbers, if they have names.
   std::string time_type{};             // NumPy's, if its integers are times.
+  bool has_one_type = false;           // Whether the first value tells the type of all.
 };
 
 // Where records lie, which decides what is worth staging.
@@ -82,6 +83,10 @@ class Source {
     std::vector<Column> columns{};
     std::uint64_t fingerprint = 0;  // Of all the records' keys, in order.
     bool remote = false;            // Whether a read may download.
+
+    bool serial = false;  // Whether its code takes one call at a time.
+    // How earlier releases misread it, if they did. Their states are refused for that.
+    std::string correction{};
 
     // A few letters of the location, for the name of a file.
     std::string title() const;

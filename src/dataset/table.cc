@@ -5,6 +5,7 @@
 #include <new>
 
 #include "base/fail.h"
+#include "base/parallel.h"
 #include "base/random.h"
 #include "base/words.h"
 #include "storage/remote/url.h"
@@ -22,6 +23,22 @@ std::uint64_t Rows::fingerprint() const {
 Table::Table(const std::shared_ptr<const Source>& source) : rows_{source} {
   for (int index = 0; const Column& column : summary().columns)
     columns_.push_back({column.name, rows_, index++});
+  index_columns();
+}
+
+Table::Table(Rows rows, std::vector<ColumnView> columns)
+    : rows_(std::move(rows)), columns_(std::move(columns)) {
+  index_columns();
+}
+
+void Table::index_columns() {
+  for (std::size_t index = 0; const ColumnView& column : columns_)
+    indices_.emplace(column.name, index++);
+}
+
+bool Table::is_remote() const {
+  return std::ranges::any_of(
+      columns_, [](const ColumnView& column) { return column.source().summary().remote; });
 }
 
 std::vector<std::string> Table::column_names() const {
@@ -31,14 +48,29 @@ std::vector<std::string> Table::column_names() const {
   return names;
 }
 
-const ColumnView& Table::find_column(std::string_view name, std::string_view user) const {
-  if (const auto exact = std::ranges::find(columns_, name, &ColumnView::name);
-      exact != columns_.end())
-    return *exact;
+const ColumnView* Table::find(std::string_view name) const {
+  if (const auto exact = indices_.find(name); exact != indices_.end())
+    return &columns_[exact->second];
   const auto alike = [wanted = lower_case(trimmed(name))](const ColumnView& column) {
     return lower_case(trimmed(column.name)) == wanted;
   };
-  if (std::ranges::count_if(columns_, alike) == 1) return *std::ranges::find_if(columns_, alike);
+  return std::ranges::count_if(columns_, alike) == 1 ? &*std::ranges::find_if(columns_, alike)
+                                                     : nullptr;
+}
+
+std::vector<ColumnView> Table::find_alternatives(std::string_view name,
+                                                 std::string_view user) const {
+  std::vector<ColumnView> found;
+  for (std::size_t at = 0; find(name) == nullptr && at < name.size(); ++at) {
+    const std::string_view one = name.substr(at, name.find(';', at) - at);
+    if (const ColumnView* column = find(one)) found.push_back(*column);
+    at += one.size();
+  }
+  return found.empty() ? std::vector{find_column(name, user)} : found;
+}
+
+const ColumnView& Table::find_column(std::string_view name, std::string_view user) const {
+  if (const ColumnView* column = find(name)) return *column;
   const std::vector<std::string> names = column_names();
   const std::string way_out = name == "label" && summary().medium == Medium::kFiles
                                   ? " For labels, put the images in one folder for each class."
@@ -64,19 +96,17 @@ Table Table::select(std::span<const std::int64_t> records) const {
   return subset;
 }
 
-Table Table::with_columns(const std::shared_ptr<const Source>& source) const {
+Table Table::with_columns(std::span<const std::shared_ptr<const Source>> sources) const {
   Table wider = *this;
-  Table more(source);
-  for (ColumnView& added : more.columns_) {
-    if (added.rows.size() != size()) {
-      fail<ConfigError>("The column '{}' has {}, but the data set has {}. Give it one for each.",
-                        added.name, counted(added.rows.size(), "value"), counted(size(), "record"));
-    }
-    const auto namesake = std::ranges::find(wider.columns_, added.name, &ColumnView::name);
-    if (namesake == wider.columns_.end()) {
-      wider.columns_.push_back(std::move(added));
-    } else {
-      *namesake = std::move(added);
+  for (const auto& source : sources) {
+    for (const Table more(source); const ColumnView& added : more.columns_) {
+      if (added.rows.size() != size()) {
+        fail<ConfigError>("The column '{}' has {}, but the data set has {}. Give it one for each.",
+                          added.name, counted(added.rows.size(), "value"),
+                          counted(size(), "record"));
+      }
+      const auto [entry, is_new] = wider.indices_.emplace(added.name, wider.columns_.size());
+      is_new ? wider.columns_.push_back(added) : void(wider.columns_[entry->second] = added);
     }
   }
   return wider;
@@ -98,7 +128,10 @@ void Table::probe(const std::function<bool(std::int64_t, Cursor&)>& use) const {
     try {
       if (at(record, [&] { return use(record, cursor); })) return;
       any_valid = true;
-    } catch (const std::exception&) {
+    } catch (const std::exception& error) {
+      WhileWaiting::call();
+      // It has been retried for minutes already, and so would each of the others be.
+      if (dynamic_cast<const StorageError*>(&error) != nullptr && is_remote()) throw;
       if (!first_failure) first_failure = std::current_exception();
     }
   }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -53,8 +54,7 @@ struct ColumnView {
 class Table {
  public:
   explicit Table(const std::shared_ptr<const Source>& source);
-  Table(Rows rows, std::vector<ColumnView> columns)
-      : rows_(std::move(rows)), columns_(std::move(columns)) {}
+  Table(Rows rows, std::vector<ColumnView> columns);
 
   const Rows& rows() const { return rows_; }
   const Source::Summary& summary() const { return rows_.source->summary(); }
@@ -65,12 +65,17 @@ class Table {
   // The column that `user` wants to read. Throws ConfigError.
   const ColumnView& find_column(std::string_view name, std::string_view user) const;
 
+  // For "jpg;png", those of the columns that exist. For any other name, that one column.
+  std::vector<ColumnView> find_alternatives(std::string_view name, std::string_view user) const;
+
   // Of records that exist.
   Table select(std::span<const std::int64_t> records) const;
 
-  // With all columns of a source that has a record for each of ours, in place of any namesakes.
+  // With all columns of sources that have a record for each of ours, in place of any namesakes.
   // Throws ConfigError.
-  Table with_columns(const std::shared_ptr<const Source>& source) const;
+  Table with_columns(std::span<const std::shared_ptr<const Source>> sources) const;
+
+  bool is_remote() const;
 
   std::uint64_t fingerprint() const { return rows_.fingerprint(); }
 
@@ -94,10 +99,13 @@ class Table {
   void probe(const std::function<bool(std::int64_t, Cursor&)>& use) const;
 
  private:
+  void index_columns();
+  const ColumnView* find(std::string_view name) const;
   [[noreturn]] void rethrow_at(std::int64_t record) const;
 
   Rows rows_;
   std::vector<ColumnView> columns_;
+  std::map<std::string, std::size_t, std::less<>> indices_;  // Of those, by name.
 };
 
 }  // namespace infeed

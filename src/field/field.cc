@@ -55,9 +55,19 @@ void NumbersWriter::set_output(RowSpec output, const std::string& recipe) {
 
 void NumbersWriter::write(const WriteContext& context, Workspace& workspace) const {
   auto* out = reinterpret_cast<std::uint8_t*>(context.out[0]);
+  const auto convert_into = [&](std::span<Datum> values, std::uint8_t* to) {
+    const bool has_unsure_comma = std::ranges::any_of(values, [](const Datum& value) {
+      return value.decimal == Decimal::kEitherUnsure &&
+             as_text(value.bytes).find(',') != std::string_view::npos &&
+             parse_number(as_text(value.bytes), value.decimal);
+    });
+    if (const auto notice = convert(values, to))
+      workspace.notices.push_back({*notice, context.record()});
+    if (has_unsure_comma) workspace.notices.push_back({Notice::kDecimalComma, context.record()});
+  };
   if (context.staged != nullptr) {
     const auto make = [&](std::span<Datum> values, ByteBuffer& decoded) {
-      convert(values, decoded.reset(outputs_[0].bytes()).data());
+      convert_into(values, decoded.reset(outputs_[0].bytes()).data());
     };
     std::ranges::copy(context.staged->small_entry(context.record(), workspace, make), out);
     return;
@@ -65,7 +75,7 @@ void NumbersWriter::write(const WriteContext& context, Workspace& workspace) con
   const std::span<Datum> values = workspace.values_of(columns_.size());
   for (std::size_t i = 0; i < values.size(); ++i)
     columns_[i].read(context.record(), workspace.cursor, values[i]);
-  convert(values, out);
+  convert_into(values, out);
 }
 
 FieldWriters make_writers(const Table& table, const std::vector<NamedField>& fields) {

@@ -97,7 +97,9 @@ class NumbersWriter : public FieldWriter {
 
   // `recipe` names all else that decides the numbers.
   void set_output(RowSpec output, const std::string& recipe);
-  virtual void convert(std::span<Datum> values, std::uint8_t* out) const = 0;
+
+  // Gives what to warn of, if anything.
+  virtual std::optional<Notice> convert(std::span<Datum> values, std::uint8_t* out) const = 0;
 
   std::vector<ColumnView> columns_;
 };

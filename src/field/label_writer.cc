@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "base/hash.h"
 #include "base/words.h"
+#include "dataset/first_present.h"
 #include "field/field.h"
 #include "field/values.h"
 
@@ -14,7 +15,7 @@ namespace {
 class LabelWriter final : public NumbersWriter {
  public:
   LabelWriter(const Table& table, const Label& field)
-      : NumbersWriter({table.find_column(field.column, "Label")}),
+      : NumbersWriter({column_for_field(table, field.column, "Label")}),
         classes_(field.classes.value_or(own_classes())),
         given_(field.classes) {
     std::uint64_t identity = given_ ? 1 : 0;
@@ -35,8 +36,9 @@ class LabelWriter final : public NumbersWriter {
   const ColumnView& column() const { return columns_[0]; }
   const std::vector<std::string>& own_classes() const { return column().column().classes; }
 
-  void convert(std::span<Datum> values, std::uint8_t* out) const override {
+  std::optional<Notice> convert(std::span<Datum> values, std::uint8_t* out) const override {
     store(number_of(values[0]), out);
+    return std::nullopt;
   }
 
   std::int64_t number_of(Datum& value) const {

@@ -1,7 +1,9 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "base/log.h"
 #include "base/words.h"
+#include "dataset/arrays.h"
 #include "field/picture_writer.h"
 #include "field/values.h"
 #include "image/labels.h"
@@ -52,7 +54,7 @@ void check_same_size(Size mask, Size image) {
 class MaskWriter final : public PictureWriter {
  public:
   MaskWriter(const Table& table, const Mask& field, const std::shared_ptr<const ImageWriter>& image)
-      : PictureWriter(table, {.column = field.column, .root = field.root},
+      : PictureWriter(table, {.column = field.column, .root = field.root, .warn_of_exif = false},
                       options_of(field, *image)),
         fill_(field.fill) {
     const Size size = image->outputs()[0].picture_size();
@@ -60,6 +62,10 @@ class MaskWriter final : public PictureWriter {
     stage_as(table, fill_is_byte() ? "mask" : "wide mask");
     dependencies_ = {image.get()};
     check_first(table, *image);
+    if (!image->has_unseen_moves()) return;
+    log(LogLevel::kAttention,
+        "A Mask does not follow what a Lambda does to its image. If the Lambda leaves each pixel "
+        "where it is, pass keeps_geometry=True. Otherwise make both in one Apply field.");
   }
 
  private:
@@ -67,7 +73,7 @@ class MaskWriter final : public PictureWriter {
 
   const image::ImageHeader& decode(Datum& value, image::Decoder& decoder) const override {
     image::Canvas& canvas = decoder.open_canvas();
-    if (value.kind == Datum::Kind::kBytes) {
+    if (value.kind == Datum::Kind::kBytes && !is_npy(value.bytes)) {
       check_image_bytes(std::ssize(value.bytes), options_.limits.max_bytes);
       image::draw_labels(image::decode_labels(value.bytes, options_.limits), fill_, canvas);
       return canvas.header();

@@ -1,6 +1,7 @@
 #include "field/picture_writer.h"
 
 #include "base/fail.h"
+#include "dataset/first_present.h"
 #include "field/values.h"
 
 namespace infeed {
@@ -10,7 +11,8 @@ PictureWriter::PictureWriter(const Table& table, const Image& field,
     : column_(image_column(
           table, field, options.channels == image::PictureOptions::kOwnPlanes ? "Mask" : "Image")),
       options_(options),
-      names_(field.root ? std::optional(table.find_column(field.column, "")) : std::nullopt) {}
+      names_(field.root ? std::optional(column_for_field(table, field.column, "")) : std::nullopt),
+      warns_of_exif_(field.warn_of_exif && !field.exif) {}
 
 void PictureWriter::stage_as(const Table& table, const std::string& recipe) {
   Datum first;
@@ -36,14 +38,24 @@ void PictureWriter::open(std::int64_t record, Cursor& cursor, Datum& value,
 void PictureWriter::write(const WriteContext& context, Workspace& workspace) const {
   const std::int64_t record = context.record();
   auto& scratch = static_cast<PictureScratch&>(*context.scratch);
+  const auto warn_and_draw = [&] {
+    const image::ImageHeader& header = scratch.picture.header();
+    if (warns_of_exif_ && header.orientation > 1 && (header.flags & image::ImageHeader::kTiff) == 0)
+      workspace.notices.push_back({Notice::kRotationIgnored, record});
+    if ((header.flags & image::ImageHeader::kMorePages) != 0)
+      workspace.notices.push_back({Notice::kMorePages, record});
+    draw(context, scratch.picture);
+  };
   if (context.staged == nullptr) {
     open(record, workspace.cursor, workspace.values_of(1)[0], scratch);
-    return draw(context, scratch.picture);
+    return warn_and_draw();
   }
   const Fetched fetched = context.staged->fetch(record, options_.limits.max_bytes, workspace);
   try {
     open_staged(context, fetched, workspace, scratch);
-    draw(context, scratch.picture);
+    if (scratch.picture.header().may_be_misread())
+      open(record, workspace.cursor, workspace.values[0], scratch);
+    warn_and_draw();
   } catch (const DataError&) {
     if (!names_) throw;
     Datum name;
@@ -58,18 +70,18 @@ void PictureWriter::open_staged(const WriteContext& context, const Fetched& fetc
   const std::int64_t record = context.record();
   WorkLog& log = workspace.log;
   const double read_seconds = log.lap(Activity::kRead, record);
-  const bool encoded =
-      workspace.values[0].kind == Datum::Kind::kBytes;  // Only those can be kept as they are.
   image::StagedImage decoded(fetched.entry.bytes);
   double decode_seconds = 0;
   if (fetched.entry.kind == EntryKind::kSource) {
     const image::ImageHeader& header = decode(workspace.values[0], scratch.decoder);
-    ++log.totals.misses;
+    if (context.staged->is_stageable()) ++log.totals.misses;
     if (!fetched.wants_entry) return scratch.picture.open(scratch.decoder, header, options_);
     decoded = scratch.decoder.whole();
     decode_seconds = log.lap(Activity::kDecode, record);
   }
   if (fetched.wants_entry) {
+    const bool encoded =
+        workspace.values[0].kind == Datum::Kind::kBytes;  // Only that can be kept as it is.
     context.staged->offer(
         record,
         encoded ? fetched : Fetched{{EntryKind::kDecoded, fetched.entry.version, decoded.bytes()}},

@@ -48,6 +48,7 @@ class PictureWriter : public FieldWriter {
                    PictureScratch& scratch) const;
 
   std::optional<ColumnView> names_;  // Of the files, if it has a root.
+  bool warns_of_exif_;
 };
 
 class ImageWriter final : public PictureWriter {
@@ -55,6 +56,7 @@ class ImageWriter final : public PictureWriter {
   // Writers of different `ordinal` draw independent random numbers.
   ImageWriter(const Table& table, const Image& field, int ordinal);
 
+  bool has_unseen_moves() const { return chain_.has_unseen_moves(); }
   const image::PictureOptions& picture_options() const { return options_; }
 
  private:

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_set>
 
 #include "base/random.h"
 
@@ -25,8 +26,16 @@ std::string StagedKind::name() const {
   return text;
 }
 
+bool StagedKind::is_of_one_source() const {
+  return std::ranges::all_of(columns, [&](const ColumnView& column) {
+    return column.rows.source == columns[0].rows.source &&
+           column.rows.selection == columns[0].rows.selection;
+  });
+}
+
 StagedColumn::StagedColumn(StagedKind kind, const StagingOptions& options)
     : kind_(std::move(kind)),
+      of_one_source_(kind_.is_of_one_source()),
       own_records_(rows().size() * options.ranks / options.registration.world_size + 1),
       seen_(rows().size()) {
   for (const ColumnView& column : kind_.columns) {
@@ -34,14 +43,30 @@ StagedColumn::StagedColumn(StagedKind kind, const StagingOptions& options)
     if (column.source().summary().identity.empty()) return;
   }
   const Source::Summary& summary = rows().source->summary();
-  if (options.size != 0) {
-    // The area goes by record numbers, so only those who listed the same records can share it.
-    area_ = Area::join(fmt::format("{}\n{}", kind_.name(), summary.fingerprint), summary.records);
-  }
+  is_stageable_ = true;
+  if (options.size != 0) area_ = join_area();
   if (area_) budget_.emplace(*area_, options.size, options.reserved_bytes, options.registration);
   if (options.folder && kind_.costly && summary.medium != Medium::kCode) {
     file_.emplace(*options.folder, summary.title(), kind_.name());
   }
+}
+
+// The area goes by record numbers, so only those who listed the same records can share it.
+std::unique_ptr<Area> StagedColumn::join_area() const {
+  const Source::Summary& summary = rows().source->summary();
+  std::uint64_t records = summary.fingerprint;
+  for (std::size_t i = 0; !of_one_source_ && i < kind_.columns.size(); ++i)
+    records = make_key(records, kind_.columns[i].rows.fingerprint());
+  return Area::join(fmt::format("{}\n{}", kind_.name(), records),
+                    of_one_source_ ? summary.records : rows().size());
+}
+
+std::uint64_t StagedColumn::key_of(std::int64_t record) const {
+  if (of_one_source_) return rows().source->key(rows().stored(record));
+  std::uint64_t key = 0;
+  for (const ColumnView& column : kind_.columns)
+    key = make_key(key, column.source().key(column.rows.stored(record)));
+  return key;
 }
 
 // The first time, the source is asked whether it has changed since it was staged.
@@ -68,8 +93,8 @@ Version StagedColumn::read(std::int64_t record, std::int64_t max_bytes,
 }
 
 bool StagedColumn::has_entry(std::int64_t record, Cursor& cursor) {
-  const std::optional<Entry> staged = area_ ? area_->find(rows().stored(record)) : std::nullopt;
-  return (staged && staged->version == version_of(record, cursor)) ||
+  return (area_ && area_->latest(slot_of(record)) &&
+          area_->find(slot_of(record), version_of(record, cursor))) ||
          (file_ && file_->contains(key_of(record), version_of(record, cursor)));
 }
 
@@ -85,12 +110,12 @@ void StagedColumn::list_downloads(std::int64_t record, Cursor& cursor,
 }
 
 std::optional<Fetched> StagedColumn::look_up(std::int64_t record, Workspace& workspace) {
-  const std::optional<Entry> staged = area_ ? area_->find(rows().stored(record)) : std::nullopt;
+  std::optional<Entry> staged = area_ ? area_->latest(slot_of(record)) : std::nullopt;
   if (!staged && !file_) return std::nullopt;
   const Version version = version_of(record, workspace.cursor);
-  const bool fresh = staged && staged->version == version;
+  if (staged && staged->version != version) staged = area_->find(slot_of(record), version);
   const auto first_use = [&] { return (seen_[record].fetch_or(kValid) & kValid) == 0; };
-  if (fresh && staged->kind == EntryKind::kDecoded) {
+  if (staged && staged->kind == EntryKind::kDecoded) {
     // Another job may have staged it, without this stage_dir.
     if (file_ && first_use()) write_to_file(record, version, staged->bytes);
     return Fetched{*staged};
@@ -99,7 +124,7 @@ std::optional<Fetched> StagedColumn::look_up(std::int64_t record, Workspace& wor
     // Moving it to memory costs more than using it, so that waits until it comes round again.
     return Fetched{{EntryKind::kDecoded, version, workspace.decoded.view()}, !first_use() && area_};
   }
-  if (fresh) return Fetched{*staged, file_ && !file_->trouble()};
+  if (staged) return Fetched{*staged, file_ && !file_->trouble()};
   return std::nullopt;
 }
 
@@ -142,20 +167,18 @@ void StagedColumn::offer(std::int64_t record, const Fetched& fetched, Bytes deco
     records_to_come += std::max<std::int64_t>(
         std::llround(left * host_share_ * static_cast<double>(rows().size())), 0);
   }
-  const std::optional<EntryKind> kept =
-      admission_.choose(offer, budget_->room() - being_written_, records_to_come);
+  const std::optional<EntryKind> kept = admission_.choose(offer, budget_->room(), records_to_come);
   if (kept != EntryKind::kDecoded) full_ = true;
   if (!kept) return;
   const Entry entry =
       *kept == EntryKind::kDecoded ? Entry{EntryKind::kDecoded, version, decoded} : fetched.entry;
-  being_written_ += Area::cost(entry.bytes.size());
+  budget_->begin_write(Area::cost(entry.bytes.size()));
   lock.unlock();
 
-  area_->put(rows().stored(record), entry);
+  area_->put(slot_of(record), entry);
 
   lock.lock();
-  being_written_ -= Area::cost(entry.bytes.size());
-  budget_->record_growth();
+  budget_->end_write(Area::cost(entry.bytes.size()));
 }
 
 void StagedColumn::keep(std::int64_t record, const Entry& entry) {
@@ -174,32 +197,45 @@ void StagedColumn::keep(std::int64_t record, const Entry& entry) {
       return;
     }
   }
-  area_->put(rows().stored(record), entry);
+  area_->put(slot_of(record), entry);
 }
 
 void StagedColumn::prefetch(std::span<const SampleRef> samples) const {
   if (!area_) return;
   for (const SampleRef& sample : samples) {
     __builtin_prefetch(&seen_[sample.record]);
-    area_->prefetch_slot(rows().stored(sample.record));
+    area_->prefetch_slot(slot_of(sample.record));
   }
-  for (const SampleRef& sample : samples) area_->prefetch_entry(rows().stored(sample.record));
+  for (const SampleRef& sample : samples) area_->prefetch_entry(slot_of(sample.record));
 }
 
 StagedTotals StagedColumn::totals() {
-  StagedTotals totals{.full = full_};
+  constexpr std::int64_t kMostLookedAt = 1 << 14;
+  StagedTotals totals{
+      .possible = is_stageable_,
+      .costly = is_stageable_ && kind_.costly && rows().source->summary().medium != Medium::kCode,
+      .full = full_};
   if (!area_ && !file_) return totals;
-  std::vector<bool> counted(rows().source->summary().records);  // A selection may repeat a record.
-  for (std::int64_t record = 0; record < rows().size(); ++record) {
-    const std::int64_t stored = rows().stored(record);
-    const std::optional<Entry> entry = area_ ? area_->find(stored) : std::nullopt;
+  if (area_ && !file_ && (!of_one_source_ || !rows().selection)) {
+    totals.records = area_->records_with_entries();
+    totals.bytes = area_->used_bytes();
+    return totals;
+  }
+  const std::int64_t records = rows().size();
+  const std::int64_t looked_at = std::min(records, kMostLookedAt);
+  std::unordered_set<std::int64_t> counted;  // A selection may repeat a record.
+  for (std::int64_t i = 0; i < looked_at; ++i) {
+    const std::int64_t record = i * records / looked_at;
+    const std::optional<Entry> entry = area_ ? area_->latest(slot_of(record)) : std::nullopt;
     std::optional<std::size_t> size = entry ? std::optional(entry->bytes.size()) : std::nullopt;
     if (!size && file_) size = file_->size_of(key_of(record));
     if (!size) continue;
     ++totals.records;
-    if (!counted[stored]) totals.bytes += Area::cost(*size);
-    counted[stored] = true;
+    if (counted.insert(slot_of(record)).second) totals.bytes += Area::cost(*size);
   }
+  totals.records = totals.records * records / looked_at;
+  totals.bytes =
+      static_cast<std::int64_t>(static_cast<__int128_t>(totals.bytes) * records / looked_at);
   return totals;
 }
 

@@ -26,6 +26,9 @@ struct StagedKind {
   bool costly = true;  // Whether it is worth keeping in a stage file.
 
   std::string name() const;
+
+  // Whether each of a source's records always meets the same values in all the columns.
+  bool is_of_one_source() const;
 };
 
 struct StagingOptions {
@@ -46,7 +49,9 @@ struct Fetched {
 struct StagedTotals {
   std::int64_t records = 0;
   std::int64_t bytes = 0;
-  bool full = false;  // Whether an entry was left out for want of room.
+  bool possible = false;  // Whether any column could be staged.
+  bool costly = false;    // Whether any could be kept in a stage_dir.
+  bool full = false;      // Whether an entry was left out for want of room.
 };
 
 // Columns of a table, read through the staging area and the stage file. It belongs to one job in
@@ -71,7 +76,7 @@ class StagedColumn {
       if (found->wants_entry) keep(record, found->entry);
       return found->entry.bytes;
     }
-    ++workspace.log.totals.misses;
+    if (is_stageable_) ++workspace.log.totals.misses;
     workspace.log.lap(Activity::kMake, record);
     const Version version = read(record, Wanted().max_bytes, workspace);
     workspace.log.lap(Activity::kRead, record);
@@ -96,14 +101,18 @@ class StagedColumn {
   // The share of the table that this host will meet.
   void set_host_share(double share) { host_share_ = share; }
 
+  // Where the area cannot count them, a large table's are estimated from a sample.
   StagedTotals totals();
+  bool is_stageable() const { return is_stageable_; }
   std::optional<std::string> stage_file_trouble() const;
 
  private:
   const Rows& rows() const { return kind_.columns[0].rows; }
-  std::uint64_t key_of(std::int64_t record) const {
-    return rows().source->key(rows().stored(record));
+  std::int64_t slot_of(std::int64_t record) const {
+    return of_one_source_ ? rows().stored(record) : record;
   }
+  std::uint64_t key_of(std::int64_t record) const;
+  std::unique_ptr<Area> join_area() const;
 
   Version version_of(std::int64_t record, Cursor& cursor);
   std::optional<Fetched> look_up(std::int64_t record, Workspace& workspace);
@@ -113,6 +122,8 @@ class StagedColumn {
   bool has_room();
 
   const StagedKind kind_;
+  const bool of_one_source_;
+  bool is_stageable_ = false;
   const std::int64_t own_records_;  // That this rank meets in an epoch.
   std::unique_ptr<Area> area_;
   std::optional<StageFile> file_;
@@ -127,7 +138,6 @@ class StagedColumn {
   std::optional<Budget> budget_;
   Admission admission_;
   std::int64_t first_offers_ = 0;
-  std::int64_t being_written_ = 0;
 };
 
 }  // namespace infeed

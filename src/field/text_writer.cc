@@ -2,6 +2,7 @@
 #include <map>
 
 #include "base/fail.h"
+#include "dataset/first_present.h"
 #include "field/field.h"
 #include "field/values.h"
 #include "text/staged_tokens.h"
@@ -33,12 +34,12 @@ class TextWriter final : public FieldWriter {
  public:
   TextWriter(const Table& table, const Text& field)
       : field_(field), packer_(checked_tokenizer(field).facts(), field.max_length) {
-    constexpr std::array kNames{"input_ids", "attention_mask", "token_type_ids"};
+    constexpr std::array kNames{"input_ids", "attention_mask", "token_type_ids", "labels"};
     for (const TextOutput output : field.outputs)
       outputs_.push_back(
           {DType::kInt64, {field.max_length}, kNames.at(static_cast<std::size_t>(output))});
     for (const std::string& name : field.columns)
-      columns_.push_back(table.find_column(name, "Text"));
+      columns_.push_back(column_for_field(table, name, "Text"));
     staged_kind_ = {columns_, fmt::format("tokens {} {:x} {}", text::kStagedTokensVersion,
                                           field.tokenizer->facts().identity, field.max_length)};
   }
@@ -55,7 +56,10 @@ class TextWriter final : public FieldWriter {
           packer_.pack(encode(pair_in(values), context, workspace.cursor), made);
         });
     for (std::size_t i = 0; i < field_.outputs.size(); ++i)
-      packer_.unpack(decoded, field_.outputs[i], reinterpret_cast<std::int64_t*>(context.out[i]));
+      packer_.unpack(decoded, field_.outputs[i], reinterpret_cast<std::int64_t*>(context.out[i]),
+                     field_.padding_side);
+    if (packer_.is_truncated(decoded))
+      workspace.notices.push_back({Notice::kTruncated, context.record()});
   }
 
  private:

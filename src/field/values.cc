@@ -3,6 +3,8 @@
 #include "base/fail.h"
 #include "base/utf8.h"
 #include "base/words.h"
+#include "dataset/arrays.h"
+#include "dataset/first_present.h"
 #include "dataset/named_files.h"
 
 namespace infeed {
@@ -29,7 +31,7 @@ void narrow_to_levels(const ColumnView& column, Datum& value) {
 }  // namespace
 
 ColumnView image_column(const Table& table, const Image& field, std::string_view user) {
-  const ColumnView& column = table.find_column(field.column, user);
+  const ColumnView column = column_for_field(table, field.column, user);
   if (!column.column().classes.empty()) {
     fail<ConfigError>("{} reads pictures, but the column '{}' holds integers. The columns are {}.",
                       user, column.name, quoted_list(table.column_names()));
@@ -38,6 +40,11 @@ ColumnView image_column(const Table& table, const Image& field, std::string_view
 }
 
 void check_not_name(const ColumnView& column, const Datum& value, std::string_view user) {
+  if (is_missing(value) && column.source().summary().format == "webdataset") {
+    fail<AdvisedError>(
+        R"(it has no .{} member. For members of several kinds, give {} a column such as "jpg;png")",
+        column.name, user);
+  }
   if (is_missing(value)) fail<DataError>("the column '{}' has no value", column.name);
   if (value.kind != Datum::Kind::kText) return;
   fail<MisfitError>(
@@ -47,7 +54,7 @@ void check_not_name(const ColumnView& column, const Datum& value, std::string_vi
 
 const image::ImageHeader& open_image(const ColumnView& column, Datum& value,
                                      const ImageLimits& limits, image::Decoder& decoder) {
-  if (value.kind == Datum::Kind::kBytes) {
+  if (value.kind == Datum::Kind::kBytes && !is_npy(value.bytes)) {
     check_image_bytes(std::ssize(value.bytes), limits.max_bytes);
     return decoder.open(value.bytes, limits);
   }

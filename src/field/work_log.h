@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "base/python.h"
 
 namespace infeed {
 
@@ -29,7 +30,8 @@ struct WorkTotals {
   double storage_seconds = 0;
   double compute_seconds = 0;
   std::int64_t rows = 0;
-  std::int64_t misses = 0;  // Rows that had to decode a record.
+  std::int64_t misses = 0;    // Rows that had to decode a record that could be staged.
+  double python_seconds = 0;  // Of either kind.
 
   double seconds() const { return storage_seconds + compute_seconds; }
 
@@ -38,12 +40,13 @@ struct WorkTotals {
     compute_seconds += more.compute_seconds;
     rows += more.rows;
     misses += more.misses;
+    python_seconds += more.python_seconds;
     return *this;
   }
 
   WorkTotals since(const WorkTotals& before) const {
     return {storage_seconds - before.storage_seconds, compute_seconds - before.compute_seconds,
-            rows - before.rows, misses - before.misses};
+            rows - before.rows, misses - before.misses, python_seconds - before.python_seconds};
   }
 };
 
@@ -73,6 +76,7 @@ class WorkLog {
     totals.storage_seconds -= moved;
     totals.compute_seconds += seconds_now() - lap_start_ + moved;
     totals.rows += rows;
+    totals.python_seconds += std::exchange(seconds_in_python(), 0);
   }
 
   WorkTotals totals;

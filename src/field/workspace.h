@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "dataset/source.h"
+#include "field/notice.h"
 #include "field/work_log.h"
 
 namespace infeed {
@@ -20,6 +21,7 @@ struct Workspace {
   Cursor cursor;
   std::vector<Datum> values;
   ByteBuffer decoded;
+  std::vector<RecordNotice> notices;  // Of the work item under way.
 };
 
 }  // namespace infeed

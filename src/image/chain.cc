@@ -69,6 +69,7 @@ Chain::Chain(const Image& field)
         spec.random_size_by);
   }
   fixed_size_ = spec.size;
+  has_unseen_moves_ = spec.has_unseen_moves;
   if (fixed_size_ && std::int64_t{fixed_size_->height} * fixed_size_->width > max_pixels) {
     fail<ConfigError>("The transforms give {} x {} pixels, more than Image(max_pixels={}).",
                       fixed_size_->width, fixed_size_->height, max_pixels);

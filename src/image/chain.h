@@ -20,12 +20,15 @@ class Chain {
   // The size of every result, unless that depends on the images.
   std::optional<Size> fixed_size() const { return fixed_size_; }
 
+  bool has_unseen_moves() const { return has_unseen_moves_; }
+
   void apply(Picture& picture, Random& random) const { steps_(picture, random); }
 
  private:
   PictureOptions picture_options_;
   OutputFormat format_;
   std::optional<Size> fixed_size_;
+  bool has_unseen_moves_ = false;
   Step steps_;
 };
 

@@ -51,7 +51,8 @@ void draw_labels(const Labels& labels, int fill, Canvas& canvas) {
   for (int y = 0; y < labels.size.height; ++y)
     canvas.set_row(y, bytes + std::size_t{4} * labels.size.width * y, 4);
   canvas.header().orientation = labels.orientation;
-  canvas.header().always_upright = labels.always_upright ? 1 : 0;
+  canvas.header().flags =
+      labels.always_upright ? ImageHeader::kTiff | ImageHeader::kBandsChecked : 0;
 }
 
 Fill label_bytes(int label) { return {label & 255, label >> 8 & 255, label >> 16 & 255}; }

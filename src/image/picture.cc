@@ -69,7 +69,8 @@ void Picture::start(const ImageHeader& header, const PictureOptions& options) {
   point_ops_.clear();
   patches_.clear();
 
-  const int orientation = options.upright || header.always_upright != 0 ? header.orientation : 1;
+  const int orientation =
+      options.upright || (header.flags & ImageHeader::kTiff) != 0 ? header.orientation : 1;
   transposed_ = orientation >= 5;
   const int turn = (orientation - 1) % 4;
   if (turn == 1 || turn == 2) flip_horizontally();

@@ -36,6 +36,7 @@ class Picture {
   void open(Decoder& decoder, const ImageHeader& header, const PictureOptions& options);
 
   Size size() const;
+  const ImageHeader& header() const { return header_; }  // Of the source, until pixels are drawn.
   const PictureOptions& options() const { return options_; }
 
   // What the calls below have done to its coordinates since it was opened.

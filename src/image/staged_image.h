@@ -31,16 +31,21 @@ struct PlaneHeader {
 
 // A staged image is this header and then its planes, in one run of bytes aligned to 8.
 struct ImageHeader {
+  static constexpr std::uint8_t kTiff = 1;  // Pillow turns one upright even where nobody asked.
+  static constexpr std::uint8_t kBandsChecked = 2;  // Earlier releases took many bands for grey.
+  static constexpr std::uint8_t kMorePages = 4;
+
   std::int32_t width = 0;
   std::int32_t height = 0;
   Encoding encoding = Encoding::kPixels;
   Colour colour = Colour::kGrey;
-  std::uint8_t orientation = 1;     // As in EXIF, 1 to 8.
-  std::uint8_t always_upright = 0;  // Pillow turns a TIFF even where nobody asked.
-  std::int32_t scans = 0;           // Of a JPEG, so that the limit holds for a staged one too.
+  std::uint8_t orientation = 1;  // As in EXIF, 1 to 8.
+  std::uint8_t flags = 0;
+  std::int32_t scans = 0;  // Of a JPEG, so that the limit holds for a staged one too.
   std::array<PlaneHeader, 3> planes{};
 
   Size size() const { return {height, width}; }
+  bool may_be_misread() const { return flags == kTiff && colour == Colour::kGrey; }
   int plane_count() const { return colour == Colour::kGrey ? 1 : 3; }
 };
 

@@ -22,23 +22,55 @@ Bottleneck bottleneck_of(const Stats& stats, const WorkTotals& work) {
 
 // Empty if nearly all rows came from cache entries.
 std::string staging_advice(const WorkTotals& work, const Resources& given) {
-  if (work.misses * 10 <= work.rows) return "";
+  if (!given.staged.possible || work.misses * 10 <= work.rows) return "";
+  const bool could_add_folder = given.has_options && given.staged.costly && !given.has_stage_dir;
   if (!given.staging)
     return R"(Staging is off: pass stage="auto" to read and decode each record only once. )";
   if (given.staged.full) {
-    return fmt::format(
-        "The staging area is full at {}: give `stage` more memory, or add a stage_dir on a local "
-        "disk. ",
-        in_binary_units(static_cast<double>(given.staged.bytes)));
+    return fmt::format("The staging area is full at {}{}{}. ",
+                       in_binary_units(static_cast<double>(given.staged.bytes)),
+                       given.has_options ? ": give `stage` more memory" : "",
+                       could_add_folder ? ", or add a stage_dir on a local disk" : "");
   }
-  return "Records are still being staged, so later epochs will be faster; with a stage_dir, later "
-         "runs will start so. ";
+  return fmt::format("Records are still being staged, so later epochs will be faster{}. ",
+                     could_add_folder ? "; with a stage_dir, later runs will start so" : "");
+}
+
+std::string python_advice(Bottleneck bottleneck, const Resources& given) {
+  const std::string_view parallel =
+      given.serial_code ? " If __getitem__ is thread-safe, give open() parallel=True." : "";
+  if (bottleneck == Bottleneck::kCpu) {
+    return fmt::format(
+        "Most of the time goes to Python code, such as a __getitem__, an Apply or a Lambda. Move "
+        "its work to infeed's own fields, or to calls that release the GIL.{}",
+        parallel);
+  }
+  return fmt::format("Most of the time goes to a __getitem__ that waits.{}",
+                     given.serial_code ? std::string(parallel)
+                                       : fmt::format(" Pass threads={} to have more calls at once.",
+                                                     4 * given.threads));
+}
+
+std::string storage_advice(const WorkTotals& work, const Resources& given) {
+  const double milliseconds =
+      work.storage_seconds * 1e3 / static_cast<double>(std::max<std::int64_t>(work.rows, 1));
+  if (given.remote) {
+    return fmt::format(
+        "A row waits {:.1f} ms for its download, though many are under way. Run "
+        "nearer to the data, or copy it to a local disk.",
+        milliseconds);
+  }
+  return fmt::format("A read takes {:.1f} ms: {}move the data to a faster disk.", milliseconds,
+                     given.has_options ? fmt::format("pass threads={} to have more at once, or ",
+                                                     4 * given.threads)
+                                       : "");
 }
 
 std::string cpu_advice(const Counters& recent, const Resources& given) {
   if (given.threads < given.cores) {
-    return fmt::format("Only {} of this rank's {} cores are at work: leave `threads` out.",
-                       given.threads, given.cores);
+    return fmt::format(
+        "Only {} of this rank's {} cores are at work: {}.", given.threads, given.cores,
+        given.threads_given ? "leave `threads` out" : "the loader adds more as the loop waits");
   }
   const std::string now = fmt::format("This rank has {}", counted(given.cores, "core"));
   // A loop that does next to nothing can never be kept up with.
@@ -50,20 +82,17 @@ std::string cpu_advice(const Counters& recent, const Resources& given) {
 }
 
 std::string advice_for(Bottleneck bottleneck, const Counters& recent, const Resources& given) {
-  switch (bottleneck) {
-    case Bottleneck::kStorage:
-      return fmt::format(
-          "{}A read takes {:.1f} ms: pass threads={} to have more at once, or move the data to a "
-          "faster disk.",
-          staging_advice(recent.work, given),
-          recent.work.storage_seconds * 1e3 /
-              static_cast<double>(std::max<std::int64_t>(recent.work.rows, 1)),
-          4 * given.threads);
-    case Bottleneck::kCpu: return staging_advice(recent.work, given) + cpu_advice(recent, given);
-    case Bottleneck::kTransfer:
-      return "Copy fewer bytes: send uint8 and normalize on the device, or copy the next batch "
-             "while this one is in use.";
-    case Bottleneck::kConsumer: break;
+  const WorkTotals& work = recent.work;
+  if (bottleneck == Bottleneck::kTransfer) {
+    return fmt::format("Copy fewer bytes: {}.",
+                       given.float_images ? "send images as uint8, and normalize them on the device"
+                                          : "use smaller rows or narrower dtypes");
+  }
+  if (bottleneck != Bottleneck::kConsumer) {
+    return staging_advice(work, given) +
+           (2 * work.python_seconds > work.seconds() ? python_advice(bottleneck, given)
+            : bottleneck == Bottleneck::kStorage     ? storage_advice(work, given)
+                                                     : cpu_advice(recent, given));
   }
   return "The loader keeps up, so the model sets the pace.";
 }

@@ -12,6 +12,12 @@ struct Resources {
   int cores = 0;
   bool staging = false;  // Whether it is switched on.
   StagedTotals staged{};
+  bool has_options = true;
+  bool threads_given = false;
+  bool has_stage_dir = false;
+  bool remote = false;
+  bool serial_code = false;  // Whether a Python object is read one call at a time.
+  bool float_images = false;
 };
 
 // The rates, the bottleneck and the advice.

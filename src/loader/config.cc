@@ -77,6 +77,7 @@ LoaderConfig::LoaderConfig(Dataset dataset, const std::vector<NamedField>& field
                            LoaderOptions given, std::shared_ptr<const Sampler> own_sampler)
     : data(std::move(dataset)),
       options(std::move(given)),
+      has_options(own_sampler == nullptr),
       own(own_rows(options)),
       global_batch_size(global_rows(options, own.world_size)),
       sampler(own_sampler ? std::move(own_sampler)

@@ -28,6 +28,7 @@ struct LoaderConfig {
 
   Dataset data;
   LoaderOptions options;
+  bool has_options;  // False behind an adapter that takes none of the loader's options.
   RankRows own;
   std::int64_t global_batch_size;
   std::shared_ptr<const Sampler> sampler;

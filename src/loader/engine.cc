@@ -71,9 +71,10 @@ Outcome Engine::fetch(std::int64_t step, ReadAhead read_ahead) {
   {
     const std::scoped_lock lock(mutex_);
     note_skipped(outcome, messages);
+    note_notices(outcome, messages);
     note_stage_dir(messages);
   }
-  for (const auto& [level, message] : messages) log(level, message);
+  emit(messages);
   return outcome;
 }
 
@@ -88,7 +89,7 @@ void Engine::note_handover(const Handover& handover) {
     if (handover.waited && threads_ < cores_) set_threads(2 * threads_);
     if (now - last_review_.seconds >= kSecondsBetweenReviews) review(messages);
   }
-  for (const auto& [level, message] : messages) log(level, message);
+  emit(messages);
 }
 
 Outcome Engine::take(std::int64_t step, ReadAhead read_ahead) {
@@ -112,10 +113,31 @@ void Engine::note_skipped(const Outcome& outcome, Messages& messages) {
   for (const SkippedRecord& record : outcome.skipped) skipped_.emplace(record.record, record);
   if (!none_before || skipped_.empty()) return;
   const SkippedRecord& first = skipped_.begin()->second;
-  messages.emplace_back(
-      LogLevel::kAttention,
-      fmt::format("Skipped {}: {}. Any more are listed in stats(), without a warning.",
-                  config_->table().location(first.record), first.cause));
+  messages.push_back(
+      {LogLevel::kAttention,
+       fmt::format("Skipped {{}}: {}. Any more are listed in stats(), without a warning.",
+                   first.cause),
+       first.record});
+}
+
+void Engine::note_notices(const Outcome& outcome, Messages& messages) {
+  for (const auto& [notice, record] : outcome.notices) {
+    if (notice == Notice::kTruncated) {
+      is_truncated_.resize(config_->table().size());
+      truncated_ += is_truncated_[record] ? 0 : 1;
+      is_truncated_[record] = true;
+    }
+    if (told_of_.insert(notice).second)
+      messages.push_back(
+          {LogLevel::kAttention, fmt::format("{{}}: {}.", describe(notice)), record});
+  }
+}
+
+void Engine::emit(const Messages& messages) const {
+  for (auto [level, text, record] : messages) {
+    if (record) text.replace(text.find("{}"), 2, config_->table().location(*record));
+    log(level, text);
+  }
 }
 
 void Engine::review(Messages& messages) {
@@ -130,22 +152,22 @@ void Engine::review(Messages& messages) {
       recent.wait_seconds >= std::max(kStarvingSeconds, kStarvingFraction * recent.seconds)) {
     told_of_starving_ = true;
     const Stats stats = recent_stats();
-    messages.emplace_back(
-        LogLevel::kSlow,
-        fmt::format("The accelerator is starving: the loop waits for batches {:.0f}% of its time, "
-                    "and the bottleneck is {}. {}",
-                    stats.wait_fraction * 100, name_of(stats.bottleneck), stats.advice));
+    messages.push_back(
+        {LogLevel::kSlow,
+         fmt::format("The accelerator is starving: the loop waits for batches {:.0f}% of its time, "
+                     "and the bottleneck is {}. {}",
+                     stats.wait_fraction * 100, name_of(stats.bottleneck), stats.advice)});
   }
 }
 
 void Engine::note_stage_dir(Messages& messages) {
   if (const auto trouble = workers_->rows().stage_file_trouble();
       trouble && !std::exchange(told_of_stage_file_, true)) {
-    messages.emplace_back(
-        LogLevel::kSlow,
-        fmt::format(
-            "Nothing more can be kept in stage_dir {} ({}). That costs time and changes no batch.",
-            config_->options.stage_dir.value_or("").string(), *trouble));
+    messages.push_back(
+        {LogLevel::kSlow,
+         fmt::format(
+             "Nothing more can be kept in stage_dir {} ({}). That costs time and changes no batch.",
+             config_->options.stage_dir.value_or("").string(), *trouble)});
   }
 }
 
@@ -172,8 +194,22 @@ void Engine::add_transfer_time(double seconds) {
 }
 
 Stats Engine::recent_stats() const {
-  return make_stats(meter_.recent(), {threads_, cores_, config_->options.stage_bytes != 0,
-                                      workers_->rows().staged()});
+  const LoaderOptions& options = config_->options;
+  const auto is_serial = [](const ColumnView& column) { return column.source().summary().serial; };
+  const auto is_float_image = [](const RowSpec& output) {
+    return output.role == Role::kImage && is_float(output.dtype);
+  };
+  return make_stats(meter_.recent(),
+                    {.threads = threads_,
+                     .cores = cores_,
+                     .staging = options.stage_bytes != 0,
+                     .staged = workers_->rows().staged(),
+                     .has_options = config_->has_options,
+                     .threads_given = options.threads.has_value(),
+                     .has_stage_dir = options.stage_dir.has_value(),
+                     .remote = workers_->rows().lookahead() != nullptr,
+                     .serial_code = std::ranges::any_of(config_->table().columns(), is_serial),
+                     .float_images = std::ranges::any_of(config_->outputs, is_float_image)});
 }
 
 Stats Engine::stats() const {
@@ -181,6 +217,7 @@ Stats Engine::stats() const {
   Stats stats = recent_stats();
   stats.steps = meter_.total().steps;
   stats.records = config_->table().size();
+  stats.truncated = truncated_;
   stats.stage_dir_trouble = workers_->rows().stage_file_trouble().value_or("");
   for (const auto& [record, skipped] : skipped_) stats.skipped.push_back(skipped);
   return stats;

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -55,10 +56,19 @@ class Engine {
   void stop() { workers_->stop(); }
 
  private:
-  using Messages = std::vector<std::pair<LogLevel, std::string>>;
+  // Finding a record's line can take a pass over its file, so that waits until the lock is free.
+  struct Message {
+    LogLevel level;
+    std::string text;
+    std::optional<std::int64_t> record{};  // Whose location goes in place of the "{}".
+  };
+  using Messages = std::vector<Message>;
+
+  void emit(const Messages& messages) const;
 
   void start_threads();
   void note_skipped(const Outcome& outcome, Messages& messages);
+  void note_notices(const Outcome& outcome, Messages& messages);
   void note_stage_dir(Messages& messages);
   void review(Messages& messages);
   void look_at_host();
@@ -77,6 +87,9 @@ class Engine {
   Counters last_review_;
   std::int64_t last_step_ = 0;
   std::map<std::int64_t, SkippedRecord> skipped_;
+  std::vector<bool> is_truncated_;  // For each record, once any is.
+  std::int64_t truncated_ = 0;
+  std::set<Notice> told_of_;
   bool told_of_starving_ = false;
   bool told_of_stage_file_ = false;
 };

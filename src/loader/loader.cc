@@ -24,9 +24,15 @@ Loader::Impl::Impl(std::shared_ptr<const LoaderConfig> config)
     : config_(std::move(config)), position_(config_->sampler->steps_per_epoch()) {}
 
 std::shared_ptr<Engine> Loader::Impl::engine() {
-  const std::scoped_lock lock(process_->mutex);
+  std::shared_ptr<Engine> made;
+  std::unique_lock lock(process_->mutex);
+  if (!process_->engine && !final_stats_) {
+    lock.unlock();  // It may wait for storage, or for another process.
+    made = std::make_shared<Engine>(config_);
+    lock.lock();
+  }
   if (final_stats_) fail<Error>("The loader is closed. Build a new one.");
-  if (!process_->engine) process_->engine = std::make_shared<Engine>(config_);
+  if (!process_->engine) process_->engine = made;
   return process_->engine;
 }
 
@@ -95,6 +101,13 @@ LoaderState Loader::state(std::optional<std::int64_t> step) const {
 }
 
 void Loader::load_state(const LoaderState& state) {
+  const Source::Summary& data = impl_->config().table().summary();
+  if (!data.correction.empty() && state.fingerprint != this->state(0).fingerprint) {
+    fail<ConfigError>(
+        "The state is of other data than {}, or of an earlier infeed, which misread it: {}. Start "
+        "again, or start an epoch with set_epoch().",
+        data.location, data.correction);
+  }
   const std::int64_t step = impl_->config().sampler->restore(state);
   impl_->with_position([&](Position& position) { position.restore(step); });
 }

@@ -2,11 +2,16 @@
 
 #include <exception>
 
+#include "base/parallel.h"
+
 namespace infeed {
 namespace {
 
 constexpr std::size_t kMostRowsAhead = 512;
 constexpr std::int64_t kMostBytes = 128 << 20;
+
+// Rows are added under locks, so waiting, as for credentials, is left to the row's own worker.
+struct WouldWait : std::exception {};
 
 }  // namespace
 
@@ -40,9 +45,9 @@ bool Lookahead::add_row() {
   plan_.clear();
   sampler_.plan(next_.step, next_.index, next_.index + 1, plan_);
   if (plan_.rows().empty()) return false;
-  Row& row = rows_.emplace_back(Row{next_, {}});
-  if (++next_.index == shape->size()) next_ = {next_.step + 1, 0};
+  Row row{next_, {}};
   try {
+    const WhileWaiting never([] { throw WouldWait(); });
     std::vector<Extent> extents;
     for (const Piece& piece : plan_.pieces_of(plan_.rows().front())) {
       for (StagedColumn* column : columns_) column->list_downloads(piece.record, cursor_, extents);
@@ -50,11 +55,15 @@ bool Lookahead::add_row() {
     // An outsize record may be refused unread.
     std::erase_if(extents, [](const Extent& extent) { return extent.range.size > kMostBytes; });
     row.downloads = start_downloads(std::move(extents));
+  } catch (const WouldWait&) {
+    return false;
   } catch (const std::exception&) {
     row.downloads.clear();  // The worker meets the same fault, and reports it with its row.
   }
   for (const auto& download : row.downloads) row.bytes += download->range().size;
   bytes_ += row.bytes;
+  rows_.push_back(std::move(row));
+  if (++next_.index == shape->size()) next_ = {next_.step + 1, 0};
   return true;
 }
 

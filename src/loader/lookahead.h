@@ -44,7 +44,7 @@ class Lookahead {
     std::int64_t bytes = 0;
   };
 
-  // Gives false if the next row is not known yet.
+  // Gives false if the next row is not known yet, or cannot be asked for at once.
   bool add_row();
   void drop_row();
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "base/random.h"
 #include "base/words.h"
 #include "dataset/class_weights.h"
 #include "sampling/repeat_sampler.h"
@@ -65,10 +66,13 @@ LoaderState sequence_of(const SamplerRequest& request) {
   check_count("stack", options.stack, kMostRows / rows);
   check_count("repeats, which are rows of one global batch,", options.repeats, rows);
   check_count("steps_per_epoch", options.steps_per_epoch, kLastStep / rows / options.stack);
+  const std::string& correction = table.summary().correction;
+  const std::uint64_t fingerprint =
+      correction.empty() ? table.fingerprint() : make_key(table.fingerprint());
   const bool is_plain = !has_weights(options) && options.repeats == 1 && !options.steps_per_epoch;
   return {.version = is_plain ? 1 : kNewestStateVersion,
           .records = records,
-          .fingerprint = fmt::format("{:016x}", table.fingerprint()),
+          .fingerprint = fmt::format("{:016x}", fingerprint),
           .global_batch_size = rows,
           .shuffle = is_random(options),
           .seed = options.seed,

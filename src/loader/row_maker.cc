@@ -154,7 +154,7 @@ StagedTotals RowMaker::staged() const {
     // Some columns may never be staged, such as those that a user's code computes.
     const bool counts = totals.records > 0 && (all.records == 0 || totals.records < all.records);
     all = {counts ? totals.records : all.records, all.bytes + totals.bytes,
-           all.full || totals.full};
+           all.possible || totals.possible, all.costly || totals.costly, all.full || totals.full};
   }
   return all;
 }

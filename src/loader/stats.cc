@@ -26,6 +26,8 @@ std::string to_string(const Stats& stats) {
         fmt::format("skipped: {}, such as {} ({})\n", counted(std::ssize(stats.skipped), "record"),
                     stats.skipped.front().path, stats.skipped.front().cause);
   }
+  if (stats.truncated > 0)
+    text += fmt::format("truncated: {}\n", counted(stats.truncated, "record"));
   return text + fmt::format("bottleneck: {}. {}", name_of(stats.bottleneck), stats.advice);
 }
 

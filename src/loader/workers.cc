@@ -188,6 +188,9 @@ void Workers::work_on(Job& job, int thread, RowMaker::Scratch& scratch,
   lock.lock();
   --job.threads;
   outcome.skipped.insert(outcome.skipped.end(), item.skipped.begin(), item.skipped.end());
+  std::vector<RecordNotice>& notices = scratch.workspace.notices;
+  outcome.notices.insert(outcome.notices.end(), notices.begin(), notices.end());
+  notices.clear();
   if (item.failure && (!outcome.failure || item.next < job.failed_row)) {
     outcome.failure = item.failure;
     job.failed_row = item.next;

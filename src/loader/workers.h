@@ -24,6 +24,7 @@ struct Outcome {
   std::vector<Tensor> tensors;
   std::int64_t rows = 0;
   std::vector<SkippedRecord> skipped{};
+  std::vector<RecordNotice> notices{};
   std::exception_ptr failure{};  // Of the first row that failed, however the threads ran.
   bool waited = false;           // Whether it was unfinished when it was asked for.
 };

@@ -15,7 +15,9 @@
 namespace infeed {
 namespace {
 
-constexpr int kLayoutVersion = 1;
+constexpr int kLayoutVersion = 2;
+constexpr std::int64_t kFirstSlot = 2;
+constexpr std::uint64_t kHasOlder = 2;
 
 struct EntryHeader {
   std::uint64_t version;
@@ -29,13 +31,23 @@ std::atomic_ref<std::int64_t> word(const SharedMemory& memory, std::int64_t inde
 std::atomic_ref<std::int64_t> reserved(const SharedMemory& memory) { return word(memory, 0); }
 
 std::atomic_ref<std::int64_t> slot(const SharedMemory& memory, std::int64_t record) {
-  return word(memory, 1 + record);
+  return word(memory, kFirstSlot + record);
 }
 
-bool write(const SharedMemory& memory, std::int64_t offset, const Entry& entry) {
+Entry entry_at(const std::uint8_t* at) {
+  const auto header = load<EntryHeader>(at);
+  return {static_cast<EntryKind>(header.size_and_kind & 1),
+          header.version,
+          {at + sizeof header, header.size_and_kind >> 2}};
+}
+
+bool write(const SharedMemory& memory, std::int64_t offset, const Entry& entry,
+           std::int64_t older) {
+  if (older != 0) store(older, memory.data() + offset - sizeof older);
   constexpr std::size_t kPageBytes = 4096;
   const std::size_t size = entry.bytes.size();
-  EntryHeader header{entry.version, size << 1 | static_cast<std::uint64_t>(entry.kind)};
+  EntryHeader header{entry.version, size << 2 | (older != 0 ? kHasOlder : 0) |
+                                        static_cast<std::uint64_t>(entry.kind)};
   if (size < kPageBytes) {
     store(header, memory.data() + offset);
     std::ranges::copy(entry.bytes, memory.data() + offset + sizeof header);
@@ -57,25 +69,30 @@ Area::Area(std::unique_ptr<SharedMemory> memory, std::int64_t first_entry)
 }
 
 std::unique_ptr<Area> Area::join(std::string_view name, std::int64_t records) {
-  const std::int64_t first_entry = (1 + records) * std::int64_t{sizeof(std::int64_t)};
+  const std::int64_t first_entry = (kFirstSlot + records) * std::int64_t{sizeof(std::int64_t)};
   const std::int64_t all_memory = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
   auto memory = SharedMemory::join(fmt::format("area {} {} {}", kLayoutVersion, records, name),
                                    first_entry, first_entry + all_memory);
   return std::unique_ptr<Area>(memory ? new Area(std::move(memory), first_entry) : nullptr);
 }
 
-std::optional<Entry> Area::find(std::int64_t record) const {
+std::optional<Entry> Area::latest(std::int64_t record) const {
   const std::int64_t offset = slot(*memory_, record);
-  if (offset == 0) return std::nullopt;
-  const std::uint8_t* at = memory_->data() + offset;
-  const auto header = load<EntryHeader>(at);
-  return Entry{static_cast<EntryKind>(header.size_and_kind & 1),
-               header.version,
-               {at + sizeof header, header.size_and_kind >> 1}};
+  return offset == 0 ? std::nullopt : std::optional(entry_at(memory_->data() + offset));
+}
+
+std::optional<Entry> Area::find(std::int64_t record, std::uint64_t version) const {
+  for (std::int64_t offset = slot(*memory_, record); offset != 0;) {
+    const std::uint8_t* at = memory_->data() + offset;
+    const auto header = load<EntryHeader>(at);
+    if (header.version == version) return entry_at(at);
+    offset = (header.size_and_kind & kHasOlder) != 0 ? load<std::int64_t>(at - sizeof offset) : 0;
+  }
+  return std::nullopt;
 }
 
 void Area::prefetch_slot(std::int64_t record) const {
-  __builtin_prefetch(memory_->data() + (1 + record) * 8);
+  __builtin_prefetch(memory_->data() + (kFirstSlot + record) * 8);
 }
 
 void Area::prefetch_entry(std::int64_t record) const {
@@ -85,18 +102,24 @@ void Area::prefetch_entry(std::int64_t record) const {
 }
 
 void Area::put(std::int64_t record, const Entry& entry) {
-  std::int64_t replaced = slot(*memory_, record);
-  if (const auto present = find(record); present && present->version == entry.version) return;
+  std::int64_t older = slot(*memory_, record);
+  if (find(record, entry.version)) return;
 
-  const std::int64_t size = cost(entry.bytes.size());
+  const std::int64_t link = older != 0 ? sizeof older : 0;
+  const std::int64_t size = link + cost(entry.bytes.size());
   std::int64_t start = reserved(*memory_);
   do {
     if (first_entry_ + start + size > static_cast<std::int64_t>(memory_->size())) return;
   } while (!reserved(*memory_).compare_exchange_weak(start, start + size));
 
-  if (write(*memory_, first_entry_ + start, entry))
-    slot(*memory_, record).compare_exchange_strong(replaced, first_entry_ + start);
+  const std::int64_t offset = first_entry_ + start + link;
+  if (write(*memory_, offset, entry, older) &&
+      slot(*memory_, record).compare_exchange_strong(older, offset) && older == 0) {
+    ++word(*memory_, 1);
+  }
 }
+
+std::int64_t Area::records_with_entries() const { return word(*memory_, 1); }
 
 std::int64_t Area::cost(std::size_t bytes) {
   return static_cast<std::int64_t>(round_up(sizeof(EntryHeader) + bytes, 8));

@@ -25,8 +25,12 @@ struct Entry {
 // A map from record numbers to bytes, in memory that every rank of the host fills and reads.
 //
 //   u64           bytes reserved for entries
-//   u64[records]  the offset of each record's entry, or zero
-//   entries       {u64 version, u64 size << 1 | kept, u8[size]}, padded to 8
+//   u64           records that have an entry
+//   u64[records]  the offset of each record's latest entry, or zero
+//   entries       {u64 version, u64 size << 2 | has_older << 1 | kind, u8[size]}, padded to 8
+//
+// An entry that has an older one, of another version, has that one's offset in a u64 before it. So
+// loaders that see different values for a record do not keep replacing each other's entries.
 //
 // A writer reserves, writes, and only then publishes the offset. There is no lock for a killed
 // process to hold, and nothing half-written can be seen. Entries never move, change or go.
@@ -35,18 +39,20 @@ class Area {
   // Null if the host has no memory to share.
   static std::unique_ptr<Area> join(std::string_view name, std::int64_t records);
 
-  std::optional<Entry> find(std::int64_t record) const;
+  std::optional<Entry> latest(std::int64_t record) const;
+  std::optional<Entry> find(std::int64_t record, std::uint64_t version) const;
 
   // Hints, in this order, of a `find` to come.
   void prefetch_slot(std::int64_t record) const;
   void prefetch_entry(std::int64_t record) const;
 
-  // Replaces an entry of another version. Does nothing if there is no space.
+  // Does nothing if the record has an entry of this version, or if there is no space.
   void put(std::int64_t record, const Entry& entry);
 
   // The memory that `put` takes for `bytes` bytes.
   static std::int64_t cost(std::size_t bytes);
   std::int64_t used_bytes() const;
+  std::int64_t records_with_entries() const;
   std::int64_t free_bytes() const;
 
   // The same for all who share this memory, and for no one else.

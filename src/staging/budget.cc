@@ -1,9 +1,10 @@
 #include "staging/budget.h"
 
+#include "infeed/host.h"
+
 #include <algorithm>
 #include <map>
 #include <utility>
-#include "infeed/host.h"
 
 #include "base/clock.h"
 
@@ -39,7 +40,7 @@ Budget::Totals Budget::totals() const {
     area.host = std::max(area.host, registration.bytes);
     if (registration.budget == size_) area.same_size = std::max(area.same_size, registration.bytes);
   }
-  areas[static_cast<std::int64_t>(area_.identity())] = {area_.used_bytes(), area_.used_bytes()};
+  areas[static_cast<std::int64_t>(area_.identity())] = {own_bytes(), own_bytes()};
   Totals sums;
   for (const auto& [identity, area] : areas) {
     sums.host += area.host;

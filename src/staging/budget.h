@@ -23,7 +23,14 @@ class Budget {
   std::int64_t room();
 
   // Tells the host that the area has grown.
-  void record_growth() { registry_.set_bytes(area_.used_bytes()); }
+  void record_growth() { registry_.set_bytes(own_bytes()); }
+
+  // An entry that is being written counts already, here and for the host's other loaders.
+  void begin_write(std::int64_t bytes) {
+    being_written_ += bytes;
+    record_growth();
+  }
+  void end_write(std::int64_t bytes) { begin_write(-bytes); }
 
  private:
   struct Totals {
@@ -32,12 +39,14 @@ class Budget {
   };
 
   Totals totals() const;
+  std::int64_t own_bytes() const { return area_.used_bytes() + being_written_; }
 
   const Area& area_;
   std::optional<std::int64_t> size_;
   std::int64_t reserved_bytes_;
   HostLimits limits_;
   HostRegistry registry_;
+  std::int64_t being_written_ = 0;
   double next_look_ = 0;
   std::int64_t without_staging_ = 0;  // The memory that would be available, at the last look.
 };

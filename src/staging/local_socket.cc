@@ -7,6 +7,8 @@
 
 #include <array>
 #include <cstddef>
+#include <fstream>
+#include <string>
 
 #include "base/bytes.h"
 
@@ -27,6 +29,13 @@ Descriptor socket_at(std::string_view name, Attach attach) {
     return socket;
   }
   return {};
+}
+
+ucred peer_of(const Descriptor& socket) {
+  ucred peer{.pid = 0, .uid = static_cast<uid_t>(-1), .gid = 0};
+  socklen_t length = sizeof peer;
+  ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &length);
+  return peer;
 }
 
 // One byte, with room for one descriptor.
@@ -66,11 +75,14 @@ Descriptor accept_from(const Descriptor& listener) {
       [&] { return ::accept4(listener.get(), nullptr, nullptr, kFlags); });
 }
 
-bool peer_is_this_user(const Descriptor& socket) {
-  ucred peer{};
-  socklen_t length = sizeof peer;
-  return ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0 &&
-         peer.uid == ::geteuid();
+bool peer_is_this_user(const Descriptor& socket) { return peer_of(socket).uid == ::geteuid(); }
+
+bool peer_is_suspended(const Descriptor& socket) {
+  std::string status;
+  std::getline(std::ifstream("/proc/" + std::to_string(peer_of(socket).pid) + "/stat"), status,
+               '\0');
+  const std::size_t state = status.rfind(") ") + 2;  // After the program's name.
+  return state < status.size() && (status[state] == 'T' || status[state] == 't');
 }
 
 bool has_hung_up(const Descriptor& socket) {

@@ -14,6 +14,9 @@ Descriptor accept_from(const Descriptor& listener);
 
 // Any user can bind or connect to any name.
 bool peer_is_this_user(const Descriptor& socket);
+
+// Whether its process is stopped, as by Ctrl-Z or a debugger.
+bool peer_is_suspended(const Descriptor& socket);
 bool has_hung_up(const Descriptor& socket);
 
 bool send_descriptor(const Descriptor& socket, const Descriptor& sent);

@@ -14,13 +14,14 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/parallel.h"
 #include "base/thread.h"
 #include "staging/local_socket.h"
 
 namespace infeed {
 namespace {
 
-// An owner that takes longer has been stopped, or is not one of ours.
+// An owner that takes longer is frozen, or is not one of ours.
 constexpr double kAnswerSeconds = 3;
 
 }  // namespace
@@ -53,6 +54,7 @@ SharedFile::~SharedFile() {
 
 // Ends with the name bound, or with the owner's file, or with neither.
 void SharedFile::find_others() {
+  constexpr int kMillisecondsBetweenChecks = 50;
   const double deadline = seconds_now() + kAnswerSeconds;
   while (seconds_now() < deadline) {
     listener_ = listen_at(address_);
@@ -60,9 +62,15 @@ void SharedFile::find_others() {
     connection_ = connect_to(address_);
     if (connection_) {
       if (!peer_is_this_user(connection_)) return;
-      wait_for(connection_, static_cast<int>((deadline - seconds_now()) * 1000) + 1);
+      pollfd answer{connection_.get(), POLLIN, 0};
+      while (!peer_is_suspended(connection_) && seconds_now() < deadline &&
+             ::poll(&answer, 1, kMillisecondsBetweenChecks) <= 0) {
+        WhileWaiting::call();
+      }
       file_ = receive_descriptor(connection_);
       if (file_) return;
+      // The ranks of a new job then share a file of their own, under the next name.
+      if (peer_is_suspended(connection_)) address_ += '+';
     }
     // The owner has just gone, or has not begun to listen.
     connection_ = {};

@@ -83,6 +83,13 @@ std::uint32_t StageFile::own_checksum(const IndexEntry& entry) const {
       hash(bytes_of(entry).first(offsetof(IndexEntry, own_checksum)), identity_));
 }
 
+void StageFile::remember(const IndexEntry& entry) {
+  auto [known, end] = entries_.equal_range(entry.key);
+  while (known != end && known->second.version != entry.version) ++known;
+  if (known != end) entries_.erase(known);
+  entries_.emplace(entry.key, entry);
+}
+
 // After a torn or damaged entry, the next valid one may begin at any byte.
 void StageFile::read_new_entries() {
   std::array<std::uint8_t, 400 * sizeof(IndexEntry)> chunk;
@@ -92,7 +99,7 @@ void StageFile::read_new_entries() {
     while (at + std::int64_t{sizeof(IndexEntry)} <= count) {
       const auto entry = load<IndexEntry>(&chunk[at]);
       const bool valid = entry.own_checksum == own_checksum(entry);
-      if (valid) entries_[entry.key] = entry;
+      if (valid) remember(entry);
       at += valid ? std::int64_t{sizeof entry} : 1;
     }
     index_read_ += at;
@@ -103,8 +110,9 @@ std::optional<StageFile::IndexEntry> StageFile::find(std::uint64_t key, std::uin
   const std::scoped_lock lock(mutex_);
   for (const bool caught_up : {false, true}) {
     if (caught_up && index_) read_new_entries();
-    const auto found = entries_.find(key);
-    if (found != entries_.end() && found->second.version == version) return found->second;
+    for (auto [found, end] = entries_.equal_range(key); found != end; ++found) {
+      if (found->second.version == version) return found->second;
+    }
   }
   return std::nullopt;
 }
@@ -159,7 +167,7 @@ void StageFile::write(std::uint64_t key, std::uint64_t version, Bytes bytes) {
   entry.own_checksum = own_checksum(entry);
   if (!append(index_, bytes_of(entry))) return;
   const std::scoped_lock entries_lock(mutex_);
-  entries_[key] = entry;
+  remember(entry);
 }
 
 std::optional<std::string> StageFile::trouble() const {

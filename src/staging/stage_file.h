@@ -25,7 +25,7 @@ class StageFile {
   StageFile(const std::filesystem::path& folder, std::string_view title, std::string_view name);
 
   bool contains(std::uint64_t key, std::uint64_t version);
-  // Of the latest entry with this key that has been seen, whatever its version.
+  // Of an entry with this key that has been seen, whatever its version.
   std::optional<std::size_t> size_of(std::uint64_t key) const;
   bool read(std::uint64_t key, std::uint64_t version, ByteBuffer& out);
 
@@ -48,6 +48,7 @@ class StageFile {
   void open(const std::filesystem::path& stem);
   std::optional<IndexEntry> find(std::uint64_t key, std::uint64_t version);
   void read_new_entries();
+  void remember(const IndexEntry& entry);
   bool append(const Descriptor& file, Bytes bytes);
   std::uint64_t checksum(const IndexEntry& entry, Bytes bytes) const;
   std::uint32_t own_checksum(const IndexEntry& entry) const;
@@ -58,8 +59,8 @@ class StageFile {
 
   std::mutex write_mutex_;  // Keeps each append with the question of where it went.
 
-  mutable std::mutex mutex_;  // Guards the three below.
-  std::unordered_map<std::uint64_t, IndexEntry> entries_;
+  mutable std::mutex mutex_;                                    // Guards the three below.
+  std::unordered_multimap<std::uint64_t, IndexEntry> entries_;  // One for each version.
   std::int64_t index_read_ = 0;
   std::optional<std::string> trouble_;
 };

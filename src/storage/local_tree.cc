@@ -16,7 +16,7 @@ class LocalTree final : public Tree {
 
   bool exists(const std::string& path) const override {
     std::error_code ignored;
-    return std::filesystem::exists(path, ignored);
+    return std::filesystem::status(path, ignored).type() != std::filesystem::file_type::not_found;
   }
 
   std::string canonical(const std::string& folder) const override {

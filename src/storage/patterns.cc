@@ -75,6 +75,16 @@ void follow(const fs::path& folder, const std::string& part, Paths& found) {
   }
 }
 
+// A last `**` stands for all that is in a folder, and so does the folder.
+std::string_view without_last_stars(std::string_view pattern) {
+  while (pattern.ends_with("**/") || pattern.ends_with("**")) {
+    const std::string_view folder = pattern.substr(0, pattern.rfind("**"));
+    if (!folder.empty() && !folder.ends_with('/')) break;
+    pattern = folder;
+  }
+  return pattern;
+}
+
 Paths expand_glob(const fs::path& pattern) {
   Paths paths{""};
   for (const fs::path& part : pattern) {
@@ -89,14 +99,8 @@ Paths expand_glob(const fs::path& pattern) {
 }  // namespace
 
 Paths expand_braces(const std::string& pattern) {
-  if (pattern.ends_with("**") || pattern.ends_with("**/")) {
-    fail<ConfigError>(
-        "{} would match a folder and all within it, so records twice. End it with a name such as "
-        "**/*.jpg, or give the folder alone.",
-        pattern);
-  }
   Paths paths{""};
-  for (std::string_view rest = pattern; !rest.empty();) {
+  for (std::string_view rest = without_last_stars(pattern); !rest.empty();) {
     const std::size_t open = rest.find('{');
     const std::size_t close = rest.find('}', open);
     const bool braces = close != std::string_view::npos;
@@ -127,7 +131,7 @@ Paths expand_pattern(const std::string& pattern) {
   }
   Paths paths;
   for (const std::string& part : expand_braces(pattern)) {
-    const Paths matches = expand_glob(part);
+    const Paths matches = expand_glob(part.empty() ? "." : part);
     if (matches.empty())
       fail<StorageError>("{}: No such file or folder. Check the path and its permissions.", part);
     paths.insert(paths.end(), matches.begin(), matches.end());

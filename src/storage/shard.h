@@ -24,6 +24,7 @@ class Shard {
   virtual ~Shard() = default;
 
   virtual std::int64_t size() const = 0;
+  virtual std::int64_t stored_size() const { return size(); }  // Before it was unpacked.
 
   // Fills `out`, which must end within the shard. Throws StorageError with the cause.
   virtual void read(std::int64_t offset, std::span<std::uint8_t> out) const = 0;

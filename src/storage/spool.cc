@@ -1,11 +1,31 @@
 #include "storage/spool.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/arithmetic.h"
 #include "base/fail.h"
 
 namespace infeed {
+namespace {
+
+struct PlaceInExtent {
+  std::size_t extent;
+  std::int64_t within;
+  std::int64_t room;  // From there to the extent's end.
+};
+
+// The extents' sizes are 4 KiB, 4 KiB, 8 KiB and so on to 1 MiB, where they stay.
+PlaceInExtent place_of(std::int64_t offset) {
+  constexpr std::uint64_t kLeast = 4 << 10;
+  constexpr std::uint64_t kMost = 1 << 20;
+  const auto at = static_cast<std::uint64_t>(offset);
+  const std::uint64_t size = std::clamp(std::bit_floor(at), kLeast, kMost);
+  return {std::bit_width(size / kLeast) - 1 + at / size, static_cast<std::int64_t>(at % size),
+          static_cast<std::int64_t>(size - at % size)};
+}
+
+}  // namespace
 
 std::int64_t Spool::reserve(std::int64_t bytes) { return end_.fetch_add(round_up(bytes, 8)); }
 
@@ -19,10 +39,10 @@ void Spool::write(std::int64_t offset, Bytes bytes) const {
 
 void SpooledShard::append(Spool& spool, Bytes bytes) {
   while (!bytes.empty()) {
-    const std::int64_t used = size_ % kExtentBytes;
-    if (used == 0) extents_.push_back(spool.reserve(kExtentBytes));
-    const std::int64_t count = std::min(std::ssize(bytes), kExtentBytes - used);
-    spool.write(extents_.back() + used, bytes.first(count));
+    const auto [extent, within, room] = place_of(size_);
+    if (within == 0) extents_.push_back(spool.reserve(room));
+    const std::int64_t count = std::min(std::ssize(bytes), room);
+    spool.write(extents_[extent] + within, bytes.first(count));
     bytes = bytes.subspan(count);
     size_ += count;
   }
@@ -30,9 +50,9 @@ void SpooledShard::append(Spool& spool, Bytes bytes) {
 
 void SpooledShard::read(std::int64_t offset, std::span<std::uint8_t> out) const {
   while (!out.empty()) {
-    const std::int64_t within = offset % kExtentBytes;
-    const std::int64_t count = std::min(std::ssize(out), kExtentBytes - within);
-    if (file_.read_at(extents_[offset / kExtentBytes] + within, out.first(count)) != count) {
+    const auto [extent, within, room] = place_of(offset);
+    const std::int64_t count = std::min(std::ssize(out), room);
+    if (file_.read_at(extents_[extent] + within, out.first(count)) != count) {
       fail<StorageError>("its unpacked copy cannot be read ({})", last_error());
     }
     out = out.subspan(count);

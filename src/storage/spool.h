@@ -30,7 +30,8 @@ class Spool {
   std::atomic<std::int64_t> end_;
 };
 
-// A shard in a spool's file, as a list of extents of one size.
+// A shard in a spool's file, as a list of extents. They grow from 4 KiB to 1 MiB, so that a small
+// shard takes little room.
 class SpooledShard final : public Shard {
  public:
   explicit SpooledShard(const Descriptor& file, std::vector<std::int64_t> extents = {},
@@ -38,17 +39,18 @@ class SpooledShard final : public Shard {
       : file_(file), extents_(std::move(extents)), size_(size) {}
 
   void append(Spool& spool, Bytes bytes);
+  void set_stored_size(std::int64_t bytes) { stored_size_ = bytes; }
 
   const std::vector<std::int64_t>& extents() const { return extents_; }
   std::int64_t size() const override { return size_; }
+  std::int64_t stored_size() const override { return stored_size_; }
   void read(std::int64_t offset, std::span<std::uint8_t> out) const override;
 
  private:
-  static constexpr std::int64_t kExtentBytes = 1 << 20;
-
   const Descriptor& file_;
   std::vector<std::int64_t> extents_;
   std::int64_t size_;
+  std::int64_t stored_size_ = 0;
 };
 
 }  // namespace infeed

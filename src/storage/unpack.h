@@ -13,14 +13,16 @@ namespace infeed {
 
 using Sink = std::function<void(Bytes)>;
 
-// Whether a file that begins so is gzip or zlib. Throws for any other compression.
-bool is_deflated(std::string_view head);
+struct UnpackedHead {
+  std::string bytes;
+  std::string name;  // Within an archive.
+};
 
-// The start of what `shard` inflates to, as far as it is valid.
-std::string inflated_head(const Shard& shard, std::size_t count);
+// The start of what a compressed file holds.
+UnpackedHead unpacked_head(const Shard& shard, std::size_t count);
 
 // Past 256 MiB, what grows more than `max_expansion` times is refused.
-void inflate(Window& from, double max_expansion, const Sink& to);
+void decompress(Window& from, double max_expansion, const Sink& to);
 
 // `encoding` is one of iconv's names. Throws ConfigError for another.
 void convert_to_utf8(Window& from, const std::string& encoding, const Sink& to);

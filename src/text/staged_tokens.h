@@ -8,6 +8,7 @@
 
 // The cache entry of an encoding, in words of 16 bits where those hold every id and position, or
 // else of 32: the number of changes of the type id; the position and new type id of each; the ids.
+// Ids that fill a row were cut, unless the last change is at their end, where it changes nothing.
 namespace infeed::text {
 
 inline constexpr int kStagedTokensVersion = 1;
@@ -21,8 +22,11 @@ class TokenPacker {
 
   void pack(const Encoding& encoding, ByteBuffer& decoded) const;
 
-  // Writes `max_length` values, padded on the right.
-  void unpack(Bytes decoded, TextOutput output, std::int64_t* out) const;
+  // Writes `max_length` values, padded on the given side.
+  void unpack(Bytes decoded, TextOutput output, std::int64_t* out,
+              PaddingSide side = PaddingSide::kRight) const;
+
+  bool is_truncated(Bytes decoded) const;
 
  private:
   bool narrow_;

@@ -21,6 +21,7 @@ struct TextPair {
 struct Encoding {
   std::vector<std::uint32_t> ids;
   std::vector<std::uint32_t> type_ids;
+  bool truncated = false;
 };
 
 // Any thread may call.

@@ -226,7 +226,8 @@ class WordPiece final : public Tokenizer {
 
  private:
   void encode_one(std::string_view text, std::size_t max_length, Encoding& out) const {
-    Splitter(tables_, out.ids, max_length - 1).add(text);
+    Splitter(tables_, out.ids, max_length).add(text);
+    out.truncated = out.ids.size() >= max_length;
     out.ids.resize(std::min(out.ids.size(), max_length - 1));
     out.ids.push_back(tables_.model.separator_id);
     out.type_ids.assign(out.ids.size(), 0);
@@ -242,6 +243,7 @@ class WordPiece final : public Tokenizer {
     Splitter(tables_, ids, kAll).add(*pair.second);
     const auto [kept_first, kept_second] =
         share_room(first, ids.size() - first - 2, max_length - 3);
+    out.truncated = ids.size() >= max_length;
     ids.resize(first + 2 + kept_second);
     ids.erase(ids.begin() + 1 + kept_first, ids.begin() + 1 + first);
     ids.push_back(tables_.model.separator_id);

@@ -1,10 +1,14 @@
 """First inputs for each fuzzer."""
 
+import bz2
 import gzip
 import io
+import lzma
 import tarfile
+import zipfile
 
 import numpy as np
+import pyarrow
 from PIL import Image
 from tokenizers import BertWordPieceTokenizer
 
@@ -43,10 +47,13 @@ def webdataset():
             for name in ("a.cls", "a.txt", "long/" * 25 + "b.jpg"):
                 (info := tarfile.TarInfo(name)).size = 1
                 tar.addfile(info, io.BytesIO(b"7"))
+            np.save(array := io.BytesIO(), np.ones((2, 3), ">i2", "F"))
+            (info := tarfile.TarInfo("a.npy")).size = array.tell()
+            tar.addfile(info, io.BytesIO(array.getvalue()))
             link = tarfile.TarInfo("c.cls")
             link.type, link.linkname = tarfile.LNKTYPE, "a.cls"
             tar.addfile(link)
-        yield file.getvalue()[:6144]
+        yield file.getvalue()[:7168]
 
 
 def tfrecord():
@@ -64,7 +71,7 @@ def tfrecord():
 def csv():
     yield b'\xef\xbb\xbfTitle\r\n\r\ntext,label,\r\n"a ""b""\nc",1.5e3,\r\nd,True,\r\n'
     yield b"sep=;\n# note\na; b\ncaf\xe9; 1,5\n"
-    yield gzip.compress(b"a,b\n1,2\n")
+    yield b'a,b\n"[[1, 2], [3 4.5]]","(1,)"\n,\n1,2\n'
 
 
 def tsv():
@@ -74,9 +81,18 @@ def tsv():
 def jsonl():
     yield b'{"a": [[1, 2.5], [3, 4]], "b": {"c": null}}\r\n\n{"d": "\\u00e9"}'
     yield b'{"e": 18446744073709551615}'
+    yield b'[{"a": NaN, "b": "\\ud83d"},\n {"a": 100000000000000000000}]'
+    yield b'{"a": {"0": 1, "1": 2}, "b": {"0": "x", "1": null}}'
+    yield b'{\n"columns": ["a", 0], "data": [[1, -Infinity]]}'
 
 
 def text():
+    for compress in (gzip.compress, bz2.compress, lzma.compress):
+        yield compress(b"a\nb\n")
+    yield pyarrow.compress(b"a\nb\n", "zstd", asbytes=True)
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.txt", "a\nb\n")
+    yield file.getvalue()
     yield "one\r\rtwo é\n".encode("utf-8-sig")
 
 

@@ -6,9 +6,11 @@
 #include <cstdlib>
 #include <string>
 
+#include "dataset/arrays.h"
 #include "dataset/files.h"
 #include "dataset/formats/formats.h"
 #include "infeed/error.h"
+#include "storage/compression/decompressor.h"
 #include "storage/unpack.h"
 
 namespace infeed {
@@ -67,6 +69,7 @@ void read_all(const ShardFormat& format, const Shard& shard) {
       for (int column = 0; column < std::ssize(index.columns); ++column) {
         reader->get(record, {number, column}, datum);
         if (datum.kind == Datum::Kind::kText) parse_number(as_text(datum.bytes), datum.decimal);
+        parse_number_list(as_text(datum.bytes));
         datum.pack();
         datum.to_value();
       }
@@ -88,7 +91,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (format == Format::kTfRecord && !begins_tfrecord(bytes)) bytes = framed(bytes);
   try {
     const MemoryShard shard(as_bytes(bytes));
-    if (is_deflated(bytes)) inflated_head(shard, 1 << 16);
+    if (is_compressed(bytes)) unpacked_head(shard, 1 << 16);
     read_all(*make_format(format, {.max_record_bytes = 4096}), shard);
   } catch (const DataError&) {
     return 0;

@@ -14,6 +14,7 @@ os.environ.update(
 )
 
 import shutil
+import warnings
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -66,3 +67,25 @@ def example_data(tmp_path, monkeypatch):
             )
     (tmp_path / "reviews.csv").write_text("text,label\n" + "a fine film,1\nso dull,0\n" * 20)
     monkeypatch.chdir(tmp_path)
+
+
+class Warned:
+    """The UserWarnings so far, as `caplog` has the log's lines."""
+
+    def __init__(self, caught):
+        self._caught, self.clear = caught, caught.clear
+
+    @property
+    def messages(self):
+        return [str(one.message) for one in self._caught if one.category is UserWarning]
+
+    @property
+    def text(self):
+        return "\n".join(self.messages)
+
+
+@pytest.fixture
+def warned():
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        yield Warned(caught)

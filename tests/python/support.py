@@ -1,11 +1,13 @@
 import contextlib
 import hashlib
+import io
 import json
 import os
 import re
 import socket
 import subprocess
 import sys
+import tarfile
 import textwrap
 import time
 from pathlib import Path
@@ -66,7 +68,7 @@ def load_one(path, transforms=(), **options):
     """One file through an Image field."""
     data = infeed.open(path.parent)
     record = next(i for i in range(len(data)) if Path(data[i]["path"]).name == path.name)
-    field = infeed.Image("image", transforms, **options)
+    field = infeed.Image("image", transforms, **{"exif": False} | options)
     return infeed.Loader(data.select([record]), field, batch_size=1, stage=False).batch(0)[0]
 
 
@@ -81,8 +83,19 @@ def whole(source, fields, **options):
 
 
 def written(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return path
+
+
+def archive(members, format=tarfile.PAX_FORMAT):
+    content = io.BytesIO()
+    with tarfile.open(fileobj=content, mode="w", format=format) as tar:
+        for name, value in members:
+            info = tarfile.TarInfo(name)
+            info.size = len(value)
+            tar.addfile(info, io.BytesIO(value))
+    return content.getvalue()
 
 
 def command(*arguments, **options):
@@ -133,7 +146,7 @@ def files_in(folder):
 
 
 PRELUDE = """
-import itertools, json, os, signal, sys, threading, time
+import itertools, json, os, signal, sys, threading, time, warnings
 import infeed
 from support import *
 def tell(value):
@@ -162,7 +175,8 @@ class Process(subprocess.Popen):
         """Gives all that it has yet to tell, once it has ended well and in silence."""
         self.stdin.close()
         told = [json.loads(line) for line in self.stdout]
-        assert (self.stderr.read(), self.wait()) == ("", 0)
+        ending = self.stderr.read(), self.wait()
+        assert ending == ("", 0), ending
         return told
 
     def __exit__(self, *exception):

@@ -39,7 +39,9 @@ def add(wheel: Path, toolchain: Path, python_prefix: Path) -> None:
         name, licence = package["name"], package["license"]
         if is_gpl(licence):
             raise SystemExit(f"The wheel would hold {name}, which is under {licence}.")
-        shutil.copytree(Path(package["extracted_package_dir"], "info", "licenses"), folder / name)
+        unpacked = Path(package["extracted_package_dir"])
+        own = "share" if "GCC-exception" in licence else "info"  # Where each keeps its notices.
+        shutil.copytree(unpacked / own / "licenses", folder / name)
         lines.append(f"{name} {package['version']}: {licence}")
     [nanobind] = python_prefix.glob("lib/python3.??/site-packages/nanobind-*.dist-info")
     shutil.copytree(nanobind / "licenses", folder / "nanobind")

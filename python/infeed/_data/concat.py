@@ -22,7 +22,7 @@ def concat(datasets: Iterable[Dataset]) -> Dataset:
         raise arguments.refuse("concat()'s argument", wanted, datasets)
     native = _native.concat([part._native for part in parts])
     recipe = concat, (parts,)
-    keys = {name: key for part in parts for name, key in part._object_columns().items()}
+    keys = {name: key for part in parts for name, key in part._object_columns.items()}
     if not keys:
         return Dataset(native, recipe)
     joined = _JoinedObjects(parts, Dataset(native, recipe), list(keys.values()))
@@ -44,7 +44,7 @@ class _JoinedObjects:
     def __getitem__(self, record: int) -> dict[Any, Any]:
         number = bisect.bisect_right(self._firsts, record) - 1
         part = self._parts[number]
-        values = part._read(record - self._firsts[number], list(part._object_columns().values()))
+        values = part._read(record - self._firsts[number], list(part._object_columns.values()))
         native_names = part._native.columns()
         for key in self._keys:
             if str(key) in native_names:

@@ -1,3 +1,4 @@
+import functools
 from collections.abc import Callable, Iterable
 from typing import Any, overload
 
@@ -35,7 +36,7 @@ class Dataset:
     @property
     def columns(self) -> list[Any]:
         """Their names; 0, 1 and so on for an object that gives tuples."""
-        return [*self._object_columns().values(), *self._native.columns()]
+        return [*self._object_columns.values(), *self._native.columns()]
 
     @property
     def classes(self) -> list[str] | None:
@@ -51,7 +52,7 @@ class Dataset:
         """A record's raw values by its number, or a column's by its name."""
         if isinstance(index, str):
             key = self._find_column(index, "The program")
-            if str(key) not in self._object_columns():
+            if str(key) not in self._object_columns:
                 return self._native.column(key)
             return [self._read(record, [key])[key] for record in range(len(self))]
         record = arguments.integer("A record's number", index)
@@ -67,7 +68,7 @@ class Dataset:
             if hasattr(values, "__len__") or not isinstance(values, Iterable)
             else list(values)
         )
-        native = self._native.with_columns(_values.column_of(name, values))
+        native = self._native.with_columns([_values.column_of(name, values)])
         return Dataset(native, (Dataset.with_column, (self, name, values)), self._objects)
 
     def select(self, indices: Iterable[int]) -> "Dataset":
@@ -97,22 +98,31 @@ class Dataset:
         rest, part = (self.select(np.frombuffer(side.selection(), np.int64)) for side in sides)
         return rest, part
 
+    @functools.cached_property
     def _object_columns(self) -> dict[str, Any]:
         """Their keys by their names, but for those that have been replaced."""
         keys = self._objects.columns if self._objects is not None else []
-        replaced = self._native.columns()
+        replaced = set(self._native.columns()) if keys else set()
         return {str(key): key for key in keys if str(key) not in replaced}
 
+    @functools.cached_property
+    def _named(self) -> Any:
+        """A native data set with the names of all the columns, to search them."""
+        if not self._object_columns:
+            return self._native
+        names = _native.from_code("", len(self), list(self._object_columns), None, "")
+        return self._native.with_columns([names])
+
     def _find_column(self, name: str, user: str) -> Any:
-        own = self._object_columns()
-        native = self._native
-        if own:
-            native = native.with_columns(_native.from_code("", len(self), list(own), None, ""))
-        found = native.find_column(name, user)
-        return own.get(found, found)
+        found = self._named.find_column(name, user)
+        return self._object_columns.get(found, found)
+
+    def _find_columns(self, name: str, user: str) -> list[Any]:
+        """Several, for a name such as "jpg;png"."""
+        return [self._object_columns.get(one, one) for one in self._named.find_columns(name, user)]
 
     def _read(self, record: int, keys: list[Any]) -> dict[Any, Any]:
-        own = self._object_columns()
+        own = self._object_columns
         native_keys = [key for key in keys if str(key) not in own]
         values = dict(zip(native_keys, self._native.record(record, native_keys), strict=True))
         if self._objects is not None and (own_keys := [key for key in keys if str(key) in own]):

@@ -22,6 +22,10 @@ class ObjectRecords:
     def __len__(self) -> int:
         return len(self._source)
 
+    @property
+    def is_parallel(self) -> bool:
+        return self._parallel
+
     def turn(self) -> contextlib.AbstractContextManager[Any]:
         """To hold while reading, since threads would share the object's open files."""
         if self._parallel:

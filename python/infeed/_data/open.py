@@ -33,8 +33,8 @@ def open(source: Any, *, format: str | None = None, **options: Any) -> Dataset:
     """Opens a data set where it lies.
 
     Args:
-        source: A path, a gs://, s3:// or http(s):// URL, a glob, a `{000..127}` range or a list of
-            those; a pandas, Polars, Arrow or Hugging Face table;
+        source: A file or a folder, by its path or its gs://, s3:// or http(s):// URL; a glob, a
+            `{000..127}` range or a list of those; a pandas, Polars, Arrow or Hugging Face table;
             a dict of arrays or lists; or any object with `__len__` and
             `__getitem__`.
         format: "folder", "webdataset", "tfrecord", "csv", "tsv", "jsonl", "text" or "parquet".
@@ -95,7 +95,7 @@ def _open_files(
         with Progress() as progress:
             native = _native.open(paths, native_options, progress)
     except NeedsPython:
-        native = parquet.read(_native.open_files(paths), options.get("stage_dir"))
+        native = parquet.read(paths, native_options)
     if fingerprint not in (None, native.fingerprint()):
         raise DataError(
             f"{native.location()}: its records are not those that it had when it was pickled. "
@@ -111,9 +111,7 @@ def _open_dict(source: Mapping[Any, Any]) -> Any:
         _values.column_of(arguments.column("A column's name", key), values)
         for key, values in source.items()
     )
-    for column in others:
-        first = first.with_columns(column)
-    return first
+    return first.with_columns(others)
 
 
 def _open_objects(objects: ObjectRecords) -> Dataset:

@@ -31,16 +31,22 @@ def native_table(source: Any) -> Any:
     return None
 
 
-def from_arrow(
-    table: Any, format: str = "arrow", files: list[tuple[str, int]] | None = None
-) -> Any:
-    options = _native.ArrowOptions(format, files or [], _class_names(table))
+def from_arrow(table: Any) -> Any:
+    return from_files(table, "arrow", [], [getattr(table, "schema", None)])
+
+
+def from_files(table: Any, format: str, files: list[tuple[str, int]], schemas: list[Any]) -> Any:
+    """`files` has each one's name and count of rows. Each schema may name classes of its own."""
+    named = list(map(_class_names, schemas))
+    columns = {column for own in named for column in own}
+    classes = {column: [own.get(column, []) for own in named] for column in columns}
+    options = _native.ArrowOptions(format, files, classes)
     return _native.from_arrow(table.__arrow_c_stream__(), options)
 
 
-def _class_names(table: Any) -> dict[str, list[str]]:
+def _class_names(schema: Any) -> dict[str, list[str]]:
     """Those that Hugging Face keeps in a table's metadata, in its Parquet files too."""
-    metadata = getattr(getattr(table, "schema", None), "metadata", None) or {}
+    metadata = getattr(schema, "metadata", None) or {}
     features = json.loads(metadata.get(b"huggingface", "{}")).get("info", {}).get("features", {})
     return {
         name: list(map(str, feature["names"]))
@@ -63,11 +69,8 @@ def _from_pandas(frame: Any) -> Any:
         raise ConfigError(
             f"The frame has the columns {names}. Give it some, each with its own name."
         )
-    native = None
-    for name, (_, series) in zip(names, frame.items(), strict=True):
-        column = _from_series(name, series)
-        native = column if native is None else native.with_columns(column)
-    return native
+    first, *others = map(_from_series, names, (series for _, series in frame.items()))
+    return first.with_columns(others)
 
 
 def _from_series(name: str, series: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from infeed._core import arguments, structure
+from infeed._core import arguments, log, structure
 from infeed._core.errors import ConfigError
 from infeed._data.dataset import Dataset
 from infeed._device import scaling
@@ -132,6 +132,22 @@ class DeviceLoader(Loader, abc.ABC):
             )
         return outputs, self._seen
 
+    def _record_order(self, records: Any, fill: float | None) -> Any:
+        """The rows that put the records in order, each once and without padding."""
+        numbers, rows = np.unique(records, return_index=True)
+        order = np.full(len(self.dataset), -1)
+        order[numbers[numbers >= 0]] = rows[numbers >= 0]
+        if fill is not None:
+            return order
+        drops_end = self.state_dict()["last"] == "drop"
+        if len(gaps := np.flatnonzero(order[: numbers[-1] + 1 if drops_end else None] < 0)):
+            log.warn(
+                f"gather() has no output for {len(gaps)} of the records, such as record {gaps[0]}, "
+                "which was skipped or not reached. The outputs after it are shifted. "
+                "Pass fill=... to keep its place."
+            )
+        return order[order >= 0]
+
 
 def map_images(change: Callable[[Image], Image], fields: Any) -> Any:
     return structure.map_leaves(
@@ -155,7 +171,12 @@ def check_has_rows(shape: tuple[int, ...], rows: tuple[int, ...]) -> None:
         )
 
 
-def record_order(records: Any) -> Any:
-    """The rows that put the records in order, each once and without padding."""
-    numbers, rows = np.unique(records, return_index=True)
-    return rows[numbers >= 0]
+def put_in_order(rows: Any, order: Any, fill: float | None) -> Any:
+    """Of an array or a tensor. `order` has -1 for a record that had no row."""
+    ordered = rows[order]
+    if fill is not None:
+        try:
+            ordered[order < 0] = fill
+        except (ValueError, RuntimeError, OverflowError):
+            raise arguments.refuse("gather()'s fill", f"a value of {rows.dtype}", fill) from None
+    return ordered

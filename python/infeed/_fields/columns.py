@@ -1,5 +1,4 @@
 import dataclasses
-import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -29,7 +28,7 @@ class Label(ColumnField):
         names = None
         if self.classes is not None:
             listed = arguments.listed(self.classes)
-            names = [os.fsencode(arguments.column("Each of Label's classes", n)) for n in listed]
+            names = [arguments.column("Each of Label's classes", name) for name in listed]
         return _native.Label(*self._columns(), names)
 
 
@@ -38,8 +37,9 @@ class Array(ColumnField):
     """Numbers from one column, or from several side by side.
 
     Args:
-        dtype: By default the column's own; of text and JSON, int64 if the first 1,000 records
-            hold whole numbers and otherwise float32. A number that it cannot hold is refused.
+        dtype: By default the column's own. Of text, JSON and columns that differ, it is int64 if
+            all the numbers are whole, and otherwise float32, or float64 where that would round
+            whole numbers of a typed column. A number that it cannot hold is refused.
         shape: Reshapes each row's numbers. By default all must have the first one's shape.
         pad_to: Fills the first dimension up with zeros. A longer row is refused.
         missing: Stands for a missing or empty value, which is otherwise refused.

@@ -16,7 +16,8 @@ class Image(ColumnField):
     `transforms` are infeed's or torchvision's, in a list or a `Compose`.
     `dtype` is uint8, or float32 where there is a `Normalize`; float32, float16 and bfloat16 are
     scaled to 0..1 first. `layout` is "NHWC" or "NCHW", and `mode` is "RGB" or "L". `exif=True`
-    turns photos upright. An image past one of the limits is refused before its memory is taken.
+    turns photos upright, and `exif=False` leaves them as they are stored. By default they are left,
+    with one warning. An image past one of the limits is refused before its memory is taken.
     """
 
     column: str | int = "image"
@@ -25,7 +26,7 @@ class Image(ColumnField):
     dtype: Any = None
     layout: str = "NHWC"
     mode: str = "RGB"
-    exif: bool = False
+    exif: bool | None = None
     root: str | os.PathLike[str] | None = None
     max_pixels: int = _native.MAX_PIXELS
     max_bytes: int = _native.MAX_BYTES
@@ -52,13 +53,14 @@ class Image(ColumnField):
             native_dtype(self.dtype),
             arguments.choice("layout", self.layout, _native.Layout),
             arguments.choice("mode", self.mode, _native.ImageMode),
-            arguments.flag("exif", self.exif),
+            self.exif is not None and arguments.flag("exif", self.exif),
             _native.ImageLimits(
                 arguments.integer("max_pixels", self.max_pixels),
                 arguments.integer("max_bytes", self.max_bytes),
                 arguments.integer("max_scans", self.max_scans, bits=32),
             ),
             None if self.root is None else arguments.path("root", self.root),
+            self.exif is None,
         )
 
 

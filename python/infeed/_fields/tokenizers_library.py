@@ -9,7 +9,7 @@ from infeed import _native
 from infeed._core import extras
 from infeed._core.errors import ConfigError
 
-_PAD_TOKENS = ("[PAD]", "<pad>", "<|pad|>")
+PAD_TOKENS = ("[PAD]", "<pad>", "<|pad|>")
 
 Encode = Callable[[list[Any]], list[Any]]
 
@@ -32,6 +32,9 @@ class _Version0:
             tokenizer.enable_truncation(max_length, **kept)
         return cast(Encode, tokenizer.encode_batch_fast)
 
+    def were_cut(self, texts: list[Any], encodings: list[Any]) -> list[bool]:
+        return [bool(one.overflowing) for one in encodings]
+
 
 class _Version1:
     def __init__(self, module: Any, json_text: str, splits_special_tokens: bool) -> None:
@@ -53,6 +56,11 @@ class _Version1:
             truncation=max_length and self._module.Truncation(max_length, *kept),
         )
 
+    def were_cut(self, texts: list[Any], encodings: list[Any]) -> list[bool]:
+        """It keeps nothing of what it cuts off, so it is asked for one token more."""
+        length = len(encodings[0].ids)
+        return [len(one.ids) > length for one in self.encoder(length + 1)(texts)]
+
 
 def load(name: str, json_text: str, splits_special_tokens: bool) -> Any:
     """Gives a native tokenizer that calls the library."""
@@ -62,7 +70,7 @@ def load(name: str, json_text: str, splits_special_tokens: bool) -> Any:
         library = version(module, json_text, splits_special_tokens)
     except Exception as error:  # The library raises nothing narrower.
         raise ConfigError(f"{name} cannot be read ({error}).") from None
-    pad_ids = [library.pad_id, *map(library.vocabulary.token_to_id, _PAD_TOKENS)]
+    pad_ids = [library.pad_id, *map(library.vocabulary.token_to_id, PAD_TOKENS)]
     pad_id = next((found for found in pad_ids if found is not None), None)
     if pad_id is None:
         raise ConfigError(f"{name} has no padding token. Give Text a pad_id.")
@@ -79,7 +87,13 @@ def load(name: str, json_text: str, splits_special_tokens: bool) -> Any:
     )
     encoder = functools.cache(library.encoder)
 
-    def encode(texts: list[Any], max_length: int) -> list[tuple[list[int], list[int]]]:
-        return [(one.ids, one.type_ids) for one in encoder(max_length)(texts)]
+    def encode(texts: list[Any], max_length: int) -> list[list[Any]]:
+        encodings = encoder(max_length)(texts)
+        results = [[one.ids, one.type_ids, False] for one in encodings]
+        if full := [i for i, (ids, _, _) in enumerate(results) if len(ids) == max_length]:
+            cut = library.were_cut([texts[i] for i in full], [encodings[i] for i in full])
+            for i, was_cut in zip(full, cut, strict=True):
+                results[i][2] = was_cut
+        return results
 
     return _native.library_tokenizer(encode, facts)

@@ -57,7 +57,7 @@ def run(call: Callable[[int], Any], count: int) -> list[Any]:
     with contextlib.ExitStack() as stack:
         stack.callback(_end, ranks)
         for number in range(count):
-            reports, report = context.Pipe(duplex=False)
+            reports, report = context.Pipe()
             crash_log = stack.enter_context(tempfile.TemporaryFile("w+"))
             process = context.Process(
                 target=_be_rank, args=(call, number, count, port, report, crash_log)
@@ -65,6 +65,8 @@ def run(call: Callable[[int], Any], count: int) -> list[Any]:
             process.start()
             report.close()
             ranks.append(_Rank(number, process, stack.enter_context(reports), crash_log))
+        for rank in ranks:  # Python drops a Ctrl-C during a fork, so none starts before the last.
+            rank.reports.send("start")
         while True:
             ended = [rank.look() for rank in ranks]
             if any(rank.has_failed() for rank in ranks):
@@ -80,6 +82,7 @@ def _be_rank(
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)  # A restarted kernel leaves none.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent gets it too, and ends them.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    faulthandler.disable()  # Or it would not take the signals back from a library that took them.
     faulthandler.enable(crash_log, all_threads=False)
     rank_variables = {
         "RANK": number,
@@ -93,6 +96,7 @@ def _be_rank(
         MASTER_PORT=str(port),
     )
     try:
+        report.recv()
         report.send((pickle.dumps(call(number)), None))
     except BaseException as error:
         if not isinstance(error, SystemExit) or error.code:

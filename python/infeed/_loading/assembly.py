@@ -21,7 +21,7 @@ def check_fields(tree: Any) -> None:
 class Assembly:
     def __init__(self, data: Dataset, tree: Any) -> None:
         self._data = data
-        self._read: list[str] = []  # The columns that native fields read.
+        self._read: set[Any] = set()  # The columns that native fields read.
         self._applied: list[Applied] = []
         self._outputs: dict[int, list[str]] = {}  # That are used of each Text, by its id.
         self._first_indices: dict[int, int] = {}
@@ -53,14 +53,15 @@ class Assembly:
                 lambda _: self._add_native(Array(next(columns))._to_native()), applied.shape
             )
         assert isinstance(field, ColumnField)
-        self._read += [
-            self._data._find_column(name, type(field).__name__) for name in field._columns()
-        ]
+        self._note_columns(field._columns(), type(field).__name__)
         if isinstance(field, Image):
             self.image_indices.append(self._tensors)
         if isinstance(field, Mask):
             field = dataclasses.replace(field, like=self._nearest_image(str(field.like), path))
         return self._add_native(field._to_native(), name=ascii(path))
+
+    def _note_columns(self, names: list[str], user: str) -> None:
+        self._read.update(key for name in names for key in self._data._find_columns(name, user))
 
     def _nearest_image(self, like: str, mask: tuple[str, ...]) -> str:
         """The native name of the Image under that key, or else `like`, to be taken for a column."""
@@ -71,7 +72,7 @@ class Assembly:
     def _add_text(self, text: Text) -> int:
         if id(text) not in self._first_indices:
             outputs = self._outputs[id(text)]
-            self._read += [self._data._find_column(name, "Text") for name in text._columns]
+            self._note_columns(text._columns, "Text")
             self._first_indices[id(text)] = self._add_native(text._to_native(outputs), len(outputs))
         return self._first_indices[id(text)]
 
@@ -82,7 +83,7 @@ class Assembly:
 
     def _with_code(self) -> Any:
         data, native = self._data, self._data._native
-        passed_on = [key for key in data._object_columns().values() if key in self._read]
+        passed_on = [key for key in data._object_columns.values() if key in self._read]
         identity = "" if data._objects is None else data._objects.identity
         if identity:  # What Apply makes is random, so it cannot be staged with the rest.
             groups = [
@@ -94,5 +95,5 @@ class Assembly:
         for keys, applied, name in groups:
             if keys or applied:
                 self._code.append(RowCode(data, keys, applied))
-                native = native.with_columns(self._code[-1].columns(name))
+                native = native.with_columns([self._code[-1].columns(name)])
         return native

@@ -98,15 +98,17 @@ class RowCode:
 
         names = [*map(str, self._passed_on), *(name for a in self._applied for name in a.columns)]
         data = self._data
-        inputs = [key for key in self._keys if str(key) not in data._object_columns()]
-        return _native.from_code("", len(data), names, call, identity, data._native, inputs)
+        inputs = [key for key in self._keys if str(key) not in data._object_columns]
+        serial = data._objects is not None and not data._objects.is_parallel
+        return _native.from_code("", len(data), names, call, identity, data._native, inputs, serial)
 
     def _compute(self, records: list[int], keys: list[int]) -> tuple[list[Any], float]:
         objects = self._data._objects
         with contextlib.nullcontext() if objects is None else objects.turn():
-            start, cpu_start = time.perf_counter(), time.thread_time()
+            # The whole process's time, since a call may wait for the GIL or use other threads.
+            start, cpu_start = time.perf_counter(), time.process_time()
             results = [self._row(record, key) for record, key in zip(records, keys, strict=True)]
-            computing = (time.thread_time() - cpu_start) / (time.perf_counter() - start)
+            computing = (time.process_time() - cpu_start) / (time.perf_counter() - start)
         return results, 1 if objects is None else min(computing, 1)
 
     def _row(self, record: int, key: int) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 class Stats:
     """Who is waiting for whom. It prints as a few lines, with the bottleneck and advice.
 
-    Its rates, fractions and bottleneck cover the last ten seconds or 200 steps, whichever is longer.
+    Its rates, fractions and bottleneck cover the last 10 seconds or 200 steps, whichever is longer.
     """
 
     steps: int
@@ -23,6 +23,8 @@ class Stats:
     skipped: list[dict[str, Any]]
     """The `record`, `path` and `cause` of each bad record."""
     _text: str
+    truncated: int = 0
+    """The records so far whose text was cut to a `Text`'s `max_length`."""
 
     def to_dict(self) -> dict[str, Any]:
         """The same fields, for a logger or JSON."""

@@ -66,19 +66,20 @@ class Loader(device_loader.DeviceLoader):
         self._check_divides(share.shards)
         self._leaf_shardings()
 
-    def gather(self, outputs: Any) -> Any:
+    def gather(self, outputs: Any, *, fill: float | None = None) -> Any:
         """The last epoch's outputs as NumPy arrays, in record order and without padding.
 
         `outputs` has one item for each step: a global array with a value for each row, or a tree
-        of such. With `pmap`, they are what that returns. Every process must call it.
+        of such. With `pmap`, they are what that returns. Every process must call it. A record that
+        was skipped leaves a gap, which is closed with a warning, or else holds `fill`.
         """
         outputs, seen = self._rows_of(outputs)
         records = self._global_records(seen)
-        order = device_loader.record_order(np.concatenate([rows.ravel() for rows in records]))
+        order = self._record_order(np.concatenate([rows.ravel() for rows in records]), fill)
 
         def join(*parts: Any) -> Any:
             flat = [self._flat_rows(part, rows) for part, rows in zip(parts, records, strict=True)]
-            return np.concatenate(flat)[order]
+            return device_loader.put_in_order(np.concatenate(flat), order, fill)
 
         return jax.tree.map(join, *outputs)
 

@@ -57,7 +57,7 @@ def work_of(dataset: Any) -> Work:
     ):
         raise ConfigError("its labels are not the classes' numbers as they are.")
     steps = () if dataset.transform is None else dataset.transform
-    field = infeed.Image("image", steps, layout="NCHW", root="/")
+    field = infeed.Image("image", steps, layout="NCHW", root="/", exif=False)
     if not _torchvision.makes_tensors(steps):
         raise ConfigError("its transforms do not make tensors.")
     return Work(list(dataset.samples), field)

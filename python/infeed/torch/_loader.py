@@ -50,11 +50,12 @@ class Loader(device_loader.DeviceLoader):
         super().__init__(data, fields, **options)
         self._shardings()
 
-    def gather(self, outputs: Any) -> Any:
+    def gather(self, outputs: Any, *, fill: float | None = None) -> Any:
         """The last epoch's outputs from all ranks, on the CPU, in record order and without padding.
 
         `outputs` has one item for each step: a tensor with a value for each row, or a tuple or
-        dict of such. Every rank must call it.
+        dict of such. Every rank must call it. A record that was skipped leaves a gap, which is
+        closed with a warning, or else holds `fill`.
         """
         outputs, seen = self._rows_of(outputs)
         shardings = self._shardings()
@@ -69,8 +70,10 @@ class Loader(device_loader.DeviceLoader):
         own.append(torch.from_numpy(np.concatenate([rows.ravel() for rows in seen])))
         parts = [own] if is_global else self._from_all_ranks(own)
         *joined, records = map(torch.cat, zip(*parts, strict=True))
-        order = torch.from_numpy(device_loader.record_order(records.numpy()))
-        return structure.map_leaves(lambda _: joined.pop(0)[order], outputs[0])
+        order = torch.from_numpy(self._record_order(records.numpy(), fill))
+        return structure.map_leaves(
+            lambda _: device_loader.put_in_order(joined.pop(0), order, fill), outputs[0]
+        )
 
     def _records_of_all_hosts(self, own: Any) -> Any:
         """Under SPMD an output has the rows of all hosts, in the order of the mesh's devices.
@@ -143,7 +146,8 @@ def _checked_device(given: Any) -> Any:
     except (RuntimeError, TypeError):
         raise arguments.refuse(
             "device",
-            "'cpu', 'cuda', 'xla' (for a TPU), 'tpu' (once TorchTPU is installed) or another of torch's",
+            "'cpu', 'cuda', 'xla' (for a TPU), 'tpu' (once TorchTPU is installed) or "
+            "another of torch's",
             given,
         ) from None
     if device.type == "xla":

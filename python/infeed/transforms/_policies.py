@@ -49,10 +49,12 @@ class Lambda(Transform):
 
     `pixels` is uint8 of `(height, width, channels)`, and the result is the like, or a Pillow image.
     `rng` is a NumPy generator keyed by the seed, the epoch and the record. It runs on Python
-    threads. A `Mask` does not follow what it does.
+    threads. A `Mask` does not follow what it does, so a loader with one warns, unless
+    `keeps_geometry` promises that no pixel moves.
     """
 
     fn: Callable[[Any, np.random.Generator], Any]
+    keeps_geometry: bool = False
 
     def _read_fn(self) -> Any:
         if not callable(self.fn):

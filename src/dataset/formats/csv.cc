@@ -20,6 +20,14 @@ using csv::Fault;
 struct Notes {
   csv::Syntax syntax;
   std::uint32_t most_cells;
+  std::uint32_t looked_delimited;
+};
+
+// Rows such as ",,", which other tools count as records.
+struct EmptyRows {
+  std::int64_t count = 0;
+  std::int64_t before_records = 0;
+  std::string first;
 };
 
 class CsvReader final : public LineReader {
@@ -28,7 +36,7 @@ class CsvReader final : public LineReader {
 
   void load(const Located& record) override {
     const Bytes own = record.notes.subspan(sizeof(TextStyle));
-    const auto [syntax, most_cells] = infeed::load<Notes>(own.data());
+    const auto [syntax, most_cells, looked_delimited] = infeed::load<Notes>(own.data());
     delimiter_ = syntax.delimiter;
     const std::string_view text = read_text(record);
     const csv::Row row = split_row(text, syntax, cells_);
@@ -66,7 +74,9 @@ class CsvReader final : public LineReader {
       text = as_text(out.storage.view());
     }
     // Spreadsheets use semicolons where the comma is taken by numbers.
-    const Decimal usual = delimiter_ == ',' ? Decimal::kPoint : Decimal::kEither;
+    const Decimal usual = delimiter_ == ','   ? Decimal::kPoint
+                          : delimiter_ == ';' ? Decimal::kEither
+                                              : Decimal::kEitherUnsure;
     out.set_text(text, decimal_ ? (decimal_ == ',' ? Decimal::kComma : Decimal::kPoint) : usual);
   }
 
@@ -115,6 +125,12 @@ class Csv final : public LineFormat {
     return std::make_unique<CsvReader>(options_.decimal);
   }
 
+  std::string_view correction(Bytes notes) const override {
+    return load<Notes>(&notes[sizeof(TextStyle)]).looked_delimited != 0
+               ? "it has one column, but was split into several and lost a row"
+               : "";
+  }
+
  private:
   static constexpr std::int64_t kHeadBytes = 1 << 20;
 
@@ -130,7 +146,8 @@ class Csv final : public LineFormat {
     pass.at += static_cast<std::int64_t>(layout.first_record);
     const bool undecided = !options_.quoting && layout.syntax.delimiter == '\t';
 
-    IndexDraft draft{.columns = layout.columns};
+    IndexDraft draft{.columns = layout.columns, .warning = layout.warning};
+    EmptyRows empty_rows;
     std::vector<csv::Cell> cells;
     for (std::string_view text; pass.at < window.size(); pass.at += std::ssize(text)) {
       csv::Row row;
@@ -147,10 +164,23 @@ class Csv final : public LineFormat {
             row.fault == Fault::kUnclosedQuote ? "never closed"
                                                : "closed in mid-field on a later line");
       }
-      if (!is_blank(text, layout.syntax)) draft.starts.push_back(pass.at);
+      if (!is_blank(text, layout.syntax)) {
+        add_record(pass, draft);
+        empty_rows.before_records = empty_rows.count;
+      } else if (text.find(layout.syntax.delimiter) != std::string_view::npos &&
+                 empty_rows.count++ == 0) {
+        empty_rows.first = pass.line();
+      }
+    }
+    if (empty_rows.before_records > 0) {
+      draft.warn(fmt::format(
+          "it has {} of nothing but delimiters, from {} on. Such a row is no record, so later "
+          "records' numbers are lower than in pandas. Remove it, or give it a value",
+          counted(empty_rows.before_records, "row"), empty_rows.first));
     }
     draft.notes =
-        as_text(bytes_of(Notes{layout.syntax, static_cast<std::uint32_t>(layout.most_cells)}));
+        as_text(bytes_of(Notes{layout.syntax, static_cast<std::uint32_t>(layout.most_cells),
+                               layout.looked_delimited ? 1U : 0U}));
     draft.notes += layout.header;
     finish(pass, draft);
     if (!options_.names) decode_names(pass, draft.columns);

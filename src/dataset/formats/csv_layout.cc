@@ -109,7 +109,7 @@ bool stands_for_missing(std::string_view text) {
   return std::ranges::count(kWords, lower_case(text)) != 0;
 }
 
-std::string_view extension_of(std::string_view text) {
+std::string_view short_extension(std::string_view text) {
   const std::size_t dot = text.rfind('.');
   return dot != std::string_view::npos && dot + 1 < text.size() && text.size() - dot <= 5
              ? text.substr(dot)
@@ -123,10 +123,12 @@ RowKind classify_first_row(Rows rows) {
   const SampledRow& first = rows[0];
   const Rows below = rows.subspan(1);
   bool like_record = false;
-  bool counts_from_zero = first.width() > 1;  // As the columns of a pandas frame without names do.
-  for (std::size_t column = 0; column < first.width(); ++column) {
+  // As the columns of a pandas frame without names do, after its index if that was written.
+  const std::size_t index_columns = first.cell(0).empty() ? 1 : 0;
+  bool counts_from_zero = first.width() > 1;
+  for (std::size_t column = index_columns; column < first.width(); ++column) {
     const std::string_view name = first.cell(column);
-    counts_from_zero = counts_from_zero && name == std::to_string(column);
+    counts_from_zero = counts_from_zero && name == std::to_string(column - index_columns);
     if (stands_for_missing(name)) continue;
     const auto share = [&](auto has) {
       const auto count = std::ranges::count_if(
@@ -139,9 +141,9 @@ RowKind classify_first_row(Rows rows) {
       return row.cell(column) == name && row.cells != first.cells;
     });
     const bool file_name =
-        !extension_of(name).empty() && share([&](std::string_view cell) {
-                                         return extension_of(cell) == extension_of(name);
-                                       }) > 0.8;
+        !short_extension(name).empty() && share([&](std::string_view cell) {
+                                            return short_extension(cell) == short_extension(name);
+                                          }) > 0.8;
     const bool sentence = std::ranges::count(name, ' ') >= 3;
     like_record = like_record || is_number(name) || recurs || file_name || sentence;
   }
@@ -162,6 +164,26 @@ std::size_t count_title_rows(Rows rows, std::size_t width) {
   }
   // With trailing delimiters, a table of one column looks like titles all the way down.
   return titles < rows.size() && (rows[titles].width() > 1 || width == 1) ? titles : 0;
+}
+
+// A lone cell right above the first row of a table could as well be the header of one column, whose
+// texts hold the delimiter.
+bool could_be_one_column(Rows rows) {
+  return rows.size() > 1 && rows[0].cells.size() == 1 && !rows[0].text.starts_with('#') &&
+         rows[1].cells.size() > 1 && !rows[1].after_blank &&
+         classify_first_row(rows.subspan(1)) != RowKind::kHeader;
+}
+
+// It is, if that cell is one word, the usual delimiter splits no row, and the next row reads as
+// text.
+bool is_one_column(std::string_view text, bool complete, Syntax found, char usual) {
+  const std::vector<SampledRow> split = sample(text, complete, found);
+  if (!could_be_one_column(split) || split[0].cell(0).find(' ') != std::string_view::npos)
+    return false;
+  found.delimiter = usual;
+  const auto has_one_cell = [](const SampledRow& row) { return row.cells.size() == 1; };
+  return std::ranges::all_of(sample(text, complete, found), has_one_cell) &&
+         (is_spaced(split) || classify_first_row(Rows(split).subspan(1)) == RowKind::kRecord);
 }
 
 bool is_header(Rows rows, const CsvOptions& options, bool under_title) {
@@ -226,6 +248,14 @@ Layout find_layout(std::string_view head, bool complete, Syntax usual, const Csv
     text = without_lines(text, 1, syntax.line_end);
   }
   syntax.delimiter = delimiter ? *delimiter : find_delimiter(text, complete, syntax);
+  if (!delimiter && is_one_column(text, complete, syntax, usual.delimiter)) {
+    layout.warning = fmt::format(
+        "it is read as one column, though most rows hold {0:?}. Pass delimiter={1:?} if that "
+        "is right, or else delimiter={0:?}",
+        syntax.delimiter, usual.delimiter);
+    layout.looked_delimited = true;
+    syntax.delimiter = usual.delimiter;
+  }
   syntax.spaced = is_spaced(sample(text, complete, syntax));
   const std::vector<SampledRow> sampled = sample(text, complete, syntax);
   layout.first_record = text.data() - head.data();
@@ -240,6 +270,12 @@ Layout find_layout(std::string_view head, bool complete, Syntax usual, const Csv
   const bool may_have_title = !options.skip_rows && options.header.value_or(!options.names);
   const Rows rows = Rows(sampled).subspan(may_have_title ? count_title_rows(sampled, width) : 0);
   const bool has_header = is_header(rows, options, rows.size() < sampled.size());
+  if (rows.size() + 1 == sampled.size() && could_be_one_column(sampled)) {
+    layout.warning = fmt::format(
+        "its first line, {}, is taken for a title, and {} for the header. Pass skip_rows=1 if that "
+        "is right. If it has one column, pass a delimiter that it does not hold",
+        excerpt(trimmed(sampled[0].text)), excerpt(trimmed(rows[0].text)));
+  }
   if (has_header) {
     layout.header = trimmed(rows[0].text);
     layout.first_record = rows[0].text.end() - head.begin();

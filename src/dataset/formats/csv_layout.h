@@ -16,7 +16,9 @@ struct Layout {
   std::size_t first_record = 0;  // Its offset, past any title and the header.
   std::string header{};          // As it stands there, if there is one.
   std::vector<std::string> columns{};
-  std::size_t most_cells = 0;  // Of a row. Those past the columns are empty.
+  std::string warning{};          // Of a guess.
+  bool looked_delimited = false;  // Whether it is one column whose texts hold a delimiter.
+  std::size_t most_cells = 0;     // Of a row. Those past the columns are empty.
 };
 
 // Finds what `options` leave open from the start of a file; `head` may be cut off anywhere unless

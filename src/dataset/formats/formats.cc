@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "base/words.h"
+#include "storage/compression/decompressor.h"
 
 namespace infeed {
 
@@ -15,6 +16,11 @@ void ShardFormat::check_column_count(std::size_t count) {
   if (count <= kMostColumns) return;
   fail<DataError>("it has more than the limit of {} columns. Gather the values into lists",
                   with_commas(kMostColumns));
+}
+
+bool is_compressed(const Shard& shard) {
+  const std::string head = shard.head(512);
+  return !begins_tfrecord(head) && !begins_tar(head) && is_compressed(head);
 }
 
 std::unique_ptr<ShardFormat> make_format(Format format, const OpenOptions& options) {

@@ -14,16 +14,16 @@
 
 namespace infeed {
 
-// Where a shard's records are. It is stored, so `kIndexVersion` changes with its meaning.
+// Where a shard's records are. It is stored, so its `index_version` changes with its meaning.
 struct IndexDraft {
   std::vector<std::int64_t>
       starts{};         // Of each record, and then the end; in the shard or the notes.
   std::string notes{};  // Whatever else the format needs to read them.
   std::vector<std::string> columns{};
   std::string warning{};
-};
 
-inline constexpr int kIndexVersion = 1;
+  void warn(std::string_view text) { (warning += warning.empty() ? "" : ". Also, ") += text; }
+};
 
 // One record of an indexed shard.
 struct Located {
@@ -68,6 +68,9 @@ class ShardFormat {
   // "line 12". It may read the shard from its start.
   virtual std::string location(const Located& record) const = 0;
 
+  // How earlier releases misread a shard with these notes, if they did.
+  virtual std::string_view correction(Bytes /*notes*/) const { return {}; }
+
  protected:
   static constexpr std::size_t kMostColumns = 65536;
 
@@ -91,5 +94,7 @@ std::uint32_t tfrecord_checksum(Bytes bytes);
 // Whether these are the first bytes of one.
 bool begins_tar(std::string_view head);
 bool begins_tfrecord(std::string_view head);
+
+bool is_compressed(const Shard& shard);
 
 }  // namespace infeed

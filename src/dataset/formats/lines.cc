@@ -66,14 +66,28 @@ std::string_view LineFormat::next_line(Pass& pass) const {
   });
 }
 
+void LineFormat::add_record(const Pass& pass, IndexDraft& draft) const {
+  constexpr std::size_t kHarmlessRecords = 8 << 20;
+  const std::size_t records = draft.starts.size();
+  if (records > kHarmlessRecords &&
+      static_cast<double>(records * sizeof pass.at) >
+          max_expansion_ * static_cast<double>(pass.window.shard().stored_size())) {
+    fail<DataError>(
+        "it has over {}, whose index is more than the limit of {:g} times the file. If that is "
+        "right, raise open(max_expansion=...)",
+        counted(std::ssize(draft.starts) - 1, "record"), max_expansion_);
+  }
+  draft.starts.push_back(pass.at);
+}
+
 void LineFormat::finish(Pass& pass, IndexDraft& draft) const {
   draft.starts.push_back(pass.at);
   pass.style.windows_1252 =
       !pass.all_utf8 && guesses_encoding_ && reads_as_windows_1252(pass.window);
   if (pass.style.windows_1252) {
-    draft.warning =
+    draft.warn(
         "it is not UTF-8, and is read as Windows-1252. Pass encoding='cp1252' if that is right, or "
-        "else the right one";
+        "else the right one");
   }
   draft.notes.insert(0, as_text(bytes_of(pass.style)));
 }

@@ -21,7 +21,9 @@ struct TextStyle {
 class LineFormat : public ShardFormat {
  public:
   explicit LineFormat(const OpenOptions& options)
-      : ShardFormat(options), guesses_encoding_(!options.encoding) {}
+      : ShardFormat(options),
+        guesses_encoding_(!options.encoding),
+        max_expansion_(options.max_expansion) {}
 
   std::string location(const Located& record) const override;
 
@@ -56,6 +58,9 @@ class LineFormat : public ShardFormat {
   // With its line end.
   std::string_view next_line(Pass& pass) const;
 
+  // Notes that a record starts where the pass is.
+  void add_record(const Pass& pass, IndexDraft& draft) const;
+
   // Settles the encoding, and ends the draft's starts.
   void finish(Pass& pass, IndexDraft& draft) const;
 
@@ -77,6 +82,7 @@ class LineFormat : public ShardFormat {
   static std::string_view checked(Pass& pass, std::string_view record);
 
   bool guesses_encoding_;
+  double max_expansion_;
   PerProcess<SharedCounter> last_asked_;
 };
 

@@ -23,8 +23,7 @@ class TextLines final : public LineFormat {
   IndexDraft index(Window& window) const override {
     IndexDraft draft{.columns = {"text"}};
     Pass pass(window);
-    for (; pass.at < window.size(); pass.at += std::ssize(next_line(pass)))
-      draft.starts.push_back(pass.at);
+    for (; pass.at < window.size(); pass.at += std::ssize(next_line(pass))) add_record(pass, draft);
     finish(pass, draft);
     return draft;
   }

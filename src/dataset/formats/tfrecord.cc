@@ -11,6 +11,7 @@
 #include "base/words.h"
 #include "dataset/formats/column_set.h"
 #include "dataset/formats/formats.h"
+#include "dataset/formats/named_values.h"
 #include "dataset/formats/protobuf.h"
 
 namespace infeed {
@@ -43,10 +44,7 @@ class SequenceExample : public DataError {
       : DataError("it is a tf.train.SequenceExample, and infeed reads only tf.train.Example") {}
 };
 
-struct Feature {
-  std::string_view name;
-  Bytes value;
-};
+using Features = NamedValues<Bytes>;
 
 // Reports what is no protocol buffer as bad data.
 template <class Parse>
@@ -59,7 +57,7 @@ void parsing(Parse parse) {
 }
 
 // Of a record with its framing.
-void list_features(Bytes record, std::vector<Feature>& features) {
+void list_features(Bytes record, Features& features) {
   if (!checksum_holds(record.first(kHeaderBytes)) ||
       !checksum_holds(record.subspan(kHeaderBytes))) {
     fail<DataError>("its checksum (CRC-32C) is wrong, so its bytes are corrupt");
@@ -71,11 +69,12 @@ void list_features(Bytes record, std::vector<Feature>& features) {
                      if (number == 2) throw SequenceExample();
                      if (number != 1) return;
                      for_each_field(map, [&](unsigned /*always_1*/, Bytes entry) {
-                       Feature& feature = features.emplace_back();
+                       Features::Entry feature;
                        for_each_field(entry, [&](unsigned part, Bytes bytes) {
-                         if (part == 1) feature.name = as_text(bytes);
-                         if (part == 2) feature.value = bytes;
+                         if (part == 1) feature.first = as_text(bytes);
+                         if (part == 2) feature.second = bytes;
                        });
+                       features.add(feature.first, feature.second);
                      });
                    });
   });
@@ -130,12 +129,10 @@ class ExampleReader final : public RecordReader {
   // A list of one value is that value.
   void get(const Located& record, const Wanted& wanted, Datum& out) override {
     out.set_null();
-    const auto last = std::find_if(
-        features_.rbegin(), features_.rend(),
-        [&](const Feature& feature) { return feature.name == record.columns[wanted.column]; });
-    if (last == features_.rend()) return;
+    const Bytes* const feature = features_.find(record.columns[wanted.column]);
+    if (feature == nullptr) return;
     parsing([&] {
-      for_each_field(last->value, [&](unsigned kind, Bytes list) {
+      for_each_field(*feature, [&](unsigned kind, Bytes list) {
         if (kind == 1) read_strings(list, out);
         if (kind == 2 || kind == 3)
           read_numbers(list, kind == 2 ? DType::kFloat32 : DType::kInt64, out);
@@ -145,7 +142,7 @@ class ExampleReader final : public RecordReader {
 
  private:
   ByteBuffer bytes_;
-  std::vector<Feature> features_;
+  Features features_;
 };
 
 class TfRecord final : public ShardFormat {
@@ -158,7 +155,7 @@ class TfRecord final : public ShardFormat {
     int large_ones_left = 16;
     IndexDraft draft{.starts = {0}};
     ColumnSet columns;
-    std::vector<Feature> features;
+    Features features;
     std::string first_fault;
     for (std::int64_t at = 0; at < window.size(); draft.starts.push_back(at)) {
       const std::int64_t number = std::ssize(draft.starts) - 1;
@@ -166,7 +163,7 @@ class TfRecord final : public ShardFormat {
       try {
         if (size <= kSmallBytes || large_ones_left-- > 0) {
           list_features(as_bytes(window.from(at, size).substr(0, size)), features);
-          for (const Feature& feature : features) columns.add(feature.name);
+          for (const auto& [name, value] : features.entries()) columns.add(name);
         }
       } catch (const SequenceExample& error) {
         fail<DataError>("record {}: {}. Write each sequence as lists in an Example", number,

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/fail.h"
@@ -108,6 +109,29 @@ Size size_of_image(TIFF* tiff, const ImageLimits& limits) {
                       field_or<std::uint32_t>(tiff, TIFFTAG_IMAGELENGTH, 0), limits);
 }
 
+// As Pillow does, it takes grey with an alpha, and colour with up to three more samples.
+void check_bands(TIFF* tiff) {
+  const int samples = field_or<std::uint16_t>(tiff, TIFFTAG_SAMPLESPERPIXEL, 1);
+  const auto photometric = field_or<std::uint16_t>(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_RGB);
+  std::uint16_t count = 0;
+  std::uint16_t* kinds = nullptr;
+  const bool has_alpha = TIFFGetField(tiff, TIFFTAG_EXTRASAMPLES, &count, &kinds) != 0 &&
+                         count > 0 && kinds[0] != EXTRASAMPLE_UNSPECIFIED;
+  const int of_grey = has_alpha ? 2 : 1;
+  if (samples <= (photometric <= PHOTOMETRIC_MINISBLACK ? of_grey : 6)) return;
+  fail<MisfitError>(
+      "the TIFF has {} bands, and Image takes only grey or colour. Read it in an Apply "
+      "field, or save the bands as a .npy array for an Array field",
+      samples);
+}
+
+// A thumbnail or a level of a pyramid is no page.
+bool has_next_page(TIFF* tiff, Size size) {
+  return TIFFLastDirectory(tiff) == 0 && TIFFReadDirectory(tiff) != 0 &&
+         std::cmp_equal(field_or<std::uint32_t>(tiff, TIFFTAG_IMAGEWIDTH, 0), size.width) &&
+         std::cmp_equal(field_or<std::uint32_t>(tiff, TIFFTAG_IMAGELENGTH, 0), size.height);
+}
+
 }  // namespace
 
 // A strip is read as a tile as wide as the image.
@@ -163,6 +187,7 @@ void decode_tiff(Bytes file, const ImageLimits& limits, Canvas& canvas) {
   if (format != SAMPLEFORMAT_UINT && format != SAMPLEFORMAT_VOID) {
     fail<DataError>("the TIFF has signed or floating-point samples, which have no set range");
   }
+  check_bands(tiff);
   std::array<char, 1024> cause{};
   if (TIFFRGBAImageOK(tiff, cause.data()) == 0) {
     fail<DataError>("the TIFF is of a kind that infeed does not read ({})", cause.data());
@@ -186,7 +211,8 @@ void decode_tiff(Bytes file, const ImageLimits& limits, Canvas& canvas) {
   for (int y = 0; y < size.height; ++y)
     canvas.set_row(y, &rgba[std::size_t{4} * size.width * y], 4);
   canvas.header().orientation = static_cast<std::uint8_t>(orientation);
-  canvas.header().always_upright = 1;
+  canvas.header().flags = ImageHeader::kTiff | ImageHeader::kBandsChecked;
+  if (has_next_page(tiff, size)) canvas.header().flags |= ImageHeader::kMorePages;
 }
 
 }  // namespace infeed::image

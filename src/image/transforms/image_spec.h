@@ -46,6 +46,7 @@ struct ImageSpec {
   std::vector<Scaling> scaling;  // Of each channel.
   bool normalized = false;
   bool patched = false;
+  bool has_unseen_moves = false;  // Whether a user's code may have moved pixels.
 };
 
 void check_range(std::string_view argument, double value, double lowest, double highest);

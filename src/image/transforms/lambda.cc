@@ -32,6 +32,7 @@ void call_lambda(const transforms::Lambda& lambda, Picture& picture, Random& ran
 Step make_step(const transforms::Lambda& lambda, ImageSpec& spec) {
   if (!lambda.fn) fail<ConfigError>("Lambda needs a function.");
   spec.check_has_levels("Lambda");
+  spec.has_unseen_moves = spec.has_unseen_moves || !lambda.keeps_geometry;
   spec.size.reset();  // It is taken to keep the size, but is free not to.
   return std::bind_front(call_lambda, lambda);
 }

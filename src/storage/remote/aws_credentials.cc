@@ -1,7 +1,9 @@
 #include "storage/remote/aws_credentials.h"
 
-#include <ctime>
 #include <pugixml.hpp>
+
+#include <cstring>
+#include <ctime>
 
 #include "base/environment.h"
 #include "base/fail.h"

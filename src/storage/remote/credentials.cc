@@ -10,37 +10,54 @@
 
 #include "base/clock.h"
 #include "base/fail.h"
+#include "base/parallel.h"
 #include "base/python.h"
+#include "base/thread.h"
 #include "base/words.h"
 
 namespace infeed {
 
 Credentials FreshCredentials::get() const {
+  const std::shared_ptr<Cached> cached = holder_->cached;
+  std::unique_lock lock(cached->mutex);
+  if (seconds_now() >= cached->renew_at && !cached->renewing) {
+    start_thread("infeed-login", [cached, find = find_] { cached->renew(find); }).detach();
+    cached->renewing = true;
+  }
+  while (cached->renewing && seconds_now() >= cached->expires_at) {
+    lock.unlock();
+    WhileWaiting::call();
+    lock.lock();
+    cached->renewed.wait_for(lock, std::chrono::milliseconds(50),
+                             [&] { return !cached->renewing; });
+  }
+  if (cached->failure) std::rethrow_exception(cached->failure);
+  return cached->credentials;
+}
+
+void FreshCredentials::Cached::renew(const std::function<Credentials()>& find) {
   constexpr double kMargin = 300;  // Longer than a request is retried for.
   constexpr double kSecondsAfterFailure = 10;
-  Cached& cached = *cached_.operator->();
-  const std::scoped_lock lock(cached.mutex);
-  const double now = seconds_now();
-  if (now < cached.renew_at && !cached.failure.empty()) throw StorageError(cached.failure);
-  if (now < cached.renew_at) return cached.credentials;
-  cached.failure.clear();
+  const double start = seconds_now();
+  std::unique_lock lock(mutex, std::defer_lock);
   try {
-    Credentials found = find_();
-    if (found.origin.empty() && !cached.credentials.origin.empty())
-      fail_credentials(cached.credentials.origin, "it no longer answers");
+    Credentials found = find();
+    lock.lock();
+    if (found.origin.empty() && !credentials.origin.empty())
+      fail_credentials(credentials.origin, "it no longer answers");
     if ((found.token + found.access_key).find_first_of("\r\n") != std::string::npos)
       fail_credentials(found.origin, "they hold a line break");
-    cached.expires_at = now + found.seconds_left;
-    cached.credentials = std::move(found);
-  } catch (const StorageError& error) {
-    if (now >= cached.expires_at) {
-      cached.failure = error.what();
-      cached.renew_at = seconds_now() + kSecondsAfterFailure;
-      throw;
-    }
+    expires_at = start + found.seconds_left;
+    credentials = std::move(found);
+    failure = nullptr;
+  } catch (...) {
+    if (!lock) lock.lock();
+    if (seconds_now() >= expires_at) failure = std::current_exception();
   }
-  cached.renew_at = std::max({cached.expires_at - kMargin, (now + cached.expires_at) / 2, now + 1});
-  return cached.credentials;
+  renew_at = failure ? seconds_now() + kSecondsAfterFailure
+                     : std::max({expires_at - kMargin, (start + expires_at) / 2, start + 1});
+  renewing = false;
+  renewed.notify_all();
 }
 
 Settings Settings::of_json(const std::string& json, const std::string& origin) {

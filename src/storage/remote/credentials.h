@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cmath>
+#include <condition_variable>
+#include <exception>
 #include <functional>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -24,24 +27,34 @@ struct Credentials {
   double seconds_left = HUGE_VAL;
 };
 
-// Finds credentials at first use, and again well before they expire. Any thread may call.
+// Finds credentials at first use, and again well before they expire. That happens on a thread of
+// its own, so a caller waits only if it has none that are good, and can give up. Any thread may
+// call.
 class FreshCredentials {
  public:
+  // `find` may outlive this object.
   explicit FreshCredentials(std::function<Credentials()> find) : find_(std::move(find)) {}
 
   Credentials get() const;
 
  private:
   struct Cached {
-    std::mutex mutex;
+    void renew(const std::function<Credentials()>& find);
+
+    std::mutex mutex;  // Guards all below.
     Credentials credentials;
     double renew_at = 0;
     double expires_at = 0;
-    std::string failure;  // It stands until `renew_at`, so that not every row waits to meet it.
+    std::exception_ptr failure;  // It stands until `renew_at`, so that not every row waits for it.
+    bool renewing = false;
+    std::condition_variable renewed;
+  };
+  struct Holder {
+    std::shared_ptr<Cached> cached = std::make_shared<Cached>();
   };
 
   std::function<Credentials()> find_;
-  PerProcess<Cached> cached_;
+  PerProcess<Holder> holder_;
 };
 
 // Names and their values, with an empty one for any other name.

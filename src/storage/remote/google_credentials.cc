@@ -3,9 +3,10 @@
 #include <openssl/evp.h>
 #include <openssl/pem.h>
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 #include <ctime>
-#include <nlohmann/json.hpp>
 
 #include "base/bytes.h"
 #include "base/environment.h"

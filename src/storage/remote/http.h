@@ -17,7 +17,7 @@ struct RetryPolicy {
   static RetryPolicy from_environment();
 
   double retry_seconds = 120;  // From the first failure of a request to giving up.
-  double stall_seconds = 10;   // Without a byte, after which an attempt has failed.
+  double stall_seconds = 10;   // Of next to no bytes, after which an attempt has failed.
 };
 
 struct AwsSigner {

@@ -10,6 +10,10 @@ void StreamedShard::read(std::int64_t offset, std::span<std::uint8_t> out) const
   // A parser may step back a little.
   while (!ahead_.empty() && ahead_.front()->range().end() + kPieceBytes <= offset)
     ahead_.pop_front();
+  if (!ahead_.empty() && offset + kPieceBytes < ahead_.front()->range().offset) {
+    ahead_.clear();  // A ZIP archive is read at its end, and then from its start.
+    requested_ = 0;
+  }
   requested_ = std::max({requested_, offset, std::ssize(object_->head)});
   while (requested_ < std::min(offset + std::ssize(out) + kBytesAhead, size())) {
     const ByteRange piece{requested_, std::min(kPieceBytes, size() - requested_)};

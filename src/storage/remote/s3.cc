@@ -1,7 +1,8 @@
 // Amazon S3 and the servers that speak its protocol.
 
-#include <mutex>
 #include <pugixml.hpp>
+
+#include <mutex>
 
 #include "base/fail.h"
 #include "storage/remote/aws_credentials.h"
@@ -16,7 +17,7 @@ class S3 final : public Bucket {
       : Bucket(url),
         name_(url.host),
         endpoint_(profile_.endpoint("s3")),
-        credentials_([this] { return find_aws_credentials(profile_); }) {
+        credentials_([profile = profile_] { return find_aws_credentials(profile); }) {
     if (!endpoint_.empty() && !is_url(endpoint_)) endpoint_ = "http://" + endpoint_;
   }
 

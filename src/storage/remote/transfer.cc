@@ -23,6 +23,7 @@ constexpr double kFirstPause = 0.1;
 constexpr double kLongestPause = 16;
 constexpr double kSecondsForAbsentHost = 5;
 constexpr double kSlowestUpload = 1 << 20;  // Bytes a second.
+constexpr double kSlowestDownload = 128;    // The same. A server that trickles less has stalled.
 constexpr std::size_t kLargestError = 64 << 10;
 constexpr std::size_t kLargestBody = std::size_t{1} << 30;
 
@@ -133,8 +134,15 @@ void Transfer::describe_connection() {
   }
 }
 
-bool Transfer::take_header(std::string_view line) {
+void Transfer::note_progress(std::size_t bytes) {
+  new_bytes_ += static_cast<double>(bytes);
+  if (new_bytes_ < kSlowestDownload * request_.retry_policy.stall_seconds) return;
   last_progress_ = seconds_now();
+  new_bytes_ = 0;
+}
+
+bool Transfer::take_header(std::string_view line) {
+  if (trimmed(line).empty() && response_.status >= 200) last_progress_ = seconds_now();
   if (line.starts_with("HTTP/")) {  // Each redirect begins again.
     response_.status = whole_text_as<int>(line.substr(line.find(' ') + 1, 3)).value_or(0);
     response_.headers.clear();
@@ -145,7 +153,7 @@ bool Transfer::take_header(std::string_view line) {
 }
 
 bool Transfer::take_body(std::string_view bytes) {
-  last_progress_ = seconds_now();
+  note_progress(bytes.size());
   std::string& body = response_.body;
   if (response_.status / 100 != 2) {
     body += bytes.substr(0, kLargestError - body.size());

@@ -28,6 +28,7 @@ class Transfer {
   std::optional<double> end_attempt(CURLcode code);
 
  private:
+  void note_progress(std::size_t bytes);
   template <class Value>
   void set(CURLoption option, Value value) {
     curl_easy_setopt(handle_.get(), option, value);
@@ -47,6 +48,7 @@ class Transfer {
   Handle<curl_slist, curl_slist_free_all> headers_;
   Handle<CURL, curl_easy_cleanup> handle_;
   int attempts_ = 0;
+  double new_bytes_ = 0;  // Since the time below.
   double last_progress_ = 0;
   std::optional<double> first_failure_;
 };

@@ -22,7 +22,7 @@ class Staging : public testing::Test {
 };
 
 std::string text_at(const Area& area, std::int64_t record) {
-  const std::optional<Entry> entry = area.find(record);
+  const std::optional<Entry> entry = area.latest(record);
   return entry ? std::string(as_text(entry->bytes)) : "nothing";
 }
 
@@ -34,6 +34,18 @@ TEST_F(Staging, AnEntryIsReplacedOnlyByOneOfAnotherStamp) {
   area->put(3, {EntryKind::kDecoded, 2, as_bytes("edited")});
   EXPECT_EQ(text_at(*area, 3), "edited");
   EXPECT_EQ(text_at(*area, 4), "nothing");
+}
+
+TEST_F(Staging, VersionsOfARecordLiveSideBySide) {
+  const auto area = join();
+  for (int pass = 0; pass < 3; ++pass) {
+    area->put(3, {EntryKind::kDecoded, 1, as_bytes("one")});
+    area->put(3, {EntryKind::kDecoded, 2, as_bytes("two")});
+  }
+  EXPECT_EQ(as_text(area->find(3, 1).value().bytes), "one");
+  EXPECT_EQ(as_text(area->find(3, 2).value().bytes), "two");
+  EXPECT_FALSE(area->find(3, 3));
+  EXPECT_EQ(text_at(*area, 3), "two");
 }
 
 TEST_F(Staging, IsSharedByNameAndGoesWithItsLastUser) {

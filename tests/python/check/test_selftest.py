@@ -22,7 +22,12 @@ def test_the_command_reports_on_the_host_and_on_torch(tmp_path):
     done = command("selftest", "--quick", "--only", "host", "torch", "-o", tmp_path / "report")
     assert done.returncode == 0, done.stdout + done.stderr
     assert (tmp_path / "report").read_text() == done.stdout
-    for line in (f"torch {torch.__version__}", "1 core", "ok       batches intact", "ResNet-50, torch's"):
+    for line in (
+        f"torch {torch.__version__.partition('+')[0]}",
+        "1 core",
+        "ok       batches intact",
+        "ResNet-50, torch's",
+    ):
         assert line in done.stdout
     assert str(tmp_path.parent) not in done.stdout
 

@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+import re
 import warnings
 
 import pandas as pd
@@ -176,7 +177,8 @@ def test_a_bad_row_names_its_line_and_costs_only_itself(tmp_path, row, cause):
         ("text,label\n", "no records"),
         ("", "empty"),
         ("<!DOCTYPE html><html>", "web page"),
-        (b"PK\x03\x04", "Excel"),
+        (b"PK\x03\x04", "ZIP archive cannot be read"),
+        (b"\xd0\xcf\x11\xe0", "Excel"),
         (gzip.compress(saved().encode())[:-9], "truncated"),
     ],
 )
@@ -197,3 +199,35 @@ def test_a_comma_that_could_group_thousands_is_not_guessed(tmp_path):
         whole(path, infeed.Array("price"))
     prices = whole(infeed.open(path, decimal=","), infeed.Array("price", dtype="float64"))
     assert prices.tolist() == [2.5, 1.234]
+
+
+@pytest.mark.parametrize("mark", [";", "|", "\t"])
+def test_one_column_whose_texts_all_hold_a_delimiter_loses_no_row(tmp_path, warned, mark):
+    text = f"text\nslow{mark} dull\nwarm{mark} funny\nlong{mark} loud\n"
+    path = written(tmp_path / "a.csv", text)
+    assert records(infeed.open(path, delimiter=",")) == pd.read_csv(path).to_dict("records")
+    assert warned.messages == []
+    assert records(infeed.open(path)) == pd.read_csv(path).to_dict("records")
+    assert "is read as one column" in warned.text
+
+
+def test_a_comma_in_a_tsvs_number_is_told_of_unless_it_is_named(tmp_path, warned):
+    path = written(tmp_path / "a.tsv", "text\tlabels\nfine\t3\ndull\t8,20\n")
+    assert whole(infeed.open(path, decimal=","), infeed.Array("labels"))[1] == pytest.approx(8.2)
+    assert warned.messages == []
+    assert whole(path, infeed.Array("labels"))[1] == pytest.approx(8.2)
+    assert re.search("line 3.*decimal=','", warned.text)
+
+
+def test_a_row_of_empty_cells_is_told_of_where_it_shifts_records(tmp_path, warned):
+    assert len(infeed.open(written(tmp_path / "end.csv", "text,label\na,1\n\nb,0\n,\n,\n"))) == 2
+    assert warned.messages == []
+    assert len(infeed.open(written(tmp_path / "a.csv", "text,label\na,1\n,\nb,0\n"))) == 2
+    assert "1 row of nothing but delimiters, from line 3" in warned.text
+
+
+@pytest.mark.parametrize("index", [False, True])
+def test_pandas_numbered_header_above_numbers(tmp_path, index):
+    rows = [[5, 6, 7], [8, 9, 10]]
+    pd.DataFrame(rows).to_csv(tmp_path / "a.csv", index=index)
+    assert whole(tmp_path / "a.csv", infeed.Array(["0", "1", "2"])).tolist() == rows

@@ -133,3 +133,27 @@ def test_a_pickle_gives_the_same_records_or_says_that_they_changed(own_photos):
     files_in(own_photos)[0].unlink()
     with pytest.raises(infeed.DataError, match="not those that it had"):
         pickle.loads(pickled)
+
+
+@pytest.mark.parametrize("pattern", ["**/*.png", "*/images/*.png", "", "**"])
+def test_a_folder_that_every_class_has_is_no_class(tmp_path, warned, pattern):
+    touch(tmp_path, "cat/images/0.png", "dog/images/0.png")
+    data = infeed.open(tmp_path / pattern)
+    assert (data.classes, data["label"], warned.messages) == (["cat", "dog"], [0, 1], [])
+
+
+@pytest.mark.parametrize(
+    ("folders", "doubtful"),
+    [
+        (["train", "test"], True),
+        (["annotations", "val2017"], True),
+        (["images", "masks"], True),
+        (["train/cat", "train/dog", "val/cat", "val/dog"], True),
+        (["bus", "train", "tram"], False),
+    ],
+    ids=str,
+)
+def test_folders_that_do_not_look_like_classes_are_told_of(tmp_path, warned, folders, doubtful):
+    touch(tmp_path, *(f"{folder}/0.png" for folder in folders))
+    assert infeed.open(tmp_path).classes == ImageFolder(tmp_path).classes
+    assert ("do not look like classes" in warned.text) == doubtful

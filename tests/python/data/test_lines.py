@@ -47,7 +47,7 @@ def test_a_key_that_comes_late_is_a_column(tmp_path):
     ("line", "cause"),
     [
         ('{"label": 1', "not valid JSON"),
-        ('{"label": NaN}', "no NaN"),
+        ('{"label": NaN}', "no value"),
         ("[1]", "not a JSON object"),
         ('{"label": ' + "[" * 100_000 + "]" * 100_000 + "}", "limit of 128"),
         ('{"other": 1}', "no value"),
@@ -58,11 +58,6 @@ def test_a_bad_line_is_named(tmp_path, line, cause):
     path = written(tmp_path / "a.jsonl", '{"label": 0}\n\n' + line)
     with pytest.raises(infeed.DataError, match=f"a.jsonl, line 3, record 1: .*{cause}"):
         whole(path, infeed.Label())
-
-
-def test_one_json_document_is_told_from_lines(tmp_path):
-    with pytest.raises(infeed.DataError, match="one JSON document"):
-        infeed.open(written(tmp_path / "a.json", json.dumps(OBJECTS, indent=1)))
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])

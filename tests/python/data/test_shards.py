@@ -42,12 +42,6 @@ def test_a_glob_that_misses_a_numbered_shard_warns(tmp_path):
         infeed.open(tmp_path / "train-*")
 
 
-def test_a_folder_of_shards_says_how_to_name_them(tmp_path):
-    write_shards(tmp_path, [1, 1])
-    with pytest.raises(infeed.DataError, match="2 other files, give a glob"):
-        infeed.open(tmp_path)
-
-
 @pytest.mark.parametrize("pack", [str.encode, lambda text: gzip.compress(text.encode())])
 @pytest.mark.parametrize("sizes", [[8192], [4096] * 2, [7000, 1, 0, 1191], [128] * 64])
 def test_sorted_shards_of_any_sizes_shuffle_well_and_leave_nothing_out(tmp_path, sizes, pack):

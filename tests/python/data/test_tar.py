@@ -1,22 +1,14 @@
 import gzip
 import io
+import os
 import tarfile
 
 import pytest
 import webdataset
+from PIL import Image
 
 import infeed
-from support import files_in, records, shared, whole, written
-
-
-def archive(members, format=tarfile.PAX_FORMAT):
-    content = io.BytesIO()
-    with tarfile.open(fileobj=content, mode="w", format=format) as tar:
-        for name, value in members:
-            info = tarfile.TarInfo(name)
-            info.size = len(value)
-            tar.addfile(info, io.BytesIO(value))
-    return content.getvalue()
+from support import archive, files_in, records, shared, whole, written
 
 
 def as_webdataset_reads(paths):
@@ -111,3 +103,27 @@ def test_a_bad_image_is_named_by_shard_and_key(small_photos, tmp_path):
         infeed.DataError, match=r"a.tar, key 'cut', record 1: the JPEG is truncated"
     ):
         whole(path, infeed.Image("jpg"))
+
+
+@pytest.mark.parametrize("stage", ["auto", False])
+def test_a_field_takes_the_first_of_several_extensions(tmp_path, stage):
+    members = []
+    for number, (ending, kind) in enumerate([("jpg", "jpeg"), ("png", "png"), ("jpg", "jpeg")]):
+        Image.new("L", (8, 8), 100 * number).save(content := io.BytesIO(), kind)
+        members.append((f"{number}.{ending}", content.getvalue()))
+    path = written(tmp_path / "a.tar", archive(members))
+    for name in ("jpg;png", "webp;png;jpg"):
+        assert whole(path, infeed.Image(name), stage=stage)[:, 0, 0, 0].tolist() == [0, 100, 200]
+    with pytest.raises(infeed.ConfigError, match="webp;gif"):
+        whole(path, infeed.Image("webp;gif"))
+
+
+def test_a_columns_name_need_not_be_utf8(tmp_path):
+    name = os.fsdecode(b"caf\xe9.cls")
+    data = infeed.open(
+        written(tmp_path / "a.tar", archive([(f"0.{name}", b"7")], tarfile.GNU_FORMAT))
+    )
+    assert (data.columns, data[name], data[0][name]) == (["__key__", name], [7], 7)
+    assert whole(data, infeed.Label(name)).tolist() == [7]
+    with pytest.raises(infeed.ConfigError, match="caf"):
+        whole(data, infeed.Label("other"))

@@ -5,6 +5,9 @@ import pickle
 
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageFile
 from torch.utils import data as theirs
 from torchvision.datasets import ImageFolder
 from torchvision.transforms import v2
@@ -148,8 +151,9 @@ def test_anything_else_runs_on_torch_and_one_line_says_why(
 
 def test_a_bad_file_is_named(folder, own_photos):
     bad = written(files_in(own_photos)[30], "junk")
-    with pytest.raises(infeed.DataError, match=bad.name):
+    with pytest.raises(infeed.DataError, match=bad.name) as raised:
         list(DataLoader(folder, 8))
+    assert "on_error" not in str(raised.value)
 
 
 def test_wrapping_a_loader_is_refused():
@@ -182,3 +186,91 @@ def test_two_iterators_may_take_turns(folder):
     loader = DataLoader(folder, 7)
     for one, other, expected in zip(loader, loader, list(loader), strict=True):
         torch.testing.assert_close([one, other], [expected, expected], rtol=0, atol=0)
+
+
+def outcome(loader, seed):
+    """Its batches, and then the built-in kind of what it raised."""
+    torch.manual_seed(seed)
+    batches = []
+    try:
+        for _ in range(2):
+            batches.extend(loader)
+    except (OSError, IndexError, RuntimeError, TypeError) as error:
+        return batches, next(
+            kind
+            for kind in (OSError, IndexError, RuntimeError, TypeError)
+            if isinstance(error, kind)
+        )
+    return batches, None
+
+
+def assert_does_as_torch_does(data, arguments, seed=0):
+    (ours, our_error), (expected, error) = (
+        outcome(kind(data, **arguments), seed) for kind in (DataLoader, theirs.DataLoader)
+    )
+    assert our_error == error
+    torch.testing.assert_close(ours, expected, rtol=0, atol=0.1)
+    return ours
+
+
+def test_a_sampler_may_draw_more_than_there_are_images(folder):
+    folder.samples = folder.samples[:20]
+    sampler = theirs.WeightedRandomSampler([1] * 20, 100)
+    batches = assert_does_as_torch_does(folder, {"batch_size": 32, "sampler": sampler})
+    assert [len(labels) for _, labels in batches] == [32, 32, 32, 4] * 2
+
+
+@pytest.mark.parametrize("tolerated", [False, True])
+def test_a_cut_jpeg_is_read_if_pillow_is_told_to(folder, own_photos, monkeypatch, tolerated):
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", tolerated)
+    path = files_in(own_photos)[30]
+    written(path, path.read_bytes()[:-300])
+    assert len(assert_does_as_torch_does(folder, {"batch_size": 8})) == (24 if tolerated else 3)
+
+
+@pytest.fixture(scope="module")
+def assorted(tmp_path_factory):
+    """Images of many modes, some of another size, and one that is none."""
+    root = tmp_path_factory.mktemp("assorted")
+    kinds = [
+        "RGB.jpg",
+        "L.jpg",
+        "CMYK.jpg",
+        "RGBA.png",
+        "P.png",
+        "1.png",
+        "LA.png",
+        "RGB.ppm",
+        "F.tif",
+    ]
+    for number, name in enumerate(kinds * 2):
+        (folder := root / str(number % 3)).mkdir(exist_ok=True)
+        picture = Image.new("RGB", (12, 10 + number // 16), (9 * number, 200, 50))
+        picture.convert(name.partition(".")[0]).save(folder / f"{number}{name}")
+    written(root / "2" / "z.jpg", "junk")
+    return root
+
+
+@given(st.data())
+def test_any_data_set_and_arguments_give_what_torchs_give(assorted, data):
+    resize = data.draw(st.sampled_from([[], [v2.Resize((8, 8))], [v2.CenterCrop(11)]]))
+    dataset = ImageFolder(assorted, v2.Compose([*resize, *TO_FLOATS]))
+    if data.draw(st.booleans()):
+        dataset = theirs.Subset(dataset, data.draw(st.lists(st.integers(-19, 17), min_size=1)))
+    count = len(dataset)
+    indices = st.lists(st.integers(-count, count), max_size=30)
+    samplers = st.one_of(
+        st.none(),
+        indices,
+        indices.map(torch.tensor),
+        st.builds(theirs.WeightedRandomSampler, st.just([1] * count), st.integers(1, 50)),
+        st.builds(theirs.DistributedSampler, st.just(dataset), st.integers(2, 30), st.just(1)),
+    )
+    sizes = {"batch_size": st.integers(1, 40), "drop_last": st.booleans()}
+    arguments = st.one_of(
+        st.fixed_dictionaries(sizes | {"shuffle": st.booleans()}),
+        st.fixed_dictionaries(sizes | {"sampler": samplers}),
+        st.fixed_dictionaries({"batch_sampler": st.lists(indices, max_size=4)}),
+        st.just({"batch_size": None}),
+    )
+    assert_does_as_torch_does(dataset, data.draw(arguments), data.draw(st.integers(0, 9)))

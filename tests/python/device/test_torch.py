@@ -139,7 +139,7 @@ def test_a_batch_whose_copy_fails_comes_again(monkeypatch):
     upload, failures = _uploaders.TorchUploader.upload, [RuntimeError("out of memory")]
 
     def fail_once(self, arrays):
-        if arrays[0][0] == 4 and failures:
+        if arrays[-1][0] == 4 and failures:
             raise failures.pop()
         return upload(self, arrays)
 
@@ -325,3 +325,31 @@ def test_the_guides_examples_run(example_data):
     assert run_example("torch.md", "The loader")["hits"].shape == (11,)
     assert run_example("torch.md", "The drop-in DataLoader")["loader"].stats().steps == 2
     assert run_example("torch.md", "Ranks from a notebook")["results"] == [11, 11]
+
+
+def erased(value, **options):
+    image = infeed.Image("image", [T.RandomErasing(1, value=value)], dtype="float32")
+    return infeed.torch.Loader(numbered(8), image, batch_size=8, **options).batch(0)
+
+
+@pytest.mark.parametrize("value", [0, 1, (0.2, 0.4, 1)], ids=str)
+def test_a_last_erasing_paints_the_same_on_the_device(value):
+    assert (erased(value)[..., -1] == np.ravel(value)[-1]).sum() > 8
+    torch.testing.assert_close(erased(value, normalize_on_device=True), erased(value))
+
+
+def test_an_erasing_that_bytes_cannot_hold_stays_on_the_host():
+    with pytest.raises(infeed.ConfigError, match="normalize on the host"):
+        erased(0.5, normalize_on_device=True)
+
+
+def test_gather_tells_of_a_skipped_row_or_keeps_its_place(warned):
+    data = infeed.open({"label": [0, 1, None, 3, None]})
+    loader = infeed.torch.Loader(
+        data, (infeed.Label(), infeed.Valid()), batch_size=2, on_error="skip"
+    )
+    outputs = [labels for labels, _ in loader]
+    warned.clear()
+    assert (loader.gather(outputs, fill=-1).tolist(), warned.messages) == ([0, 1, -1, 3, -1], [])
+    assert loader.gather(outputs).tolist() == [0, 1, 3]
+    assert "no output for 2 of the records, such as record 2" in warned.text

@@ -13,6 +13,7 @@ import transformers
 import infeed
 from infeed import transforms as T
 from support import numbered, run_example
+from support import whole as whole_batch
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -188,3 +189,56 @@ def test_transformers_is_told_of_starving(tmp_path, monkeypatch):
 def test_the_guides_examples_run(example_data):
     assert run_example("trainers.md", "Lightning")["trainer"].global_step == 10
     assert run_example("trainers.md", "transformers")["trainer"].state.global_step == 3
+
+
+@pytest.mark.parametrize(
+    "argument",
+    [
+        {"train_sampling_strategy": "sequential"},
+        {"train_sampling_strategy": "group_by_length"},
+        {"dataloader_num_workers": 2},
+    ],
+    ids=str,
+)
+def test_an_argument_that_transformers_trainer_cannot_honour_is_told_of(tmp_path, warned, argument):
+    hugging_face(tmp_path)
+    assert "cannot honour" not in warned.text
+    hugging_face(tmp_path, **argument)
+    assert f"cannot honour {next(iter(argument))}=" in warned.text
+
+
+def test_the_seq2seq_trainer_generates_what_transformers_own_does(tmp_path, warned):
+    tokenizer = transformers.AutoTokenizer.from_pretrained("FacebookAI/roberta-base")
+    torch.manual_seed(0)
+    sizes = {
+        f"{side}_{name}": size
+        for side in ("encoder", "decoder")
+        for name, size in {"layers": 1, "attention_heads": 1, "ffn_dim": 8}.items()
+    }
+    model = transformers.BartForConditionalGeneration(
+        transformers.BartConfig(d_model=8, init_std=1.0, **sizes)
+    )
+    arguments = transformers.Seq2SeqTrainingArguments(
+        tmp_path,
+        predict_with_generate=True,
+        generation_max_length=8,
+        per_device_eval_batch_size=2,
+        use_cpu=True,
+        disable_tqdm=True,
+    )
+    texts = {"source": ["a cat", "two dogs bark", "eels", "a b c d", "z"], "target": list("vwxyz")}
+    fields = {
+        **infeed.Text("source", tokenizer, 8, outputs=["input_ids", "attention_mask"]),
+        **infeed.Text("target", tokenizer, 8, outputs=["labels"]),
+    }
+    batch = whole_batch(texts, fields)
+    rows = [{name: torch.tensor(batch[name][row]) for name in batch} for row in range(5)]
+    expected = transformers.Seq2SeqTrainer(model, arguments).predict(rows)
+    found = infeed.transformers.Seq2SeqTrainer(model, arguments, fields=fields).predict(
+        infeed.open(texts)
+    )
+    assert (found.predictions.dtype, "cannot honour" in warned.text) == (np.int64, False)
+    assert found.predictions.tolist() == expected.predictions.tolist()
+    assert found.label_ids.tolist() == expected.label_ids.tolist()
+    infeed.transformers.Trainer(model, arguments, fields=fields)
+    assert "Use infeed.transformers.Seq2SeqTrainer" in warned.text

@@ -106,7 +106,7 @@ def test_a_csv_of_file_names_gives_the_folders_batches(own_photos, tmp_path):
     with pytest.raises(infeed.DataError, match=f"a.csv, line 5, record 3: .*{names[3]}"):
         whole(path, fields)
     os.remove(own_photos / names[3])
-    with pytest.raises(infeed.StorageError, match=f"a.csv.*{names[3]}: .*No such file"):
+    with pytest.raises(infeed.DataError, match=f"a.csv.*there is no file .*{names[3]}"):
         whole(path, fields)
 
 

@@ -14,6 +14,8 @@ from tokenizers import Tokenizer
 import infeed
 from support import run, shared, whole, written
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*longer than Text's max_length")
+
 UNCASED = "google-bert/bert-base-uncased"
 BERTS = [UNCASED, "google-bert/bert-base-cased", "google-bert/bert-base-multilingual-cased"]
 OTHERS = ["FacebookAI/roberta-base", "FacebookAI/xlm-roberta-base"]
@@ -182,6 +184,7 @@ def test_tokens_are_staged_compactly_and_by_tokenizer(tmp_path, name):
 def test_a_huge_pair_takes_little_memory():
     [grown] = run(
         f"""
+        warnings.filterwarnings("ignore", ".*is cut")
         data = infeed.open({{"a": ["word " * 10_000], "b": ["other " * 100_000]}})
         field = infeed.Text(["a", "b"], {UNCASED!r}, 128)
         before = status_mebibytes("VmHWM")

@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -228,3 +229,19 @@ def test_a_stage_dir_that_cannot_be_made_is_told_once(own_photos, tmp_path, capl
 def test_a_stage_dir_may_not_become_a_class(own_photos):
     with pytest.raises(infeed.ConfigError, match="inside the data set"):
         make_loader(own_photos, stage_dir=own_photos / "cache")
+
+
+def test_a_suspended_job_is_not_waited_for(own_photos):
+    code = """
+        loader = make_loader(sys.argv[1])
+        tell(digests(loader))
+        input()
+    """
+    with Process(code, own_photos) as suspended:
+        expected = suspended.hear()
+        suspended.send_signal(signal.SIGSTOP)
+        first, second = make_loader(own_photos), make_loader(own_photos)
+        assert digests(first) == expected
+        second.batch(0)
+        # Those who gave up on the owner after a wait would each have an area of their own.
+        assert second.stats().staged_records == 96

@@ -131,3 +131,32 @@ def test_threads_stay_within_the_ranks_share_of_the_cores(small_photos):
         assert [rank.hear() for rank in job] == ["started"] * 2
         job[0].go_on()
         assert job[0].hear() == CORES // 2
+
+
+class Slow:
+    def __init__(self, work):
+        self.work = work
+
+    def __len__(self):
+        return 64
+
+    def __getitem__(self, number):
+        self.work()
+        return {"label": number}
+
+
+@pytest.mark.parametrize(
+    ("work", "bottleneck", "blamed"),
+    [
+        (lambda: sum(range(100_000)), "cpu", "goes to Python code"),
+        (lambda: time.sleep(0.005), "storage", "a __getitem__ that waits"),
+    ],
+    ids=["computes", "waits"],
+)
+@pytest.mark.parametrize("parallel", [False, True])
+def test_advice_on_a_slow_getitem_is_true_and_possible(work, bottleneck, blamed, parallel):
+    loader = make_loader(infeed.open(Slow(work), parallel=parallel), infeed.Label(), batch_size=4)
+    advice = first_stats(loader, lambda stats: stats.bottleneck == bottleneck).advice
+    assert blamed in advice
+    assert ("parallel=True" in advice) != parallel
+    assert [word for word in ("stage", "disk", "leave `threads` out") if word in advice] == []

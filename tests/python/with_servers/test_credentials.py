@@ -3,6 +3,7 @@
 import datetime
 import json
 import logging
+import threading
 import time
 import urllib.parse
 
@@ -136,8 +137,9 @@ def test_aws_credentials_are_renewed_before_they_expire(strict_s3, monkeypatch):
         data = infeed.open("s3://data/shard-0.tar")
         before = len(cloud.seen)
         time.sleep(2)
-        data[9]
-    assert int(strict_s3.seen[-1].headers["x-amz-security-token"]) == before + 1
+        while (token := int(strict_s3.seen[-1].headers["x-amz-security-token"])) == before:
+            data[9]  # The old ones serve until the new ones are there.
+    assert token == before + 1
 
 
 def test_credentials_that_cannot_be_renewed_are_asked_for_once(strict_s3, monkeypatch):
@@ -340,3 +342,17 @@ def test_google_auth_federates_where_there_is_no_gcloud(gcs, tmp_path, monkeypat
         monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(path))
         monkeypatch.setenv("CLOUDSDK_API_ENDPOINT_OVERRIDES_STORAGE", f"{cloud.url}/storage/v1/")
         assert len(infeed.open("gs://data/shard-0.tar")) == 24
+
+
+def test_a_renewal_that_hangs_holds_up_neither_batches_nor_close(strict_s3, monkeypatch):
+    end = datetime.datetime.now(datetime.timezone.utc) + datetime.timedelta(seconds=3)
+    answer, asked = json.dumps(KEYS | {"Expiration": end.isoformat()}), threading.Event()
+    monkeypatch.setenv("INFEED_STALL_SECONDS", "9999")
+    with Relay(treat=lambda request: request.answer(200, answer)) as cloud:
+        monkeypatch.setenv("AWS_CONTAINER_CREDENTIALS_FULL_URI", cloud.url)
+        with make_loader("s3://data/shard-0.tar", batch_size=1, stage=False) as loader:
+            cloud.treat = lambda request: (asked.set(), request.stall())
+            steps = loader.repeat()
+            while not asked.is_set():
+                next(steps)
+            assert next(steps)["valid"].all()

@@ -189,3 +189,45 @@ def test_tls_is_verified_and_never_given_up(files, web, tmp_path, monkeypatch):
             infeed.open(f"{server.url.replace('127.0.0.1', 'localhost')}/{SHARDS}")
         with pytest.raises(infeed.StorageError, match="protocol"):
             infeed.open(f"{server.url}/plain")
+
+
+def test_ctrl_c_ends_a_loader_that_is_being_made_on_a_stalled_server(web):
+    code = """
+        data = infeed.open(sys.argv[1])
+        tell("opened")
+        input()
+        try:
+            make_loader(data, infeed.Array("label"))
+        except KeyboardInterrupt:
+            tell("interrupted")
+    """
+    asked = threading.Event()
+    patient = {"INFEED_STALL_SECONDS": 9999}
+    with Relay(web.url) as relay, Process(code, f"{relay.url}/{SHARDS}", env=patient) as process:
+        assert process.hear() == "opened"
+        relay.treat = lambda request: (asked.set(), request.stall())
+        process.go_on()
+        asked.wait()
+        process.send_signal(signal.SIGINT)
+        assert process.finish() == ["interrupted"]
+
+
+@pytest.mark.parametrize("start", [b"HTTP/1.1 206 OK\r\nX-Slow: ", None], ids=["header", "body"])
+def test_a_server_that_trickles_has_stalled(web, monkeypatch, start):
+    def trickle(request):
+        if start:
+            request.wfile.write(start)
+        else:
+            status, _, headers = request.upstream()
+            request.answer(status, b"", headers)
+        while True:
+            request.wfile.write(b"x")
+            time.sleep(0.1)
+
+    monkeypatch.setenv("INFEED_STALL_SECONDS", "0.5")
+    monkeypatch.setenv("INFEED_RETRY_SECONDS", "0.5")
+    with Relay(web.url) as relay:
+        data = infeed.open(f"{relay.url}/shard-0.tar")
+        relay.treat = trickle
+        with pytest.raises(infeed.StorageError, match="stalled"):
+            data[5]

@@ -52,3 +52,9 @@ def test_an_object_keeps_its_settings(name):
     assert tokens({"a": TEXTS}, tokenizer) == reference(tokenizer, TEXTS, direction="left")
     with pytest.raises(infeed.ConfigError, match="without calling compile"):
         infeed.Text("a", tokenizer.compile(), 16)
+
+
+def test_cut_texts_are_counted():
+    data = infeed.open({"a": ["a" + " a" * count for count in range(20)]})
+    loader = infeed.Loader(data, infeed.Text("a", NAMES[1], 16), batch_size=20)
+    assert (len(list(loader)), loader.stats().truncated) == (1, 6)

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "infeed/dataset.h"
+
+namespace infeed {
+
+std::string_view name_of(Format format);
+
+// By that name or a usual other one. Throws ConfigError.
+Format format_named(std::string_view name);
+
+// What a file's name tells, past any ending such as ".gz".
+std::optional<Format> format_by_file_name(std::string_view path);
+
+inline bool is_text(Format format) {
+  return format == Format::kCsv || format == Format::kTsv || format == Format::kJsonLines ||
+         format == Format::kText;
+}
+
+}  // namespace infeed

@@ -1,0 +1,25 @@
+#include "field/notice.h"
+
+namespace infeed {
+
+std::string_view describe(Notice notice) {
+  switch (notice) {
+    case Notice::kTruncated:
+      return "its text is longer than Text's max_length, and is cut. stats().truncated counts such "
+             "records";
+    case Notice::kRotationIgnored:
+      return "the photo's EXIF data says to turn it, but it is read as it is stored. Pass "
+             "Image(exif=True) to turn such photos upright, or exif=False to keep them as they are";
+    case Notice::kMorePages:
+      return "the TIFF has several pages, and only the first is read. If they are bands, read the "
+             "file in an Apply field";
+    case Notice::kDecimalComma:
+      return "a comma in it is read as the start of a fraction, so that 8,20 is 8.2. If that is "
+             "right, give open() decimal=','. Write a list as [8, 20]";
+    case Notice::kRounded: break;
+  }
+  return "it has a whole number that the Array's floats cannot hold exactly. Give Array a dtype, "
+         "or read that column in an Array of its own";
+}
+
+}  // namespace infeed

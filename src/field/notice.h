@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace infeed {
+
+// What a row had that may not be what the program meant. A loader warns once of each kind.
+enum class Notice { kTruncated, kRotationIgnored, kMorePages, kDecimalComma, kRounded };
+
+struct RecordNotice {
+  Notice notice;
+  std::int64_t record;
+};
+
+// The cause and the way out, to follow the record's location.
+std::string_view describe(Notice notice);
+
+}  // namespace infeed
