@@ -14,6 +14,7 @@ os.environ.update(
 )
 
 import shutil
+import signal
 import warnings
 
 import pytest
@@ -21,6 +22,9 @@ from hypothesis import HealthCheck, settings
 from PIL import Image
 
 import photos
+
+# A shell's background job ignores Ctrl-C, and so would the programs that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded",
