@@ -1,11 +1,23 @@
 """Downloads the tokenizers and the model that the tests use, and any model that it is given."""
 
+import contextlib
 import os
 import sys
 
 os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_PROGRESS_BARS="1")
 
-from huggingface_hub import snapshot_download
+from huggingface_hub import errors, hf_hub_download
+
+TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "vocab.txt", "config.json")
+
+
+def fetch(name: str, required: str) -> None:
+    """It asks for each file by its name, since a mirror may have no listings."""
+    hf_hub_download(name, required)
+    for file in TOKENIZER_FILES:
+        with contextlib.suppress(errors.EntryNotFoundError):
+            hf_hub_download(name, file)
+
 
 for name in (
     "google-bert/bert-base-uncased",
@@ -15,6 +27,6 @@ for name in (
     "FacebookAI/xlm-roberta-base",
     "openai-community/gpt2",
 ):
-    snapshot_download(name, allow_patterns=["tokenizer*.json", "vocab.txt", "config.json"])
+    fetch(name, "tokenizer.json")
 for name in ("timm/resnet18.a1_in1k", *sys.argv[1:]):
-    snapshot_download(name, allow_patterns=["model.safetensors", "*.json", "vocab.txt"])
+    fetch(name, "model.safetensors")
