@@ -32,8 +32,8 @@ std::string staging_advice(const WorkTotals& work, const Resources& given) {
                        given.has_options ? ": give `stage` more memory" : "",
                        could_add_folder ? ", or add a stage_dir on a local disk" : "");
   }
-  return fmt::format("Records are still being staged, so later epochs will be faster{}. ",
-                     could_add_folder ? "; with a stage_dir, later runs will start so" : "");
+  return fmt::format("These rows were staged as they were made, so later epochs will be faster{}. ",
+                     could_add_folder ? ". With a stage_dir, so will later runs" : "");
 }
 
 std::string python_advice(Bottleneck bottleneck, const Resources& given) {

@@ -12,8 +12,8 @@ from infeed.transforms._base import Transform
 from infeed.transforms._mix import Mix
 
 _WAY_OUT = (
-    "For what infeed lacks, use transforms.Lambda(fn), which calls fn(pixels, rng). To move an "
-    "image and its mask together, use an Apply field."
+    "For what infeed lacks, use infeed.transforms.Lambda(fn), which calls fn(pixels, rng). To "
+    "move an image and its mask together, use an Apply field."
 )
 _CHANGE_NO_VALUE = ("Identity", "PILToTensor", "RGB", "ToImage", "ToPILImage", "ToPureTensor")
 _FLOATS = ("float32", "float16", "bfloat16")
