@@ -191,6 +191,7 @@ std::optional<double> Transfer::end_attempt(CURLcode code) {
   if (code == CURLE_OK && announced && std::ssize(response_.body) < announced->range.size)
     code = CURLE_PARTIAL_FILE;
   if (code != CURLE_OK) response_.failure = curl_easy_strerror(code);
+  if (code == CURLE_OPERATION_TIMEDOUT) response_.failure = "the server has stalled";
 
   if (is_worth_retrying(code)) {
     const double now = seconds_now();

@@ -345,14 +345,16 @@ def test_google_auth_federates_where_there_is_no_gcloud(gcs, tmp_path, monkeypat
 
 
 def test_a_renewal_that_hangs_holds_up_neither_batches_nor_close(strict_s3, monkeypatch):
-    end = datetime.datetime.now(datetime.timezone.utc) + datetime.timedelta(seconds=3)
+    end = datetime.datetime.now(datetime.timezone.utc) + datetime.timedelta(seconds=10)
     answer, asked = json.dumps(KEYS | {"Expiration": end.isoformat()}), threading.Event()
     monkeypatch.setenv("INFEED_STALL_SECONDS", "9999")
     with Relay(treat=lambda request: request.answer(200, answer)) as cloud:
         monkeypatch.setenv("AWS_CONTAINER_CREDENTIALS_FULL_URI", cloud.url)
-        with make_loader("s3://data/shard-0.tar", batch_size=1, stage=False) as loader:
+        data = infeed.open("s3://data/shard-0.tar")
+        with make_loader(data, batch_size=1, stage=False) as loader:
             cloud.treat = lambda request: (asked.set(), request.stall())
-            steps = loader.repeat()
-            while not asked.is_set():
-                next(steps)
-            assert next(steps)["valid"].all()
+            while not asked.wait(0.1):
+                data[9]  # Half way to their end, a request starts the renewal.
+            before = len(strict_s3.seen)
+            assert next(iter(loader))["valid"].all()
+            assert len(strict_s3.seen) > before

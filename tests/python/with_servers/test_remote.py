@@ -96,7 +96,7 @@ def test_names_of_files_under_a_root_in_a_bucket(bucket, files):
         for top in (bucket.url, files)
     )
     assert (remote == local).all()
-    with pytest.raises(infeed.StorageError, match=r"photos/gone\.jpg: there is no such object"):
+    with pytest.raises(infeed.DataError, match=r"record 1: there is no file .*photos/gone\.jpg"):
         whole({"image": [names[0], "gone.jpg"]}, infeed.Image(root=f"{bucket.url}/photos"))
 
 
@@ -245,8 +245,7 @@ def test_folders_that_overlap_count_as_on_a_disk(bucket, files):
     remote, local = (infeed.open([f"{top}/photos"] * 2) for top in (bucket.url, files))
     assert len(remote) == len(local) == 192
     for top in (bucket.url, files):
-        with pytest.raises(infeed.ConfigError, match="records twice"):
-            infeed.open(f"{top}/photos/**")
+        assert len(infeed.open(f"{top}/photos/**")) == 96
 
 
 def test_names_from_an_object_or_a_remote_shard(s3, web, files, tmp_path):
