@@ -62,6 +62,7 @@ class ShardFinder {
 // Text files beside shards of another kind describe those.
 std::optional<Format> choose_format(const ShardFinder& found, const std::string& folder) {
   std::vector<Format> formats;
+  formats.reserve(found.named.size());
   for (const auto& [format, paths] : found.named) formats.push_back(format);
   if (!found.unnamed.empty() || !std::ranges::all_of(formats, is_text))
     std::erase_if(formats, is_text);

@@ -32,7 +32,7 @@ std::shared_ptr<Engine> Loader::Impl::engine() {
     lock.lock();
   }
   if (final_stats_) fail<Error>("The loader is closed. Build a new one.");
-  if (!process_->engine) process_->engine = made;
+  if (!process_->engine) process_->engine = std::move(made);
   return process_->engine;
 }
 

@@ -39,7 +39,9 @@ def test_it_runs_on_glibc_2_28(programs, home):
     """Through the loader and the C library of the sysroot, which are AlmaLinux 8's."""
     [libraries] = ROOT.glob("build/wheel/toolchain/*/sysroot/lib64")
     [loader] = libraries.glob("ld-2.28.so")
-    path = f"{libraries}:{(programs / 'python').resolve().parents[1] / 'lib'}"
+    # This machine's own libstdc++ needs a newer glibc.
+    (home / "libstdc++.so.6").symlink_to(ROOT / "build/wheel/toolchain/lib/libstdc++.so.6")
+    path = f"{libraries}:{home}:{(programs / 'python').resolve().parents[1] / 'lib'}"
     code = EXAMPLE + "import os; print(os.confstr('CS_GNU_LIBC_VERSION'))"
     [packages] = programs.parent.glob("lib/*/site-packages")
     python = (programs / "python").resolve()

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 spec = importlib.util.spec_from_file_location("infeed._native", sys.argv[1])
 sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(sys.modules[spec.name])
 
 import numpy as np
 

@@ -5,7 +5,7 @@ from typing import Any
 from infeed import _native
 from infeed._core import arguments, log
 from infeed._fields import tokenizers
-from infeed._fields.columns import Field
+from infeed._fields.base import Field
 
 _USUAL_OUTPUTS = ["input_ids", "attention_mask", "token_type_ids"]
 

@@ -89,7 +89,7 @@ def load(name: str, json_text: str, splits_special_tokens: bool) -> Any:
 
     def encode(texts: list[Any], max_length: int) -> list[list[Any]]:
         encodings = encoder(max_length)(texts)
-        results = [[one.ids, one.type_ids, False] for one in encodings]
+        results: list[list[Any]] = [[one.ids, one.type_ids, False] for one in encodings]
         if full := [i for i, (ids, _, _) in enumerate(results) if len(ids) == max_length]:
             cut = library.were_cut([texts[i] for i in full], [encodings[i] for i in full])
             for i, was_cut in zip(full, cut, strict=True):
