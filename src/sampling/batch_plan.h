@@ -56,11 +56,22 @@ class BatchPlan {
     return pieces().subspan(row.first_piece, row.piece_count);
   }
 
-  void add_row(PlannedRow row, std::span<const Piece> pieces) {
+  // Rows and pieces are filled in place, since copying them took a tenth of a cheap row's time.
+  PlannedRow& add_row(std::int64_t index, const RowPosition& position) {
+    PlannedRow& row = rows_.emplace_back();
+    row.index = index;
+    row.position = position;
     row.first_piece = pieces_.size();
-    row.piece_count = pieces.size();
-    rows_.push_back(row);
-    for (const Piece& piece : pieces) pieces_.push_back(piece);
+    return row;
+  }
+
+  // To the row that was added last.
+  Piece& add_piece(std::int64_t record, std::uint64_t key) {
+    ++rows_.back().piece_count;
+    Piece& piece = pieces_.emplace_back();
+    piece.record = record;
+    piece.key = key;
+    return piece;
   }
 
   void clear() {

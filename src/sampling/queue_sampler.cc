@@ -44,8 +44,8 @@ void QueueSampler::plan(std::int64_t step, std::int64_t begin, std::int64_t end,
   if (found == queue_->steps.end()) return;  // Nobody will take it.
   const auto& [records, key] = found->second;
   for (std::int64_t index = begin; index < end; ++index) {
-    const Piece piece{records[index], make_key(key, index, records[index])};
-    plan.add_row({index, {0, step, index}}, {&piece, 1});
+    plan.add_row(index, {0, step, index});
+    plan.add_piece(records[index], make_key(key, index, records[index]));
   }
 }
 

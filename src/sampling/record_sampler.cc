@@ -38,10 +38,12 @@ RowPosition RecordSampler::position(const Schedule::Step& step, std::int64_t ind
 void RecordSampler::plan(std::int64_t step, std::int64_t begin, std::int64_t end,
                          BatchPlan& plan) const {
   const Schedule::Step scheduled = schedule_.step(step);
-  const auto add = [&](std::int64_t index, const RowPosition& row, const SampledIndex& sampled,
-                       std::optional<std::uint64_t> mix_key = {}) {
-    const Piece piece{sampled.record, sampled.key};
-    plan.add_row({index, row, sampled.valid, mix_key}, {&piece, 1});
+  const auto add = [&](std::int64_t index, const RowPosition& row,
+                       const SampledIndex& sampled) -> PlannedRow& {
+    PlannedRow& planned = plan.add_row(index, row);
+    planned.valid = sampled.valid;
+    plan.add_piece(sampled.record, sampled.key);
+    return planned;
   };
   for (std::int64_t index = begin; index < end; ++index) {
     const RowPosition row = position(scheduled, index);
@@ -53,7 +55,8 @@ void RecordSampler::plan(std::int64_t step, std::int64_t begin, std::int64_t end
       add(index, row, own);
       continue;
     }
-    add(index, row, own, make_key(Purpose::kMix, sequence_.seed, row.pass, row.batch, row.row / 2));
+    add(index, row, own).mix_key =
+        make_key(Purpose::kMix, sequence_.seed, row.pass, row.batch, row.row / 2);
     const bool follows = index + 1 < end && position(scheduled, index + 1) == partner;
     add(follows ? ++index : PlannedRow::kPartnerOnly, partner, other);
   }
