@@ -35,6 +35,7 @@ infeed_find(zlib1g-dev ZLIB 1.2)
 infeed_find(libbz2-dev BZip2 1)
 infeed_find(liblzma-dev LibLZMA 5)
 infeed_find_by_pkg_config(libzstd-dev ZSTD libzstd 1.4)
+infeed_find_by_pkg_config(libbrotli-dev BROTLI libbrotlidec 1)
 infeed_find_by_pkg_config(libzip-dev ZIP libzip 1.7)
 infeed_find(libcurl4-openssl-dev CURL 7.85) # The first that takes protocols by their names.
 infeed_find(libssl-dev OpenSSL 3 COMPONENTS Crypto)

@@ -12,7 +12,7 @@ add_library(infeed_internals INTERFACE)
 target_include_directories(infeed_internals INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 target_link_libraries(infeed_internals INTERFACE
   fmt::fmt GIF::GIF JPEG::JPEG PNG::PNG TIFF::TIFF simdjson::simdjson ZLIB::ZLIB
-  BZip2::BZip2 LibLZMA::LibLZMA PkgConfig::ZSTD PkgConfig::ZIP
+  BZip2::BZip2 LibLZMA::LibLZMA PkgConfig::BROTLI PkgConfig::ZSTD PkgConfig::ZIP
   CURL::libcurl OpenSSL::Crypto pugixml::pugixml nlohmann_json::nlohmann_json
   PkgConfig::ISAL PkgConfig::WEBP PkgConfig::WEBP_DECODER PkgConfig::XXHASH Threads::Threads)
 target_link_libraries(infeed PRIVATE infeed_internals)

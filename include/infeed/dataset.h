@@ -20,10 +20,19 @@ using Record = std::map<std::string, Value>;
 
 class Table;
 
+/// Which values of a column to keep: numbers, or texts by their bytes. The bounds are inclusive,
+/// and a record with no value never passes. A class's name stands for its number.
+struct Filter {
+  Value minimum{};
+  Value maximum{};
+  std::optional<std::vector<Value>> one_of{};
+};
+
 /// A table of records, numbered from 0. It is immutable, cheap to copy, and safe to share between
 /// threads. A subset keeps its parent's classes.
 ///
-/// A column is found by its name, or else by one that differs only in case or padding.
+/// A column is found by its name, or else by one that differs only in case or padding. A dotted
+/// name, such as "json.caption", reaches into a nested value.
 class Dataset {
  public:
   std::int64_t size() const;
@@ -44,6 +53,12 @@ class Dataset {
   /// The given records, in the given order; repeats are allowed. Throws ConfigError.
   Dataset select(std::span<const std::int64_t> records) const;
 
+  /// By the columns' old names. A dotted one makes a column of a nested value. Throws ConfigError.
+  Dataset rename(const std::map<std::string, std::string>& names) const;
+
+  /// The records that pass, in their order. It reads the column. Throws as `column` does.
+  Dataset filter(std::string_view column, const Filter& filter) const;
+
   /// Gives `{rest, part}`, where `part` is a random `fraction` of the records. Both keep their
   /// order. If `stratify` names a column, each of its values is split in that proportion.
   std::pair<Dataset, Dataset> split(double fraction, std::uint64_t seed = 0,
@@ -62,8 +77,8 @@ class Dataset {
 /// set's are sorted, and otherwise as they first appear. Throws ConfigError.
 Dataset concat(const std::vector<Dataset>& datasets);
 
-/// Parquet is recognized, but only the Python package reads it.
-enum class Format { kFolder, kWebDataset, kTfRecord, kCsv, kTsv, kJsonLines, kText, kParquet };
+/// Parquet and Arrow are recognized, but only the Python package reads them.
+enum class Format { kFolder, kWebDataset, kTfRecord, kCsv, kTsv, kJsonLines, kText, kParquet, kArrayRecord, kMds, kArrow };
 
 /// What is left out is found from the file, or refused if that would be a guess.
 struct CsvOptions {
@@ -96,8 +111,8 @@ struct OpenOptions {
   std::function<void(std::int64_t done, std::int64_t total)> on_progress{};
 };
 
-/// Opens a folder of images, or WebDataset tar, TFRecord, CSV, TSV, JSON or text files, each plain
-/// or compressed. A source is the path of a file or a folder, a gs://, s3:// or http(s):// URL, a
+/// Opens a folder of images, or WebDataset tar, TFRecord, ArrayRecord, MDS, CSV, TSV, JSON or text files, each plain
+/// or compressed. A source is the path of a file or a folder, a gs://, s3://, hf:// or http(s):// URL, a
 /// glob or a `{000..127}` range. It finds where the records are, once a host, and leaves bad ones
 /// to be reported when they are read. Throws ConfigError, StorageError, or DataError for a file
 /// whose records cannot be told apart.

@@ -24,23 +24,23 @@ nb::object to_python(const Value& value, const ColumnView& view) {
 nb::list read_record(const Dataset& data, std::int64_t record,
                      const std::vector<std::string>& names) {
   const Table& table = data.table();
-  std::vector<std::pair<const ColumnView*, Value>> values;
+  std::vector<std::pair<ColumnView, Value>> values;
   run_without_gil([&] {
     Cursor cursor;
     Datum datum;
     for (const std::string& name : names) {
-      const ColumnView& view = table.find_column(name, "The program");
+      const ColumnView view = table.find_column(name, "The program");
       table.at(record, [&] { view.read(record, cursor, datum); });
-      values.emplace_back(&view, datum.to_value());
+      values.emplace_back(view, datum.to_value());
     }
   });
   nb::list list;
-  for (const auto& [view, value] : values) list.append(to_python(value, *view));
+  for (const auto& [view, value] : values) list.append(to_python(value, view));
   return list;
 }
 
 nb::list read_column(const Dataset& data, const std::string& name) {
-  const ColumnView& view = data.table().find_column(name, "The program");
+  const ColumnView view = data.table().find_column(name, "The program");
   nb::list list;
   for (Value& value : without_gil([&] { return data.column(name); }))
     list.append(to_python(std::exchange(value, {}), view));

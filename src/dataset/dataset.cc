@@ -12,7 +12,9 @@
 #include "base/random.h"
 #include "base/words.h"
 #include "dataset/concat.h"
+#include "dataset/filter.h"
 #include "dataset/in_memory.h"
+#include "dataset/nested.h"
 #include "dataset/scan.h"
 #include "dataset/table.h"
 
@@ -73,8 +75,10 @@ Record Dataset::operator[](std::int64_t record) const {
 std::vector<Value> Dataset::column(std::string_view name) const {
   std::vector<Value> values;
   values.reserve(size());
+  const ColumnView view = table_->find_column(name, "The program");
+  check_nested(*table_, view, "The program");
   for_each_value(
-      *table_, table_->find_column(name, "The program"),
+      *table_, view,
       [&](std::int64_t /*record*/, const Datum& datum) { values.push_back(datum.to_value()); });
   return values;
 }
@@ -92,6 +96,14 @@ Dataset Dataset::select(std::span<const std::int64_t> records) const {
     }
   }
   return Dataset(std::make_shared<Table>(table_->select(records)));
+}
+
+Dataset Dataset::rename(const std::map<std::string, std::string>& names) const {
+  return Dataset(std::make_shared<Table>(table_->renamed(names)));
+}
+
+Dataset Dataset::filter(std::string_view column, const Filter& filter) const {
+  return select(records_that_pass(*table_, RecordFilter(*table_, column, filter)));
 }
 
 std::pair<Dataset, Dataset> Dataset::split(double fraction, std::uint64_t seed,

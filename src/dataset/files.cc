@@ -28,6 +28,10 @@ std::optional<Format> format_of_file(const Shard& file, std::string_view path) {
       compressed ? unpacked_head(file, kTellingBytes) : UnpackedHead{file.head(kTellingBytes), ""};
   if (begins_tfrecord(head.bytes)) return Format::kTfRecord;
   if (begins_tar(head.bytes)) return Format::kWebDataset;
+  if (begins_array_record(head.bytes)) return Format::kArrayRecord;
+  if (begins_mds(head.bytes)) return Format::kMds;
+  if (!compressed && (head.bytes.starts_with("ARROW1") || head.bytes.starts_with("\xFF\xFF\xFF\xFF")))
+    return Format::kArrow;
   if (head.bytes.starts_with("PAR1\x15")) {
     if (compressed)
       fail<DataError>("it is a Parquet file that was compressed as a whole. Unpack it");
@@ -52,7 +56,7 @@ std::optional<Format> format_of(const Files& files, std::size_t number) {
   }
   fail<DataError>(
       "{}: neither its name nor its first bytes tell its format. Pass format='csv', 'tsv', "
-      "'jsonl', 'text', 'tfrecord', 'webdataset' or 'parquet'.",
+      "'jsonl', 'text', 'tfrecord', 'webdataset', 'parquet', 'arrow', 'arrayrecord' or 'mds'.",
       path);
 }
 
@@ -60,6 +64,9 @@ Format common_format(const Files& files) {
   std::optional<Format> common;
   std::size_t first = 0;
   for (std::size_t i = 0; i < files.paths.size(); ++i) {
+    if (common && files.sniff == Files::Sniff::kFirstFile && !files.is_folder(i) &&
+        format_by_file_name(files.paths[i]) == format_by_file_name(files.paths[first]))
+      continue;
     const std::optional<Format> format = format_of(files, i);
     if (!common) std::tie(common, first) = std::pair(format, i);
     if (!format || format == common) continue;
@@ -98,12 +105,14 @@ void warn_of_missing_shards(const std::string& pattern, const std::vector<std::s
 
 }  // namespace
 
-Files::Files(const std::vector<fs::path>& patterns, std::optional<Format> given) {
+Files::Files(const std::vector<fs::path>& patterns, std::optional<Format> given, Sniff how) : sniff(how) {
   const auto urls = std::ranges::count_if(patterns, is_url, &fs::path::native);
   if (urls > 0 && urls < std::ssize(patterns))
     fail<ConfigError>("open() was given both URLs and paths. Open them apart.");
-  objects =
-      urls > 0 ? find_objects({patterns.begin(), patterns.end()}, is_image_name) : RemoteObjects();
+  const auto needs_no_head = [&](std::string_view key) {
+    return sniff == Sniff::kFirstFile || is_image_name(key);
+  };
+  if (urls > 0) objects = find_objects({patterns.begin(), patterns.end()}, needs_no_head);
   for (const auto& object : objects) paths.push_back(object->path());
   if (urls == 1 && !Url(patterns[0].native()).is_web()) warn_of_missing_shards(patterns[0], paths);
   for (const fs::path& pattern : std::span(patterns).subspan(urls)) {
@@ -118,10 +127,7 @@ Files::Files(const std::vector<fs::path>& patterns, std::optional<Format> given)
   if (paths.empty()) fail<ConfigError>("open() was given an empty list. Check what made it.");
   const std::string& first = patterns[0].native();
   if (first.find("**") != std::string::npos) drop_folders_of_others();
-  if (first.ends_with('*'))
-    drop([](const std::string& path) {
-      return path.ends_with("/_metadata") || path.ends_with("/_common_metadata");
-    });
+  if (first.ends_with('*')) drop_companions();
   root = common_folder(paths);
   top_length = paths.size() == 1 && is_folder(0) ? paths[0].size() : root.size();
   if (const std::size_t star = first.find('*'); star != std::string::npos && urls == 0)
@@ -153,6 +159,21 @@ void Files::drop_folders_of_others() {
   for (const std::string& path : paths) folders.insert(path.substr(0, path.rfind('/')));
   if (drop([&](const std::string& path) { return folders.contains(path); }))
     correction = "its pattern matches folders and also their files, which were read twice";
+}
+
+// Parquet's summaries, MDS's index, and a compressed MDS shard beside what Mosaic unpacked from it.
+void Files::drop_companions() {
+  std::set<std::string, std::less<>> unpacked;
+  bool has_mds = false;
+  for (const std::string& path : paths) {
+    if (path.ends_with(".mds")) unpacked.insert(path);
+    has_mds = has_mds || format_by_file_name(path) == Format::kMds;
+  }
+  drop([&](const std::string& path) {
+    return path.ends_with("/_metadata") || path.ends_with("/_common_metadata") ||
+           (has_mds && path.ends_with("/index.json")) ||
+           unpacked.contains(std::string_view(path).substr(0, path.rfind('.')));
+  });
 }
 
 void Files::expand_folders() {

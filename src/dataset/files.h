@@ -15,8 +15,12 @@ namespace infeed {
 
 // The files or folders that a user's patterns stand for.
 struct Files {
+  // Whose first bytes tell the format. The others' names do.
+  enum class Sniff { kEachFile, kFirstFile };
+
   // Throws ConfigError, DataError or StorageError.
-  Files(const std::vector<std::filesystem::path>& patterns, std::optional<Format> given);
+  Files(const std::vector<std::filesystem::path>& patterns, std::optional<Format> given,
+        Sniff how = Sniff::kEachFile);
 
   // From the root, so that it stays when the data moves.
   std::string name_of(const std::string& path) const {
@@ -39,6 +43,7 @@ struct Files {
 
   std::vector<std::string> paths;  // Absolute, or URLs without their secrets.
   RemoteObjects objects;           // For each of those, if they are URLs.
+  Sniff sniff;
   std::string root;                // The deepest folder that holds them all.
   Format format;
   std::size_t top_length = 0;   // Of the start of each path that the user wrote out.
@@ -48,6 +53,7 @@ struct Files {
  private:
   bool drop(const std::function<bool(const std::string&)>& is_unwanted);
   void drop_folders_of_others();
+  void drop_companions();
 };
 
 }  // namespace infeed

@@ -1,6 +1,7 @@
 #include "dataset/first_present.h"
 
 #include "base/fail.h"
+#include "dataset/nested.h"
 #include "storage/remote/download.h"
 
 namespace infeed {
@@ -8,11 +9,15 @@ namespace {
 
 class FirstPresent final : public Source {
  public:
-  FirstPresent(std::string_view name, const std::vector<ColumnView>& columns)
+  explicit FirstPresent(const std::vector<ColumnView>& columns)
       : Source("", Medium::kShards), source_(columns[0].rows.source) {
     summary_ = source_->summary();
-    summary_.columns = {{std::string(name)}};
-    for (const ColumnView& column : columns) indices_.push_back(column.index);
+    std::string name;  // By the source's own names, which a cache can go by.
+    for (const ColumnView& column : columns) {
+      indices_.push_back(column.index);
+      (name += name.empty() ? "" : ";") += column.column().name;
+    }
+    summary_.columns = {{name}};
   }
 
   std::uint64_t key(std::int64_t record) const override { return source_->key(record); }
@@ -41,6 +46,10 @@ class FirstPresent final : public Source {
     }
   }
 
+  void visit_inputs(int /*column*/, const ColumnVisitor& use) const override {
+    for (const int index : indices_) source_->visit_inputs(index, use);
+  }
+
  private:
   std::shared_ptr<const Source> source_;
   std::vector<int> indices_;
@@ -50,6 +59,7 @@ class FirstPresent final : public Source {
 
 ColumnView column_for_field(const Table& table, std::string_view name, std::string_view user) {
   const std::vector<ColumnView> columns = table.find_alternatives(name, user);
+  for (const ColumnView& column : columns) check_nested(table, column, user);
   if (columns.size() == 1) return columns[0];
   for (const ColumnView& column : columns) {
     if (column.rows.source == columns[0].rows.source) continue;
@@ -59,7 +69,7 @@ ColumnView column_for_field(const Table& table, std::string_view name, std::stri
         user, name);
   }
   return {std::string(name),
-          {std::make_shared<FirstPresent>(name, columns), columns[0].rows.selection},
+          {std::make_shared<FirstPresent>(columns), columns[0].rows.selection},
           0};
 }
 

@@ -13,7 +13,7 @@ namespace {
 using NamedFormat = std::pair<std::string_view, Format>;
 
 // A format's first name is its own.
-constexpr std::array<NamedFormat, 12> kFormatNames{{{"folder", Format::kFolder},
+constexpr std::array<NamedFormat, 16> kFormatNames{{{"folder", Format::kFolder},
                                                     {"webdataset", Format::kWebDataset},
                                                     {"tar", Format::kWebDataset},
                                                     {"tfrecord", Format::kTfRecord},
@@ -24,9 +24,9 @@ constexpr std::array<NamedFormat, 12> kFormatNames{{{"folder", Format::kFolder},
                                                     {"json", Format::kJsonLines},
                                                     {"text", Format::kText},
                                                     {"txt", Format::kText},
-                                                    {"parquet", Format::kParquet}}};
+                                                    {"parquet", Format::kParquet}, {"arrayrecord", Format::kArrayRecord}, {"array_record", Format::kArrayRecord}, {"mds", Format::kMds}, {"arrow", Format::kArrow}}};
 
-constexpr std::array<NamedFormat, 15> kExtensions{{{".tar", Format::kWebDataset},
+constexpr std::array<NamedFormat, 21> kExtensions{{{".tar", Format::kWebDataset},
                                                    {".tgz", Format::kWebDataset},
                                                    {".tfrecord", Format::kTfRecord},
                                                    {".tfrecords", Format::kTfRecord},
@@ -40,7 +40,7 @@ constexpr std::array<NamedFormat, 15> kExtensions{{{".tar", Format::kWebDataset}
                                                    {".json", Format::kJsonLines},
                                                    {".txt", Format::kText},
                                                    {".text", Format::kText},
-                                                   {".parquet", Format::kParquet}}};
+                                                   {".parquet", Format::kParquet}, {".arrayrecord", Format::kArrayRecord}, {".array_record", Format::kArrayRecord}, {".mds", Format::kMds}, {".arrow", Format::kArrow}, {".arrows", Format::kArrow}, {".feather", Format::kArrow}}};
 
 }  // namespace
 
@@ -52,20 +52,27 @@ Format format_named(std::string_view name) {
   const auto* found = std::ranges::find(kFormatNames, name, &NamedFormat::first);
   if (found != kFormatNames.end()) return found->second;
   fail<ConfigError>(
-      "format must be 'folder', 'webdataset', 'tfrecord', 'csv', 'tsv', 'jsonl', 'text' or "
-      "'parquet', not {}.",
+      "format must be 'folder', 'webdataset', 'tfrecord', 'csv', 'tsv', 'jsonl', 'text', "
+      "'parquet', 'arrow', 'arrayrecord' or 'mds', not {}.",
       excerpt(name));
 }
 
+bool has_compressed_name(std::string_view path) {
+  constexpr std::array<std::string_view, 7> kCompressed{".gz", ".zst", ".zstd", ".bz2", ".xz", ".zip", ".tgz"};
+  const std::string ending = lower_case(path.substr(std::min(path.rfind('.'), path.size())));
+  return std::ranges::count(kCompressed, ending) != 0;
+}
+
 std::optional<Format> format_by_file_name(std::string_view path) {
-  constexpr std::array<std::string_view, 6> kCompressed{".gz",  ".zst", ".zstd",
-                                                        ".bz2", ".xz",  ".zip"};
   std::filesystem::path name = lower_case(path.substr(path.rfind('/') + 1));
-  if (std::ranges::count(kCompressed, name.extension().native()) != 0) name = name.stem();
+  if (has_compressed_name(path) && name.extension() != ".tgz") name = name.stem();
   for (const auto& [extension, format] : kExtensions) {
     if (name.extension() == extension) return format;
   }
   if (name.string().find("tfrecord") != std::string::npos) return Format::kTfRecord;
+  if (name.string().find(".array_record") != std::string::npos) return Format::kArrayRecord;
+  if (name.string().ends_with(".mds.br") || name.string().ends_with(".mds.snappy"))
+    return Format::kMds;  // To be refused as such.
   return std::nullopt;
 }
 

@@ -93,6 +93,10 @@ class ComputedColumns final : public Source {
     for (const ColumnView& input : inputs_) input.list_downloads(wanted.record, cursor, extents);
   }
 
+  void visit_inputs(int /*column*/, const ColumnVisitor& use) const override {
+    for (const ColumnView& input : inputs_) input.source().visit_inputs(input.index, use);
+  }
+
  private:
   static constexpr Version kUnchanging = 1;
 

@@ -109,7 +109,30 @@ void Indexer::report(std::int64_t done) const {
     options_.on_progress(std::min(done, total), std::max<std::int64_t>(total, 1));
 }
 
+// By how much the start of the largest compressed file grows. A bomb has a limit of its own.
+double Indexer::unpacked_bytes() const {
+  constexpr std::size_t kSampledBytes = 4 << 20;
+  constexpr double kLargestUsualGrowth = 20;
+  double copied = 0;
+  double compressed = 0;
+  const StoredShard* largest = nullptr;
+  for (std::size_t number = 0; number < shards_.size(); ++number) {
+    const StoredShard& shard = *shards_[number];
+    const bool grows = has_compressed_name(shard.path()) || (number == 0 && is_compressed(shard));
+    if (grows && (largest == nullptr || shard.size() > largest->size())) largest = &shard;
+    if (grows || (files_.is_remote() && is_text(files_.format)))
+      (grows ? compressed : copied) += static_cast<double>(shard.size());
+  }
+  if (largest == nullptr || std::cmp_less(largest->size(), kSampledBytes / 4) ||
+      !is_compressed(*largest))
+    return copied + compressed;
+  const UnpackedHead head = naming(*largest, [&] { return unpacked_head(*largest, kSampledBytes); });
+  const double growth = static_cast<double>(head.bytes.size()) / static_cast<double>(head.stored_bytes);
+  return copied + compressed * std::clamp(growth, 1.0, kLargestUsualGrowth);
+}
+
 void Indexer::fill(const Descriptor& file) const {
+  if (unpacks_) check_room(file, unpacked_bytes(), files_.describe());
   Spool spool(file, DirectoryEntry::offset_of(shards_.size()));
   std::optional<std::string> location = options_.index_dir;
   if (!location && files_.is_remote()) location = variable({"INFEED_INDEX_DIR"});

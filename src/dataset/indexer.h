@@ -51,6 +51,7 @@ class Indexer {
     std::unique_ptr<SpooledShard> unpacked{};
   };
 
+  double unpacked_bytes() const;
   bool must_copy(std::size_t number) const;
   std::optional<std::string> encoding_of(const Shard& shard) const;
   Indexed index(std::size_t number, Spool& spool, TaskContext& context) const;

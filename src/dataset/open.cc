@@ -1,3 +1,5 @@
+#include "dataset/open.h"
+
 #include "base/fail.h"
 #include "base/parallel.h"
 #include "dataset/files.h"
@@ -8,6 +10,7 @@
 #include "infeed/dataset.h"
 
 namespace infeed {
+
 namespace {
 
 void check_options(const Files& files, const OpenOptions& options) {
@@ -34,6 +37,21 @@ void check_options(const Files& files, const OpenOptions& options) {
 
 }  // namespace
 
+std::shared_ptr<const Source> images_or_shards(Files& files, const OpenOptions& options) {
+  std::shared_ptr<const Source> images;
+  if (files.format == Format::kFolder && !(images = open_images(files, options))) {
+    if (options.format) fail_without_images(files.paths[0]);
+    files.expand_folders();
+  }
+  check_options(files, options);
+  return images;
+}
+
+void fail_without_pyarrow(const Files& files) {
+  fail<NeedsPython>("{} is {}, which only infeed's Python package reads.", files.describe(),
+                    files.format == Format::kParquet ? "Parquet" : "Arrow");
+}
+
 Dataset open(const std::filesystem::path& source, const OpenOptions& options) {
   return open_all({source}, options);
 }
@@ -43,18 +61,9 @@ Dataset open_all(const std::vector<std::filesystem::path>& sources, const OpenOp
     if (options.on_progress) options.on_progress(0, 0);
   });
   Files files(sources, options.format);
-  if (files.format == Format::kFolder) {
-    if (const auto images = open_images(files, options)) {
-      check_options(files, options);
-      return Dataset(std::make_shared<Table>(images));
-    }
-    if (options.format) fail_without_images(files.paths[0]);
-    files.expand_folders();
-  }
-  check_options(files, options);
-  if (files.format == Format::kParquet) {
-    fail<NeedsPython>("{} is Parquet, which only infeed's Python package reads.", files.describe());
-  }
+  if (const auto images = images_or_shards(files, options))
+    return Dataset(std::make_shared<Table>(images));
+  if (needs_pyarrow(files.format)) fail_without_pyarrow(files);
   const Table table(open_shards(files, options));
   return Dataset(
       std::make_shared<Table>(files.has_partitions ? with_partition_columns(table, files) : table));

@@ -50,7 +50,8 @@ class Partitions final : public Source {
     summary_.location = table.summary().location;
     summary_.records = table.size();
     summary_.fingerprint = table.fingerprint();
-    summary_.identity = "partitions of " + table.summary().identity;
+    if (!table.summary().identity.empty())
+      summary_.identity = "partitions of " + table.summary().identity;
   }
 
   void read(const Wanted& wanted, Cursor& /*cursor*/, Datum& out) const override {

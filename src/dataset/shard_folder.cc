@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/words.h"
 #include "dataset/format_names.h"
+#include "dataset/mds_index.h"
 #include "dataset/split_names.h"
 #include "storage/file_names.h"
 
@@ -22,7 +23,7 @@ bool is_metadata(std::string_view name) {
                                                    "dataset_dict.json", "state.json",
                                                    "features.json",     "label.labels.txt"};
   return name.starts_with('_') || is_system_file(name) || is_documentation(name) ||
-         name.ends_with("_stats.json") || std::ranges::count(kNames, name) != 0;
+         (name.starts_with("cache-") && name.ends_with(".arrow")) || name.ends_with("_stats.json") || std::ranges::count(kNames, name) != 0;
 }
 
 class ShardFinder {
@@ -107,6 +108,10 @@ ShardPaths find_shards(const Tree& tree, const ShardPaths& tops, std::optional<F
   // Such as a list of labels among recordings.
   if (!wanted && format && is_text(*format) && found.others.size() > shards.size()) return {};
   if (format) found.named.erase(*format);
+  if (format == Format::kMds) {
+    shards = listed_mds_shards(tree, shards);
+    found.named.erase(Format::kJsonLines);
+  }
   for (const auto& [other, paths] : found.named) {
     if (wanted) continue;
     log(LogLevel::kAttention,

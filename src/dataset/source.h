@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <memory>
 #include <span>
@@ -18,6 +19,7 @@ struct Column {
   std::vector<std::string> classes{};  // The names of its numbers, if they have names.
   std::string time_type{};             // NumPy's, if its integers are times.
   bool has_one_type = false;           // Whether the first value tells the type of all.
+  bool is_unseen = false;              // Whether it is only one that a stream may yet show.
 };
 
 // Where records lie, which decides what is worth staging.
@@ -87,6 +89,8 @@ class Source {
     bool serial = false;  // Whether its code takes one call at a time.
     // How earlier releases misread it, if they did. Their states are refused for that.
     std::string correction{};
+    // Then `records` counts only a sample, and other records are numbered as they pass.
+    bool streamed = false;
 
     // A few letters of the location, for the name of a file.
     std::string title() const;
@@ -105,6 +109,9 @@ class Source {
   virtual std::string path(std::int64_t /*record*/) const { return summary_.location; }
   virtual std::string location(std::int64_t record) const { return path(record); }
 
+  // Of a stream, the record's number within its file, or -1 where that is not known.
+  virtual std::int64_t number_in_file(std::int64_t /*record*/) const { return -1; }
+
   virtual void read(const Wanted& wanted, Cursor& cursor, Datum& out) const = 0;
 
   // The version of what `read` would give now.
@@ -113,6 +120,10 @@ class Source {
   // Adds what `read` would download.
   virtual void list_downloads(const Wanted& /*wanted*/, Cursor& /*cursor*/,
                               std::vector<Extent>& /*extents*/) const {}
+
+  // Calls `use` with each column, of any source, whose stored values make up this one.
+  using ColumnVisitor = std::function<void(const Source&, int)>;
+  virtual void visit_inputs(int column, const ColumnVisitor& use) const { use(*this, column); }
 
   // Throws StorageError, with the path, if the source is no longer what was opened.
   virtual void verify() const {}

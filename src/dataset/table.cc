@@ -8,6 +8,7 @@
 #include "base/parallel.h"
 #include "base/random.h"
 #include "base/words.h"
+#include "dataset/nested.h"
 #include "storage/remote/url.h"
 
 namespace infeed {
@@ -21,8 +22,10 @@ std::uint64_t Rows::fingerprint() const {
 }
 
 Table::Table(const std::shared_ptr<const Source>& source) : rows_{source} {
-  for (int index = 0; const Column& column : summary().columns)
-    columns_.push_back({column.name, rows_, index++});
+  for (int index = 0; const Column& column : summary().columns) {
+    if (!column.is_unseen) columns_.push_back({column.name, rows_, index});
+    ++index;
+  }
   index_columns();
 }
 
@@ -58,19 +61,37 @@ const ColumnView* Table::find(std::string_view name) const {
                                                      : nullptr;
 }
 
+std::optional<ColumnView> Table::find_nested(std::string_view name) const {
+  if (const ColumnView* column = find(name)) return *column;
+  for (std::size_t dot = name.size() - 1; !name.empty() && dot > 0; --dot) {
+    const ColumnView* outer = name[dot - 1] == '.' ? find(name.substr(0, dot - 1)) : nullptr;
+    if (outer != nullptr && outer->source().summary().medium != Medium::kCode)
+      return nested_column(*outer, name.substr(dot));
+  }
+  return std::nullopt;
+}
+
 std::vector<ColumnView> Table::find_alternatives(std::string_view name,
                                                  std::string_view user) const {
   std::vector<ColumnView> found;
+  bool any_seen = false;
+  const std::vector<Column>& own = summary().columns;
   for (std::size_t at = 0; find(name) == nullptr && at < name.size(); ++at) {
     const std::string_view one = name.substr(at, name.find(';', at) - at);
-    if (const ColumnView* column = find(one)) found.push_back(*column);
+    const auto unseen = std::ranges::find(own, one, &Column::name);
+    if (const ColumnView* column = find(one)) {
+      found.push_back(*column);
+      any_seen = true;
+    } else if (unseen != own.end() && unseen->is_unseen) {
+      found.push_back({unseen->name, rows_, static_cast<int>(unseen - own.begin())});
+    }
     at += one.size();
   }
-  return found.empty() ? std::vector{find_column(name, user)} : found;
+  return any_seen ? found : std::vector{find_column(name, user)};
 }
 
-const ColumnView& Table::find_column(std::string_view name, std::string_view user) const {
-  if (const ColumnView* column = find(name)) return *column;
+ColumnView Table::find_column(std::string_view name, std::string_view user) const {
+  if (std::optional<ColumnView> column = find_nested(name)) return *std::move(column);
   const std::vector<std::string> names = column_names();
   const std::string way_out = name == "label" && summary().medium == Medium::kFiles
                                   ? " For labels, put the images in one folder for each class."
@@ -112,7 +133,23 @@ Table Table::with_columns(std::span<const std::shared_ptr<const Source>> sources
   return wider;
 }
 
+Table Table::renamed(const std::map<std::string, std::string>& names) const {
+  std::vector<ColumnView> columns = columns_;
+  for (const auto& [old_name, name] : names) {
+    ColumnView column = find_column(old_name, "rename()");
+    check_nested(*this, column, "rename()");
+    const auto index = indices_.find(column.name);
+    (index != indices_.end() ? columns[index->second] : columns.emplace_back(column)).name = name;
+  }
+  for (const auto& [old_name, name] : names) {
+    if (std::ranges::count(columns, name, &ColumnView::name) > 1)
+      fail<ConfigError>("rename() would give two columns called '{}'. Rename the other one too.", name);
+  }
+  return {rows_, std::move(columns)};
+}
+
 std::string Table::location(std::int64_t record) const {
+  if (summary().streamed) return rows_.source->location(record);
   return fmt::format("{}, record {}", rows_.source->location(rows_.stored(record)), record);
 }
 
@@ -139,6 +176,10 @@ void Table::probe(const std::function<bool(std::int64_t, Cursor&)>& use) const {
 }
 
 void Table::rethrow_at(std::int64_t record) const {
+  // Finding its line would take a read.
+  const auto brief_location = [&] {
+    return summary().streamed ? location(record) : fmt::format("{}, record {}", path(record), record);
+  };
   try {
     throw;
   } catch (const LocatedError&) {
@@ -153,13 +194,12 @@ void Table::rethrow_at(std::int64_t record) const {
         summary().medium == Medium::kFiles ? "Replace the file" : "Correct the record");
   } catch (const StorageError& error) {
     const bool advised = is_url(path(record));
-    fail<StorageError>("{}, record {}: {}.{}", path(record), record, error.what(),
+    fail<StorageError>("{}: {}.{}", brief_location(), error.what(),
                        advised ? "" : " Restore the file, or open the data set again.");
   } catch (const std::bad_alloc&) {
     fail<Error>(
-        "{}, record {}: memory ran out while it was being read. Pass fewer threads or a smaller "
-        "stage.",
-        path(record), record);
+        "{}: memory ran out while it was being read. Pass fewer threads or a smaller stage.",
+        brief_location());
   }
 }
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -62,8 +63,9 @@ class Table {
   const std::vector<ColumnView>& columns() const { return columns_; }
   std::vector<std::string> column_names() const;
 
-  // The column that `user` wants to read. Throws ConfigError.
-  const ColumnView& find_column(std::string_view name, std::string_view user) const;
+  // The column that `user` wants to read, which a dotted name finds inside another. Throws
+  // ConfigError.
+  ColumnView find_column(std::string_view name, std::string_view user) const;
 
   // For "jpg;png", those of the columns that exist. For any other name, that one column.
   std::vector<ColumnView> find_alternatives(std::string_view name, std::string_view user) const;
@@ -74,6 +76,9 @@ class Table {
   // With all columns of sources that have a record for each of ours, in place of any namesakes.
   // Throws ConfigError.
   Table with_columns(std::span<const std::shared_ptr<const Source>> sources) const;
+
+  // By their old names. A dotted one adds a column. Throws ConfigError.
+  Table renamed(const std::map<std::string, std::string>& names) const;
 
   bool is_remote() const;
 
@@ -101,6 +106,7 @@ class Table {
  private:
   void index_columns();
   const ColumnView* find(std::string_view name) const;
+  std::optional<ColumnView> find_nested(std::string_view name) const;
   [[noreturn]] void rethrow_at(std::int64_t record) const;
 
   Rows rows_;

@@ -39,7 +39,7 @@ std::int64_t count_of(std::span<const std::int64_t> shape) {
 // A tar's JSON member is bytes. Other bytes that look like digits may well be raw numbers.
 bool is_written_out(const ColumnView& column, const Datum& value) {
   return value.kind == Datum::Kind::kText ||
-         (value.kind == Datum::Kind::kBytes && column.name.ends_with("json"));
+         (value.kind == Datum::Kind::kBytes && column.column().name.ends_with("json"));
 }
 
 bool is_rounded(Number number, DType dtype) {

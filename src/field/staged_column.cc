@@ -22,7 +22,7 @@ std::uint64_t trimmed(Version version) { return (version & ~kValid) | kSeen; }
 std::string StagedKind::name() const {
   std::string text = recipe;
   for (const ColumnView& column : columns)
-    text += fmt::format("\n{}\n{}", column.source().summary().identity, column.name);
+    text += fmt::format("\n{}\n{}", column.source().summary().identity, column.column().name);
   return text;
 }
 

@@ -10,6 +10,12 @@
 
 namespace infeed {
 
+Bytes Shard::view(std::int64_t offset, std::int64_t count, ByteBuffer& buffer) const {
+  if (const std::uint8_t* all = memory()) return {all + offset, all + offset + count};
+  read(offset, buffer.reset(count));
+  return buffer.view();
+}
+
 std::string Shard::head(std::int64_t count) const {
   std::string bytes(std::min(count, size()), '\0');
   read(0, {reinterpret_cast<std::uint8_t*>(bytes.data()), bytes.size()});
@@ -50,6 +56,7 @@ std::string_view Window::from(std::int64_t offset, std::int64_t count) {
   constexpr std::int64_t kLeastPiece = 4 << 10;
   constexpr std::int64_t kLargestPiece = 256 << 10;  // It is still in L2 when it is parsed.
   if (offset >= size()) return {};
+  if (const std::uint8_t* all = shard_.memory()) return as_text({all + offset, all + size()});
   if (offset < begin_ || std::min(offset + count, size()) > end_) {
     const bool leap = offset < begin_ || offset > end_ + kLeastPiece;
     piece_ = leap ? kLeastPiece : std::clamp(2 * piece_, kLeastPiece, kLargestPiece);

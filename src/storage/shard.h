@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/buffer.h"
+#include "base/bytes.h"
 #include "base/parallel.h"
 #include "storage/local_file.h"
 
@@ -29,8 +30,34 @@ class Shard {
   // Fills `out`, which must end within the shard. Throws StorageError with the cause.
   virtual void read(std::int64_t offset, std::span<std::uint8_t> out) const = 0;
 
+  // All its bytes, if they are in memory and padded as a Window's views are.
+  virtual const std::uint8_t* memory() const { return nullptr; }
+
+  // Some bytes where they lie in memory, or else read into `buffer`.
+  Bytes view(std::int64_t offset, std::int64_t count, ByteBuffer& buffer) const;
+
   // Its first bytes, or as many as it has.
   std::string head(std::int64_t count) const;
+};
+
+// Bytes that are padded as a Window's views are, and whatever keeps them in memory.
+struct SharedBytes {
+  Bytes bytes;
+  std::shared_ptr<const void> owner;
+};
+
+class MemoryShard final : public Shard {
+ public:
+  explicit MemoryShard(SharedBytes content) : content_(std::move(content)) {}
+
+  std::int64_t size() const override { return std::ssize(content_.bytes); }
+  const std::uint8_t* memory() const override { return content_.bytes.data(); }
+  void read(std::int64_t offset, std::span<std::uint8_t> out) const override {
+    std::copy_n(memory() + offset, out.size(), out.data());
+  }
+
+ private:
+  SharedBytes content_;
 };
 
 // One of a user's files.

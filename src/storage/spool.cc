@@ -1,10 +1,13 @@
 #include "storage/spool.h"
 
+#include <sys/statvfs.h>
+
 #include <algorithm>
 #include <bit>
 
 #include "base/arithmetic.h"
 #include "base/fail.h"
+#include "base/words.h"
 
 namespace infeed {
 namespace {
@@ -27,13 +30,24 @@ PlaceInExtent place_of(std::int64_t offset) {
 
 }  // namespace
 
+void check_room(const Descriptor& file, double bytes, const std::string& data) {
+  struct statvfs disk{};
+  if (::fstatvfs(file.get(), &disk) != 0 || disk.f_blocks == 0) return;
+  const double room = static_cast<double>(disk.f_bavail) * static_cast<double>(disk.f_frsize);
+  if (bytes <= room) return;
+  fail<StorageError>(
+      "{}: open() would unpack this to about {}, but its disk has only {} free. Use "
+      "infeed.stream(), which needs no disk, or give open() a stage_dir with room.",
+      data, in_binary_units(bytes), in_binary_units(room));
+}
+
 std::int64_t Spool::reserve(std::int64_t bytes) { return end_.fetch_add(round_up(bytes, 8)); }
 
 void Spool::write(std::int64_t offset, Bytes bytes) const {
   if (file_.write_at(offset, bytes)) return;
   fail<StorageError>(
-      "its index or unpacked copy cannot be written ({}). Give open() a stage_dir with room, or "
-      "set TMPDIR",
+      "its index or unpacked copy cannot be written ({}). Give open() a stage_dir with room, "
+      "set TMPDIR, or use infeed.stream()",
       last_error());
 }
 

@@ -11,6 +11,9 @@
 
 namespace infeed {
 
+// Throws StorageError, which names `data` and streams, unless that much more fits where `file` is.
+void check_room(const Descriptor& file, double bytes, const std::string& data);
+
 // Hands out the space of one temporary file to threads that do not know how much they will write.
 class Spool {
  public:

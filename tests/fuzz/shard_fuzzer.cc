@@ -16,20 +16,6 @@
 namespace infeed {
 namespace {
 
-class MemoryShard final : public Shard {
- public:
-  explicit MemoryShard(Bytes bytes) : bytes_(bytes) {}
-
-  std::int64_t size() const override { return std::ssize(bytes_); }
-  void read(std::int64_t offset, std::span<std::uint8_t> out) const override {
-    if (offset < 0 || offset + std::ssize(out) > size()) std::abort();
-    std::ranges::copy(bytes_.subspan(offset, out.size()), out.begin());
-  }
-
- private:
-  Bytes bytes_;
-};
-
 Format chosen_format() {
   const std::string name = std::getenv("INFEED_FUZZ_FORMAT");  // NOLINT(concurrency-mt-unsafe)
   int number = 0;

@@ -115,10 +115,27 @@ class Csv final : public LineFormat {
       fail<ConfigError>("names is empty. Name each column, or leave it out.");
   }
 
-  // Half the world's TSV files are quoted like CSV, and in the other half a quote is only text.
   IndexDraft index(Window& window) const override {
-    std::optional<IndexDraft> draft = try_index(window, options_.quoting.value_or(true));
-    return draft ? std::move(*draft) : try_index(window, false).value();
+    Dialect dialect;
+    return index_start(window, {}, dialect).first;
+  }
+
+  Split split(Window& window, const Stretch& stretch, std::any& layout) const override {
+    if (stretch.offset == 0) {
+      auto [draft, pass] = index_start(window, stretch, layout.emplace<Dialect>());
+      return up_to(pass, std::move(draft));
+    }
+    const auto& dialect = std::any_cast<const Dialect&>(layout);
+    Pass pass(window, stretch, dialect.layout.syntax.line_end);
+    std::optional<IndexDraft> draft = index_rows(pass, dialect.layout);
+    if (!draft) {
+      fail<DataError>(
+          "{} has a quote that encloses no field, so its quotes may be only text. Pass "
+          "quoting=False if they are, or else quoting=True",
+          pass.line());
+    }
+    draft->columns = dialect.columns;
+    return up_to(pass, std::move(*draft));
   }
 
   std::unique_ptr<RecordReader> make_reader() const override {
@@ -134,24 +151,43 @@ class Csv final : public LineFormat {
  private:
   static constexpr std::int64_t kHeadBytes = 1 << 20;
 
+  struct Dialect {
+    csv::Layout layout;
+    std::vector<std::string> columns;  // In UTF-8.
+  };
+
+  // Half the world's TSV files are quoted like CSV, and in the other half a quote is only text.
+  std::pair<IndexDraft, Pass> index_start(Window& window, const Stretch& stretch,
+                                          Dialect& dialect) const {
+    for (bool quoting = options_.quoting.value_or(true);; quoting = false) {
+      Pass pass(window, stretch);
+      const std::string_view head = window.from(pass.at, kHeadBytes).substr(0, kHeadBytes);
+      const bool complete = stretch.ends_file && pass.at + std::ssize(head) == window.size();
+      const csv::Layout& layout = dialect.layout = csv::find_layout(
+          head, complete, {usual_delimiter_, pass.style.line_end, quoting}, options_);
+      check_column_count(layout.columns.size());
+      pass.all_utf8 = is_utf8(head.substr(0, layout.first_record));
+      pass.at += static_cast<std::int64_t>(layout.first_record);
+      std::optional<IndexDraft> draft = index_rows(pass, layout);
+      if (!draft) continue;
+      if (!options_.names) decode_names(pass, draft->columns);
+      dialect.columns = draft->columns;
+      return {std::move(*draft), pass};
+    }
+  }
+
   // Gives nothing if the quotes turn out to be text.
-  std::optional<IndexDraft> try_index(Window& window, bool quoting) const {
-    Pass pass(window);
-    const std::string_view head = window.from(pass.at, kHeadBytes);
-    const csv::Layout layout =
-        csv::find_layout(head, pass.at + std::ssize(head) == window.size(),
-                         {usual_delimiter_, pass.style.line_end, quoting}, options_);
-    check_column_count(layout.columns.size());
-    pass.all_utf8 = is_utf8(head.substr(0, layout.first_record));
-    pass.at += static_cast<std::int64_t>(layout.first_record);
+  std::optional<IndexDraft> index_rows(Pass& pass, const csv::Layout& layout) const {
+    const bool quoting = layout.syntax.quoting;
     const bool undecided = !options_.quoting && layout.syntax.delimiter == '\t';
 
     IndexDraft draft{.columns = layout.columns, .warning = layout.warning};
     EmptyRows empty_rows;
     std::vector<csv::Cell> cells;
-    for (std::string_view text; pass.at < window.size(); pass.at += std::ssize(text)) {
+    for (std::string_view text; pass.at < pass.window.size(); pass.at += std::ssize(text)) {
       csv::Row row;
       text = next_row(pass, layout.syntax, cells, row);
+      if (text.empty()) break;
       if (undecided && quoting &&
           (row.fault != Fault::kNone || (row.multiline && lines_are_rows(text, layout))))
         return std::nullopt;
@@ -183,7 +219,6 @@ class Csv final : public LineFormat {
                                layout.looked_delimited ? 1U : 0U}));
     draft.notes += layout.header;
     finish(pass, draft);
-    if (!options_.names) decode_names(pass, draft.columns);
     return draft;
   }
 

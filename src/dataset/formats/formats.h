@@ -1,7 +1,9 @@
 #pragma once
 
+#include <any>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -25,8 +27,37 @@ struct IndexDraft {
   void warn(std::string_view text) { (warning += warning.empty() ? "" : ". Also, ") += text; }
 };
 
+// Where some of a file's bytes lie in it. A stream sees its files a stretch at a time.
+struct Stretch {
+  // For the numbers of a stretch that was reached without reading what is before it.
+  static constexpr std::int64_t kUncounted = -1;
+
+  bool is_whole_file() const { return offset == 0 && ends_file; }
+
+  // "its record 7 at byte 1,024", of the stretch's record of that number and start.
+  std::string describe_record(std::int64_t number, std::int64_t start) const;
+
+  std::int64_t offset = 0;  // Once the file is unpacked.
+  std::int64_t records_before = 0;
+  std::int64_t lines_before = 0;
+  bool ends_record = true;
+  bool ends_file = true;
+  bool finds_columns = true;  // Otherwise records that name their own values leave them out.
+};
+
+// The whole records that a stretch begins with.
+struct Split {
+  IndexDraft index{};
+  std::int64_t bytes = 0;  // That they take, which is none if it takes more to tell.
+  std::int64_t lines = 0;
+  std::optional<std::string> decoded{};  // What the index is of, if not of the stretch itself.
+};
+
 // One record of an indexed shard.
 struct Located {
+  // From `start` to `end`, where they lie in memory or else read into `buffer`.
+  Bytes bytes(ByteBuffer& buffer) const { return shard.view(start, end - start, buffer); }
+
   const Shard& shard;
   Bytes notes;
   std::span<const std::string> columns;  // The shard's own.
@@ -60,21 +91,37 @@ class ShardFormat {
   virtual IndexDraft index(Window& window) const = 0;
   virtual std::unique_ptr<RecordReader> make_reader() const = 0;
 
+  // Of a stretch that begins with a record. `layout` keeps what the file's start tells of the rest.
+  virtual Split split(Window& window, const Stretch& stretch, std::any& layout) const = 0;
+
+  // Whether the records of a file that begins so can be found from any byte on, with no layout.
+  virtual bool can_enter(std::string_view /*head*/) const { return false; }
+
+  // Where a record begins, early in a stretch that begins anywhere in such a file. Nothing if it
+  // takes more bytes to tell. The order of streams rests on its answers, so they must never change.
+  virtual std::optional<std::int64_t> entry(Window& /*window*/, const Stretch& /*stretch*/) const {
+    return std::nullopt;
+  }
+
   // The bytes of the shard that getting a column reads.
   virtual ByteRange range_of(const Located& record, int /*column*/) const {
     return {record.start, record.end - record.start};
   }
 
   // "line 12". It may read the shard from its start.
-  virtual std::string location(const Located& record) const = 0;
+  virtual std::string location(const Located& record) const { return location_in(record, {}); }
+  virtual std::string location_in(const Located& record, const Stretch& stretch) const {
+    return stretch.describe_record(record.number, record.start);
+  }
 
   // How earlier releases misread a shard with these notes, if they did.
   virtual std::string_view correction(Bytes /*notes*/) const { return {}; }
 
+  [[noreturn]] void fail_too_large(std::string_view where) const;
+
  protected:
   static constexpr std::size_t kMostColumns = 65536;
 
-  [[noreturn]] void fail_too_large(std::string_view where) const;
   static void check_column_count(std::size_t count);
 
   std::int64_t max_record_bytes_;
@@ -87,6 +134,8 @@ std::unique_ptr<ShardFormat> tfrecord_format(const OpenOptions& options);
 std::unique_ptr<ShardFormat> csv_format(const OpenOptions& options, char usual_delimiter);
 std::unique_ptr<ShardFormat> json_lines_format(const OpenOptions& options);
 std::unique_ptr<ShardFormat> text_format(const OpenOptions& options);
+std::unique_ptr<ShardFormat> array_record_format(const OpenOptions& options);
+std::unique_ptr<ShardFormat> mds_format(const OpenOptions& options);
 
 // CRC-32C, rotated and offset as TensorFlow stores it.
 std::uint32_t tfrecord_checksum(Bytes bytes);
@@ -94,6 +143,8 @@ std::uint32_t tfrecord_checksum(Bytes bytes);
 // Whether these are the first bytes of one.
 bool begins_tar(std::string_view head);
 bool begins_tfrecord(std::string_view head);
+bool begins_array_record(std::string_view head);
+bool begins_mds(std::string_view head);
 
 bool is_compressed(const Shard& shard);
 

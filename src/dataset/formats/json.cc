@@ -95,7 +95,10 @@ class Json final : public LineFormat {
   IndexDraft index(Window& window) const override {
     Pass pass(window);
     const std::int64_t start = pass.at;
-    if (skip_space(pass) == '[') return finished(pass, JsonLayout::kArray, index_array(pass));
+    if (skip_space(pass) == '[') {
+      ++pass.at;
+      return finished(pass, JsonLayout::kArray, index_array(pass));
+    }
     pass.at = start;
     std::string_view line;
     while (pass.at < window.size() && trimmed(line = next_line(pass)).empty())
@@ -117,6 +120,28 @@ class Json final : public LineFormat {
     return finished(pass, JsonLayout::kLines, std::move(draft));
   }
 
+  Split split(Window& window, const Stretch& stretch, std::any& layout) const override {
+    if (!layout.has_value()) layout = Start();
+    auto& start = std::any_cast<Start&>(layout);
+    Pass pass(window, stretch, start.line_end);
+    if (stretch.offset == 0) {
+      const std::string_view text = window.from(pass.at, window.size());
+      start = {pass.style.line_end, layout_of(text, pass.style.line_end)};
+      if (start.layout == JsonLayout::kTable)
+        return stretch.ends_file ? Split{index(window), window.size()} : Split();
+      if (start.layout == JsonLayout::kArray) pass.at += static_cast<std::int64_t>(text.find('[')) + 1;
+    }
+    const bool is_array = start.layout == JsonLayout::kArray;
+    IndexDraft draft = finished(pass, start.layout, is_array ? index_array(pass) : index_lines(pass));
+    if (is_array && stretch.ends_file) pass.at = window.size();
+    return up_to(pass, std::move(draft));
+  }
+
+  bool can_enter(std::string_view head) const override {
+    head.remove_prefix(std::min(head.find_first_not_of("\xEF\xBB\xBF"), head.size()));
+    return has_line_feeds(head) && layout_of(head, '\n') == JsonLayout::kLines;
+  }
+
   std::unique_ptr<RecordReader> make_reader() const override {
     return std::make_unique<JsonReader>();
   }
@@ -125,6 +150,12 @@ class Json final : public LineFormat {
     return json_layout(record.notes) == JsonLayout::kTable
                ? fmt::format("its row {}", record.number)
                : LineFormat::location(record);
+  }
+
+  std::string location_in(const Located& record, const Stretch& stretch) const override {
+    return json_layout(record.notes) == JsonLayout::kTable
+               ? location(record)
+               : LineFormat::location_in(record, stretch);
   }
 
   std::string_view correction(Bytes notes) const override {
@@ -136,6 +167,20 @@ class Json final : public LineFormat {
  private:
   static constexpr std::string_view kWayToRecords =
       "If it holds many, take them out, as with `jq -c '.data[]'`, or open a pandas frame of it";
+
+  struct Start {
+    char line_end = '\n';
+    JsonLayout layout = JsonLayout::kLines;
+  };
+
+  // A single value may turn out to be a table.
+  static JsonLayout layout_of(std::string_view head, char line_end) {
+    head = trimmed(head);
+    if (head.starts_with('[')) return JsonLayout::kArray;
+    const std::size_t end = head.find(line_end);
+    return end == std::string_view::npos || trimmed(head.substr(0, end)) == "{" ? JsonLayout::kTable
+                                                                                : JsonLayout::kLines;
+  }
 
   // Gives the byte that it stops at, or zero at the end.
   static char skip_space(Pass& pass) {
@@ -151,10 +196,10 @@ class Json final : public LineFormat {
     IndexDraft draft;
     KeyFinder finder;
     std::string first_fault;
-    for (std::string_view line; pass.at < pass.window.size(); pass.at += std::ssize(line)) {
-      line = next_line(pass);
+    for (std::string_view line; !(line = next_line(pass)).empty(); pass.at += std::ssize(line)) {
       if (trimmed(line).empty()) continue;
       add_record(pass, draft);
+      if (!pass.stretch.finds_columns) continue;
       try {
         finder.add(as_object(finder.parse(line, pass.all_utf8), line));
       } catch (const DataError& error) {
@@ -168,13 +213,14 @@ class Json final : public LineFormat {
     return draft;
   }
 
-  // It leaves the pass at the closing bracket. A fault in one item may hide where the next begins,
-  // so it is the whole file's.
+  // From after the opening bracket, and up to the closing one. A fault in one item may hide where
+  // the next begins, so it is the whole file's.
   IndexDraft index_array(Pass& pass) const {
     IndexDraft draft;
     KeyFinder finder;
-    for (++pass.at; skip_space(pass) != ']';) {
+    while (skip_space(pass) != ']') {
       const std::string_view item = next_item(pass);
+      if (item.empty()) break;
       add_record(pass, draft);
       try {
         const dom::element root = finder.parse(item, pass.all_utf8);
@@ -188,7 +234,7 @@ class Json final : public LineFormat {
       if (skip_space(pass) == ',') ++pass.at;
     }
     Pass rest = pass;
-    if (++rest.at; skip_space(rest) != 0)
+    if (++rest.at; pass.stretch.ends_file && skip_space(rest) != 0)
       fail<DataError>(
           "{} follows the end of its JSON array. Join the arrays, or put each in a file",
           rest.line());

@@ -118,10 +118,13 @@ dom::element JsonParser::parse(std::string_view text) {
   return root;
 }
 
-dom::element JsonParser::parse_printed(std::string_view text) {
+dom::element JsonParser::parse_unpadded(std::string_view text) {
   std::string padded(text);
-  const dom::element root =
-      parse(std::string_view(padded.append(Window::kPadding, ' ')).substr(0, text.size()));
+  return parse(std::string_view(padded.append(Window::kPadding, ' ')).substr(0, text.size()));
+}
+
+dom::element JsonParser::parse_printed(std::string_view text) {
+  const dom::element root = parse_unpadded(text);
   has_marks_ = true;
   return root;
 }

@@ -19,6 +19,8 @@ class JsonParser {
   // Of text that is padded as a Window's views are. It lasts until the next call. Throws DataError.
   simdjson::dom::element parse(std::string_view text);
 
+  simdjson::dom::element parse_unpadded(std::string_view text);
+
   // Of what a parser gave, and simdjson then printed.
   simdjson::dom::element parse_printed(std::string_view text);
 

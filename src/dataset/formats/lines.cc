@@ -19,11 +19,33 @@ char line_end_in(std::string_view head) {
   return lone && std::ranges::count(head, '\r') > std::ranges::count(head, '\n') ? '\r' : '\n';
 }
 
+std::int64_t count_lines(std::string_view text, char line_end) {
+  std::int64_t lines = 0;
+  for (std::size_t at = 0; (at = text.find(line_end, at)) != std::string_view::npos; ++at) ++lines;
+  return lines;
+}
+
+std::string line_in(const Shard& shard, const Stretch& stretch, std::int64_t at, char line_end) {
+  if (stretch.lines_before == Stretch::kUncounted)
+    return fmt::format("the line at byte {}", with_commas(stretch.offset + at));
+  std::int64_t line = stretch.lines_before + 1;
+  Window window(shard);
+  for (std::int64_t offset = 0; offset < at;) {
+    const std::string_view text = window.from(offset).substr(0, at - offset);
+    line += count_lines(text, line_end);
+    offset += std::ssize(text);
+  }
+  return fmt::format("line {}", line);
+}
+
 }  // namespace
 
-LineFormat::Pass::Pass(Window& given) : window(given) {
+LineFormat::Pass::Pass(Window& given, const Stretch& part, char line_end)
+    : window(given), stretch(part), style{line_end} {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  const std::string_view head = window.from(0, 256 << 10);
+  constexpr int kTellingBytes = 256 << 10;
+  if (stretch.offset > 0) return;
+  const std::string_view head = window.from(0, kTellingBytes).substr(0, kTellingBytes);
   while (head.substr(at).starts_with(kByteOrderMark)) at += kByteOrderMark.size();
   style.line_end = line_end_in(head);
   if (head.starts_with("version https://git-lfs"))
@@ -46,12 +68,32 @@ std::string LineFormat::LineCounter::line_at(const Shard& given, std::int64_t wa
 }
 
 std::string LineFormat::Pass::line() const {
-  return LineCounter().line_at(window.shard(), at, style.line_end);
+  return line_in(window.shard(), stretch, at, style.line_end);
 }
 
 std::string LineFormat::location(const Located& record) const {
   const std::scoped_lock lock(last_asked_->mutex);
   return last_asked_->counter.line_at(record.shard, record.start, style_of(record).line_end);
+}
+
+std::string LineFormat::location_in(const Located& record, const Stretch& stretch) const {
+  return line_in(record.shard, stretch, record.start, style_of(record).line_end);
+}
+
+std::optional<std::int64_t> LineFormat::entry(Window& window, const Stretch& stretch) const {
+  const std::size_t end = window.from(0, window.size()).find('\n');
+  if (end != std::string_view::npos) return end + 1;
+  return stretch.ends_file ? std::optional(window.size()) : std::nullopt;
+}
+
+bool LineFormat::has_line_feeds(std::string_view head) {
+  return line_end_in(head) == '\n' && head.find('\n') != std::string_view::npos;
+}
+
+Split LineFormat::up_to(const Pass& pass, IndexDraft draft) {
+  const std::string_view text = pass.window.from(0, pass.at).substr(0, pass.at);
+  const bool counts = pass.stretch.lines_before != Stretch::kUncounted;
+  return {std::move(draft), pass.at, counts ? count_lines(text, pass.style.line_end) : 0};
 }
 
 std::string_view LineFormat::checked(Pass& pass, std::string_view record) {
@@ -93,10 +135,8 @@ void LineFormat::finish(Pass& pass, IndexDraft& draft) const {
 }
 
 std::string_view LineReader::read_text(const Located& record) {
-  const auto size = static_cast<std::size_t>(record.end - record.start);
-  if (raw_.size() < size + Window::kPadding) raw_.resize(size + Window::kPadding);
-  record.shard.read(record.start, {reinterpret_cast<std::uint8_t*>(raw_.data()), size});
-  const std::string_view text(raw_.data(), size);
+  raw_.reset(record.end - record.start + Window::kPadding);
+  const std::string_view text = as_text(record.bytes(raw_));
   if (!style_of(record).windows_1252) {
     if (is_utf8(text)) return text;
     fail<AdvisedError>("{}. Correct it, or give open() the file's encoding=",

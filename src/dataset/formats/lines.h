@@ -26,31 +26,37 @@ class LineFormat : public ShardFormat {
         max_expansion_(options.max_expansion) {}
 
   std::string location(const Located& record) const override;
+  std::string location_in(const Located& record, const Stretch& stretch) const override;
+  std::optional<std::int64_t> entry(Window& window, const Stretch& stretch) const override;
 
  protected:
   // A pass over a file's records.
   struct Pass {
-    explicit Pass(Window& given);
+    // Of a stretch after the file's first, `line_end` is what that one showed.
+    explicit Pass(Window& given, const Stretch& part = {}, char line_end = '\n');
 
     // "line 12", of where the pass is.
     std::string line() const;
 
     Window& window;
+    Stretch stretch;
     std::int64_t at = 0;  // After any byte-order mark.
     TextStyle style;
     bool all_utf8 = true;
   };
 
   // The bytes from where the pass is that `measure(text, complete)` counts, once it can tell: it
-  // gives zero for text that stops short, unless that is `complete`, being all the rest.
+  // gives zero for text that stops short, unless that is `complete`, being all the rest. There are
+  // none if the stretch ends inside the record.
   template <class Measure>
   std::string_view next_record(Pass& pass, Measure measure) const {
     for (std::int64_t wanted = 1;;) {
       const std::string_view text = pass.window.from(pass.at, wanted);
-      const std::size_t length = measure(text, pass.at + std::ssize(text) == pass.window.size());
+      const bool is_rest = pass.at + std::ssize(text) == pass.window.size();
+      const std::size_t length = measure(text, is_rest && pass.stretch.ends_record);
       if (std::cmp_greater(length == 0 ? text.size() : length, max_record_bytes_))
         fail_too_large(pass.line());
-      if (length > 0) return checked(pass, text.substr(0, length));
+      if (length > 0 || is_rest) return checked(pass, text.substr(0, length));
       wanted = std::min(4 * std::ssize(text), max_record_bytes_ + 1);
     }
   }
@@ -63,6 +69,12 @@ class LineFormat : public ShardFormat {
 
   // Settles the encoding, and ends the draft's starts.
   void finish(Pass& pass, IndexDraft& draft) const;
+
+  // Of a finished draft.
+  static Split up_to(const Pass& pass, IndexDraft draft);
+
+  // Whether the lines of a file that begins so end with line feeds, which can be found anywhere.
+  static bool has_line_feeds(std::string_view head);
 
  private:
   // It goes on from where it was, so that naming many records in order takes one pass.
@@ -96,7 +108,7 @@ class LineReader : public RecordReader {
   std::string_view read_line(const Located& record);
 
  private:
-  std::string raw_;
+  ByteBuffer raw_;
   std::string converted_;
 };
 

@@ -24,6 +24,8 @@ class Reader {
 
   bool empty() const { return rest_.empty(); }
 
+  Bytes rest() const { return rest_; }
+
   Bytes take(std::uint64_t size) {
     if (size > rest_.size()) throw Malformed();
     const Bytes taken = rest_.first(size);

@@ -1,12 +1,9 @@
-// WebDataset: a tar archive (POSIX ustar, with GNU's and pax's extensions) whose members of one
-// name, up to its first dot, are a record.
+// WebDataset: a tar archive whose members of one name, up to its first dot, are a record.
 //
 // A record's notes are a u32 count, that many `Part`s, and its key.
 
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <numeric>
 #include <optional>
 #include <unordered_map>
 
@@ -15,142 +12,10 @@
 #include "base/utf8.h"
 #include "base/words.h"
 #include "dataset/formats/column_set.h"
-#include "dataset/formats/formats.h"
+#include "dataset/formats/tar_walker.h"
 
 namespace infeed {
 namespace {
-
-constexpr std::int64_t kBlock = 512;
-constexpr std::int64_t kLargestExtension = 1 << 20;  // Of a long name or a pax header.
-
-std::string_view text_field(std::string_view field) { return field.substr(0, field.find('\0')); }
-
-// Octal, or GNU's base 256 for what does not fit.
-std::optional<std::int64_t> number_field(std::string_view field) {
-  std::int64_t number = 0;
-  if (field[0] == '\x80') {
-    for (const char byte : field.substr(1)) {
-      if (number >> 52 != 0) return std::nullopt;
-      number = number << 8 | static_cast<unsigned char>(byte);
-    }
-    return number;
-  }
-  field = trimmed(text_field(field));
-  const bool valid =
-      std::from_chars(field.begin(), field.end(), number, 8).ptr == field.end() && number >= 0;
-  return valid ? std::optional(number) : std::nullopt;
-}
-
-bool has_checksum(std::string_view header) {
-  const auto sum = [](Bytes bytes) { return std::accumulate(bytes.begin(), bytes.end(), 0); };
-  const std::string_view field = header.substr(148, 8);
-  return number_field(field) ==
-         sum(as_bytes(header.substr(0, kBlock))) - sum(as_bytes(field)) + 8 * ' ';
-}
-
-struct TarMember {
-  std::string name{};
-  std::string link{};
-  std::int64_t size = -1;
-  std::int64_t offset = 0;
-  char type = 0;
-};
-
-// Gives the members, each with what the extension headers before it say.
-class MemberWalker {
- public:
-  explicit MemberWalker(Window& window) : window_(window) {}
-
-  std::optional<TarMember> next() {
-    TarMember member;
-    while (const std::optional<std::string_view> header = next_header()) {
-      const char type = (*header)[156];
-      const bool extension = std::string_view("LKxg").find(type) != std::string_view::npos;
-      const std::int64_t size = extension || member.size < 0
-                                    ? number_field(header->substr(124, 12)).value_or(-1)
-                                    : member.size;
-      if (size < 0 || (extension && size > kLargestExtension)) fail_corrupt();
-      if (!extension) complete(*header, member);
-      const bool has_data = type < '1' || type > '6';
-      member.offset = at_ + kBlock;
-      if (has_data && size > window_.size() - member.offset) fail_truncated();
-      at_ = member.offset + (has_data ? round_up(size, kBlock) : 0);
-      if (!extension) {
-        member.size = size;
-        last_name_ = member.name;
-        return member;
-      }
-      const std::string_view data = window_.from(member.offset, size).substr(0, size);
-      if (type == 'L') member.name = text_field(data);
-      if (type == 'K') member.link = text_field(data);
-      if (type == 'x') read_pax(data, member);
-    }
-    return std::nullopt;
-  }
-
- private:
-  // It reads on past blocks of zeros, since archives get joined with cat.
-  std::optional<std::string_view> next_header() {
-    for (bool ended = false;; ended = true, at_ += kBlock) {
-      const std::string_view header = window_.from(at_, kBlock).substr(0, kBlock);
-      const bool zeros = header.find_first_not_of('\0') == std::string_view::npos;
-      if (ended && zeros && header.size() < kBlock) return std::nullopt;
-      if (header.size() < kBlock) fail_truncated();
-      if (zeros) continue;
-      if (!has_checksum(header)) fail_corrupt();
-      return header;
-    }
-  }
-
-  static void complete(std::string_view header, TarMember& member) {
-    member.type = header[156];
-    if (member.link.empty()) member.link = text_field(header.substr(157, 100));
-    if (!member.name.empty()) return;
-    const bool posix = text_field(header.substr(257, 6)) == "ustar";
-    const std::string_view prefix = posix ? text_field(header.substr(345, 155)) : "";
-    member.name =
-        fmt::format("{}{}{}", prefix, prefix.empty() ? "" : "/", text_field(header.substr(0, 100)));
-  }
-
-  // Entries are "<length> <key>=<value>\n".
-  void read_pax(std::string_view data, TarMember& member) const {
-    while (!text_field(data).empty()) {
-      std::size_t length = 0;
-      const std::size_t digits =
-          std::from_chars(data.begin(), data.end(), length).ptr - data.begin();
-      if (length < digits + 2 || length > data.size()) fail_corrupt();
-      const std::string_view entry = data.substr(digits + 1, length - digits - 2);
-      const std::string_view value = entry.substr(entry.find('=') + 1);
-      if (entry.starts_with("path=")) member.name = value;
-      if (entry.starts_with("linkpath=")) member.link = value;
-      if (entry.starts_with("size=")) std::from_chars(value.begin(), value.end(), member.size);
-      if (entry.starts_with("GNU.sparse"))
-        fail<DataError>("it has sparse members. Pack it again without --sparse");
-      data.remove_prefix(length);
-    }
-  }
-
-  std::string whereabouts() const {
-    return last_name_.empty() ? "at its start" : "after the member " + excerpt(last_name_);
-  }
-
-  [[noreturn]] void fail_truncated() const {
-    fail<DataError>(
-        "the archive is truncated {}: it ends after {}, without its end marker. Copy or download "
-        "it again",
-        whereabouts(), counted(window_.size(), "byte"));
-  }
-
-  [[noreturn]] void fail_corrupt() const {
-    fail<DataError>(
-        "the archive is corrupt {}: byte {} begins no valid tar header. Copy or download it again",
-        whereabouts(), with_commas(at_));
-  }
-
-  Window& window_;
-  std::int64_t at_ = 0;
-  std::string last_name_;
-};
 
 struct Part {
   std::int64_t column;
@@ -158,19 +23,27 @@ struct Part {
   std::int64_t size;
 };
 
+// Of the record that a member is a part of, if any.
+std::optional<std::string_view> record_key(const TarMember& member) {
+  const std::string_view name = member.name;
+  const std::size_t base = name.rfind('/') + 1;
+  const std::size_t dot = name.find('.', base);
+  const bool is_system_file =
+      dot == base || name.starts_with("__MACOSX/") || name.starts_with("__meta__");
+  if (is_system_file || dot == std::string_view::npos || member.type == '5') return std::nullopt;
+  return name.substr(0, dot);
+}
+
 // Joins members into records, whether they are adjacent or not.
 class Grouper {
  public:
   Grouper() { columns_.add("__key__"); }
 
   void add(const TarMember& member) {
-    const std::size_t base = member.name.rfind('/') + 1;
-    const std::size_t dot = member.name.find('.', base);
-    const bool is_system_file =
-        dot == base || member.name.starts_with("__MACOSX/") || member.name.starts_with("__meta__");
-    if (is_system_file || dot == std::string::npos) return;
-    const std::string key = member.name.substr(0, dot);
-    const Part part{columns_.add(lower_case(member.name.substr(dot + 1))), member.offset,
+    const std::optional<std::string_view> found = record_key(member);
+    if (!found) return;
+    const std::string key(*found);
+    const Part part{columns_.add(lower_case(member.name.substr(key.size() + 1))), member.offset,
                     member.size};
 
     std::size_t& index = indices_.try_emplace(key, records_.size()).first->second;
@@ -182,11 +55,15 @@ class Grouper {
       }
       index = records_.size();
     }
+    if (index + 1 < records_.size() && scattered_.empty()) scattered_ = member.name;
     if (index == records_.size()) records_.push_back({key, {}});
     records_[index].parts.push_back(part);
   }
 
   std::size_t column_count() const { return columns_.names().size(); }
+
+  // The first member that did not follow the others of its record, if any.
+  const std::string& scattered() const { return scattered_; }
 
   IndexDraft finish() const {
     IndexDraft draft{.starts = {0}, .columns = columns_.names()};
@@ -207,6 +84,7 @@ class Grouper {
   ColumnSet columns_;
   std::vector<Group> records_;
   std::unordered_map<std::string, std::size_t> indices_;
+  std::string scattered_;
 };
 
 Bytes parts_of(const Located& record) {
@@ -236,20 +114,20 @@ class TarReader final : public RecordReader {
     const std::optional<Part> part = part_of(record, wanted.column);
     if (!part) return out.set_null();
     check_image_bytes(part->size, wanted.max_bytes);
-    record.shard.read(part->offset, out.storage.reset(part->size));
-    interpret(record.columns[wanted.column], out);
+    interpret(record.columns[wanted.column],
+              record.shard.view(part->offset, part->size, out.storage), out);
   }
 
  private:
   // By webdataset's rules for these extensions.
-  static void interpret(std::string_view column, Datum& out) {
+  static void interpret(std::string_view column, Bytes bytes, Datum& out) {
     constexpr std::array<std::string_view, 7> kIntegers{"cls",   "cls2", "class", "count",
                                                         "index", "inx",  "id"};
     const std::string_view extension = column.substr(column.rfind('.') + 1);
-    const std::string_view text = as_text(out.storage.view());
+    const std::string_view text = as_text(bytes);
     const bool integer = std::ranges::count(kIntegers, extension) != 0;
     if (!integer && extension != "txt" && extension != "text" && extension != "transcript")
-      return out.set_bytes(out.storage.view());
+      return out.set_bytes(bytes);
     std::array<std::uint8_t, 8> whole{};
     if (const auto number = integer ? parse_number(text) : std::nullopt;
         number && store_number(*number, DType::kInt64, whole.data())) {
@@ -266,27 +144,50 @@ class Tar final : public ShardFormat {
   using ShardFormat::ShardFormat;
 
   IndexDraft index(Window& window) const override {
-    MemberWalker walker(window);
-    Grouper grouper;
-    std::unordered_map<std::string, std::pair<std::int64_t, std::int64_t>>
-        contents;  // For hard links.
+    std::any none;
+    return split(window, {}, none).index;
+  }
+
+  Split split(Window& window, const Stretch& stretch, std::any& /*layout*/) const override {
+    TarWalker walker(window, stretch);
+    std::vector<TarMember> members;
+    std::size_t last_record = 0;  // Its first member.
+    std::string last_key;
     while (std::optional<TarMember> member = walker.next()) {
-      if (member->type == '1' && contents.contains(member->link)) {
-        std::tie(member->offset, member->size) = contents[member->link];
-      } else if (member->type == '1' || member->type == '2' || member->type == 'S') {
-        fail<DataError>(
-            "its member {} is a link or a sparse file, without its bytes. Pack it again with `tar "
-            "--dereference`",
-            excerpt(member->name));
-      } else if (member->type != '0' && member->type != '\0' && member->type != '7') {
-        continue;
-      }
       if (member->size > max_record_bytes_) fail_too_large("the member " + excerpt(member->name));
-      contents[member->name] = {member->offset, member->size};
-      grouper.add(*member);
-      check_column_count(grouper.column_count());
+      if (const auto key = record_key(*member); key && key != last_key)
+        std::tie(last_key, last_record) = std::pair(*key, members.size());
+      members.push_back(std::move(*member));
     }
-    return grouper.finish();
+    if (stretch.ends_record && walker.stopped_short()) {
+      fail<DataError>(
+          "a member before byte {} holds a tar archive of its own, so the file cannot be read from "
+          "its middle. Compress the files, which are then read from their start",
+          with_commas(stretch.offset + window.size()));
+    }
+    if (stretch.ends_record) return {group(members, stretch), window.size()};
+    if (members.empty()) return {};
+    const std::int64_t end = members[last_record].start;  // More of that record may follow.
+    members.resize(last_record);
+    return {group(members, stretch), end};
+  }
+
+  bool can_enter(std::string_view /*head*/) const override { return true; }
+
+  // The first member that is found may have lost the header with its name, and the record of the
+  // next may have begun before it. So the entry is at the record after that.
+  std::optional<std::int64_t> entry(Window& window, const Stretch& stretch) const override {
+    std::int64_t at = round_up(stretch.offset, kTarBlock) - stretch.offset;
+    while (at < window.size() && !begins_tar(window.from(at, kTarBlock))) at += kTarBlock;
+    if (TarWalker walker(window, stretch, at); at < window.size() && walker.next()) {
+      std::optional<std::string> first;
+      while (const std::optional<TarMember> member = walker.next()) {
+        const std::optional<std::string_view> key = record_key(*member);
+        if (key && first && key != first) return member->start;
+        if (key) first = *key;
+      }
+    }
+    return stretch.ends_file ? std::optional(window.size()) : std::nullopt;
   }
 
   std::unique_ptr<RecordReader> make_reader() const override {
@@ -296,16 +197,41 @@ class Tar final : public ShardFormat {
     const Part part = part_of(record, column).value_or(Part());
     return {part.offset, part.size};
   }
-  std::string location(const Located& record) const override {
+  std::string location_in(const Located& record, const Stretch& /*stretch*/) const override {
     return fmt::format("key '{}'", key_of(record));
+  }
+
+ private:
+  static IndexDraft group(std::vector<TarMember>& members, const Stretch& stretch) {
+    Grouper grouper;
+    std::unordered_map<std::string_view, const TarMember*> files;  // For hard links.
+    for (TarMember& member : members) {
+      if (const auto target = files.find(member.link); member.type == '1' && target != files.end()) {
+        member.offset = target->second->offset;
+        member.size = target->second->size;
+      } else if (member.type == '1' || member.type == '2' || member.type == 'S') {
+        fail<DataError>(
+            "its member {} is a link or a sparse file, without its bytes. Pack it again with `tar "
+            "--dereference` and --hard-dereference",
+            excerpt(member.name));
+      } else if (member.type != '0' && member.type != '\0' && member.type != '7') {
+        continue;
+      }
+      files[member.name] = &member;
+      grouper.add(member);
+      check_column_count(grouper.column_count());
+    }
+    if (!stretch.is_whole_file() && !grouper.scattered().empty()) {
+      fail<DataError>(
+          "its member {} is apart from the others of its record, which a stream cannot join. Pack "
+          "it again with `tar --sort=name`",
+          excerpt(grouper.scattered()));
+    }
+    return grouper.finish();
   }
 };
 
 }  // namespace
-
-bool begins_tar(std::string_view head) {
-  return head.size() >= kBlock && head[0] != '\0' && has_checksum(head);
-}
 
 std::unique_ptr<ShardFormat> tar_format(const OpenOptions& options) {
   return std::make_unique<Tar>(options);

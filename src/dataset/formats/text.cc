@@ -21,15 +21,30 @@ class TextLines final : public LineFormat {
   using LineFormat::LineFormat;
 
   IndexDraft index(Window& window) const override {
-    IndexDraft draft{.columns = {"text"}};
     Pass pass(window);
-    for (; pass.at < window.size(); pass.at += std::ssize(next_line(pass))) add_record(pass, draft);
-    finish(pass, draft);
-    return draft;
+    return index_lines(pass);
   }
+
+  Split split(Window& window, const Stretch& stretch, std::any& layout) const override {
+    Pass pass(window, stretch, layout.has_value() ? std::any_cast<char>(layout) : '\n');
+    layout = pass.style.line_end;
+    IndexDraft draft = index_lines(pass);
+    return up_to(pass, std::move(draft));
+  }
+
+  bool can_enter(std::string_view head) const override { return has_line_feeds(head); }
 
   std::unique_ptr<RecordReader> make_reader() const override {
     return std::make_unique<TextReader>();
+  }
+
+ private:
+  IndexDraft index_lines(Pass& pass) const {
+    IndexDraft draft{.columns = {"text"}};
+    for (std::string_view line; !(line = next_line(pass)).empty(); pass.at += std::ssize(line))
+      add_record(pass, draft);
+    finish(pass, draft);
+    return draft;
   }
 };
 

@@ -1,6 +1,5 @@
 // TFRecord files of tf.train.Example. A record is
 //   u64 length, u32 checksum of the length, u8[length], u32 checksum of those bytes
-// and the field numbers are those of TensorFlow's example.proto and feature.proto.
 
 #include <isa-l/crc.h>
 
@@ -9,15 +8,11 @@
 
 #include "base/fail.h"
 #include "base/words.h"
-#include "dataset/formats/column_set.h"
+#include "dataset/formats/example.h"
 #include "dataset/formats/formats.h"
-#include "dataset/formats/named_values.h"
-#include "dataset/formats/protobuf.h"
 
 namespace infeed {
 namespace {
-
-using protobuf::WireType;
 
 constexpr std::int64_t kHeaderBytes = 12;
 constexpr std::int64_t kFramingBytes = kHeaderBytes + 4;
@@ -28,148 +23,68 @@ bool checksum_holds(Bytes bytes) {
          load<std::uint32_t>(bytes.last(4).data());
 }
 
-// Calls `use(number, bytes)` for each field of a message that holds only messages and strings.
-template <class Use>
-void for_each_field(Bytes bytes, Use use) {
-  for (protobuf::Reader message(bytes); !message.empty();) {
-    const auto [number, type] = message.tag();
-    if (type != WireType::kLengthDelimited) throw protobuf::Malformed();
-    use(number, message.length_delimited());
-  }
-}
-
-class SequenceExample : public DataError {
- public:
-  SequenceExample()
-      : DataError("it is a tf.train.SequenceExample, and infeed reads only tf.train.Example") {}
-};
-
-using Features = NamedValues<Bytes>;
-
-// Reports what is no protocol buffer as bad data.
-template <class Parse>
-void parsing(Parse parse) {
-  try {
-    parse();
-  } catch (const protobuf::Malformed&) {
-    fail<DataError>("its bytes are not a tf.train.Example");
-  }
-}
-
 // Of a record with its framing.
-void list_features(Bytes record, Features& features) {
+void parse_record(Bytes record, Example& example) {
   if (!checksum_holds(record.first(kHeaderBytes)) ||
       !checksum_holds(record.subspan(kHeaderBytes))) {
     fail<DataError>("its checksum (CRC-32C) is wrong, so its bytes are corrupt");
   }
-  features.clear();
-  parsing([&] {
-    for_each_field(record.subspan(kHeaderBytes, record.size() - kFramingBytes),
-                   [&](unsigned number, Bytes map) {
-                     if (number == 2) throw SequenceExample();
-                     if (number != 1) return;
-                     for_each_field(map, [&](unsigned /*always_1*/, Bytes entry) {
-                       Features::Entry feature;
-                       for_each_field(entry, [&](unsigned part, Bytes bytes) {
-                         if (part == 1) feature.first = as_text(bytes);
-                         if (part == 2) feature.second = bytes;
-                       });
-                       features.add(feature.first, feature.second);
-                     });
-                   });
-  });
+  example.parse(record.subspan(kHeaderBytes, record.size() - kFramingBytes));
 }
 
-void read_strings(Bytes list, Datum& out) {
-  Bytes only;
-  int count = 0;
-  for_each_field(list, [&](unsigned /*always_1*/, Bytes bytes) {
-    only = bytes;
-    ++count;
-  });
-  if (count == 1) return out.set_bytes(only);
-  List items;
-  for_each_field(list, [&](unsigned /*always_1*/, Bytes bytes) {
-    items.emplace_back(Blob(bytes.begin(), bytes.end()));
-  });
-  out.hold(std::move(items));
-}
-
-// They may be packed or not.
-void read_numbers(Bytes list, DType dtype, Datum& out) {
-  out.storage.clear();
-  const bool floats = dtype == DType::kFloat32;
-  for (protobuf::Reader message(list); !message.empty();) {
-    const WireType type = message.tag().type;
-    if (floats && type == WireType::kLengthDelimited) {
-      out.storage.append(message.length_delimited());
-    } else if (floats && type == WireType::kFixed32) {
-      out.storage.append(message.take(4));
-    } else if (type == WireType::kLengthDelimited) {
-      for (protobuf::Reader packed(message.length_delimited()); !packed.empty();)
-        out.storage.append(bytes_of(packed.varint()));
-    } else if (!floats && type == WireType::kVarint) {
-      out.storage.append(bytes_of(message.varint()));
-    } else {
-      throw protobuf::Malformed();
-    }
-  }
-  if (out.storage.size() % size_of(dtype) != 0) throw protobuf::Malformed();
-  out.set_numbers(dtype, out.storage.view());
-  if (out.count() != 1) out.shape.push_back(static_cast<std::int64_t>(out.count()));
-}
-
-class ExampleReader final : public RecordReader {
+class TfRecordReader final : public RecordReader {
  public:
-  void load(const Located& record) override {
-    record.shard.read(record.start, bytes_.reset(record.end - record.start));
-    list_features(bytes_.view(), features_);
-  }
+  void load(const Located& record) override { parse_record(record.bytes(bytes_), example_); }
 
-  // A list of one value is that value.
   void get(const Located& record, const Wanted& wanted, Datum& out) override {
-    out.set_null();
-    const Bytes* const feature = features_.find(record.columns[wanted.column]);
-    if (feature == nullptr) return;
-    parsing([&] {
-      for_each_field(*feature, [&](unsigned kind, Bytes list) {
-        if (kind == 1) read_strings(list, out);
-        if (kind == 2 || kind == 3)
-          read_numbers(list, kind == 2 ? DType::kFloat32 : DType::kInt64, out);
-      });
-    });
+    example_.get(record.columns[wanted.column], out);
   }
 
  private:
   ByteBuffer bytes_;
-  Features features_;
+  Example example_;
 };
 
 class TfRecord final : public ShardFormat {
  public:
   using ShardFormat::ShardFormat;
 
-  // The columns are the features of all small records, but of only the first few large ones.
   IndexDraft index(Window& window) const override {
+    std::any none;
+    return split(window, {}, none).index;
+  }
+
+  // The columns are the features of all small records, but of only the first few large ones.
+  Split split(Window& window, const Stretch& stretch, std::any& /*layout*/) const override {
     constexpr std::int64_t kSmallBytes = 16 << 10;
     int large_ones_left = 16;
     IndexDraft draft{.starts = {0}};
     ColumnSet columns;
-    Features features;
+    Example example;
     std::string first_fault;
-    for (std::int64_t at = 0; at < window.size(); draft.starts.push_back(at)) {
-      const std::int64_t number = std::ssize(draft.starts) - 1;
-      const std::int64_t size = size_of_record(window, at, number);
+    std::int64_t at = 0;
+    for (; at < window.size(); draft.starts.push_back(at)) {
+      const auto name = [&] {
+        return stretch.records_before == Stretch::kUncounted
+                   ? "the record at byte " + with_commas(stretch.offset + at)
+                   : fmt::format("record {}", stretch.records_before + std::ssize(draft.starts) - 1);
+      };
+      const std::int64_t size = size_of_record(window, at, name);
+      if (size > window.size() - at) {
+        if (!stretch.ends_record) break;
+        fail<DataError>(
+            "the file is truncated: it ends inside {}, after {}. Copy or download it again", name(),
+            counted(stretch.offset + window.size(), "byte"));
+      }
       try {
-        if (size <= kSmallBytes || large_ones_left-- > 0) {
-          list_features(as_bytes(window.from(at, size).substr(0, size)), features);
-          for (const auto& [name, value] : features.entries()) columns.add(name);
+        if (stretch.finds_columns && (size <= kSmallBytes || large_ones_left-- > 0)) {
+          parse_record(as_bytes(window.from(at, size).substr(0, size)), example);
+          example.add_names(columns);
         }
       } catch (const SequenceExample& error) {
-        fail<DataError>("record {}: {}. Write each sequence as lists in an Example", number,
-                        error.what());
+        fail<DataError>("{}: {}. Write each sequence as lists in an Example", name(), error.what());
       } catch (const DataError& error) {
-        if (first_fault.empty()) first_fault = fmt::format("record {}: {}", number, error.what());
+        if (first_fault.empty()) first_fault = fmt::format("{}: {}", name(), error.what());
       }
       check_column_count(columns.names().size());
       at += size;
@@ -178,38 +93,40 @@ class TfRecord final : public ShardFormat {
     if (draft.columns.empty() && !first_fault.empty())
       fail<DataError>("{}. Write the file again", first_fault);
     std::ranges::sort(draft.columns);  // Writers give them in any order.
-    return draft;
+    return {std::move(draft), at};
+  }
+
+  bool can_enter(std::string_view /*head*/) const override { return true; }
+
+  // A length and its checksum. No record is as long as 2**40 bytes.
+  std::optional<std::int64_t> entry(Window& window, const Stretch& stretch) const override {
+    const std::string_view bytes = window.from(0, window.size());
+    constexpr std::string_view kHighBytes("\0\0\0", 3);
+    for (std::size_t at = 5; (at = bytes.find(kHighBytes, at)) != std::string_view::npos; ++at) {
+      if (begins_tfrecord(bytes.substr(at - 5))) return at - 5;
+    }
+    return stretch.ends_file ? std::optional(window.size()) : std::nullopt;
   }
 
   std::unique_ptr<RecordReader> make_reader() const override {
-    return std::make_unique<ExampleReader>();
-  }
-
-  std::string location(const Located& record) const override {
-    return fmt::format("its record {} at byte {}", record.number, with_commas(record.start));
+    return std::make_unique<TfRecordReader>();
   }
 
  private:
   // With its framing.
-  std::int64_t size_of_record(Window& window, std::int64_t at, std::int64_t number) const {
+  template <class Name>
+  std::int64_t size_of_record(Window& window, std::int64_t at, const Name& name) const {
     const std::string_view header = window.from(at, kHeaderBytes);
-    const bool whole = header.size() >= kHeaderBytes;
-    if (whole && !begins_tfrecord(header)) {
+    if (header.size() < kHeaderBytes) return kFramingBytes;
+    if (!begins_tfrecord(header)) {
       fail<DataError>(
-          "record {} at byte {} has a length whose checksum (CRC-32C) is wrong, so the file is "
-          "corrupt or no TFRecord. Copy or download it again",
-          number, with_commas(at));
+          "{} has a length whose checksum (CRC-32C) is wrong, so the file is corrupt or no "
+          "TFRecord. Copy or download it again",
+          name());
     }
-    const std::uint64_t length = whole ? load<std::uint64_t>(as_bytes(header).data()) : 0;
-    if (std::cmp_greater(length, max_record_bytes_))
-      fail_too_large(fmt::format("record {}", number));
-    const std::int64_t size = static_cast<std::int64_t>(length) + kFramingBytes;
-    if (size > window.size() - at) {
-      fail<DataError>(
-          "the file is truncated: it ends inside record {}, after {}. Copy or download it again",
-          number, counted(window.size(), "byte"));
-    }
-    return size;
+    const auto length = load<std::uint64_t>(as_bytes(header).data());
+    if (std::cmp_greater(length, max_record_bytes_)) fail_too_large(name());
+    return static_cast<std::int64_t>(length) + kFramingBytes;
   }
 };
 

@@ -9,7 +9,7 @@ namespace infeed {
 std::string RemoteObject::path() const { return bucket->origin() + (key.empty() ? "" : "/") + key; }
 
 Version RemoteObject::version() const {
-  return make_key(size, hash(revision), hash(without_signature(query)));
+  return make_key(size, hash(revision.empty() ? bucket->commit() : revision), hash(without_signature(query)));
 }
 
 void Bucket::fail_with(const Response& response) const {
@@ -48,6 +48,7 @@ void Bucket::fail_with(const Response& response) const {
 
 std::shared_ptr<const Bucket> bucket_at(const Url& url) {
   if (url.is_web()) return web_server(url);
+  if (url.scheme == "hf") return hub_repository(url);
   return url.scheme == "s3" ? s3_bucket(url) : gcs_bucket(url);
 }
 

@@ -43,6 +43,13 @@ struct Page {
   std::string next;                  // Empty on the last one.
 };
 
+struct PageRequest {
+  std::string prefix;
+  bool one_level = true;
+  std::string page{};   // Empty for the first one.
+  std::string after{};  // Where the first begins, if the service can start anywhere.
+};
+
 // How to ask one service for the files of one bucket, or one web server for its own. Any thread
 // may call. Making a request may fetch credentials, and throw StorageError with the cause.
 class Bucket {
@@ -59,9 +66,12 @@ class Bucket {
   virtual std::string revision_in(const Response& response) const = 0;
 
   virtual bool can_list() const { return true; }
-  virtual Request to_list(const std::string& prefix, bool one_level,
-                          const std::string& page) const = 0;
-  virtual Page page_in(const std::string& body) const = 0;
+  virtual bool lists_from_any_key() const { return true; }
+  virtual Request to_list(const PageRequest& wanted) const = 0;
+  virtual Page page_in(const Response& response) const = 0;
+
+  // Of a repository, the one that all its files are read at.
+  virtual std::string commit() const { return ""; }
 
   // Whether the response has told it how to ask better.
   virtual bool learns_from(const Response& /*response*/) const { return false; }
@@ -85,6 +95,7 @@ std::shared_ptr<const Bucket> bucket_at(const Url& url);
 
 std::shared_ptr<const Bucket> s3_bucket(const Url& url);
 std::shared_ptr<const Bucket> gcs_bucket(const Url& url);
+std::shared_ptr<const Bucket> hub_repository(const Url& url);
 std::shared_ptr<const Bucket> web_server(const Url& url);
 
 }  // namespace infeed

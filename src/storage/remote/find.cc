@@ -110,9 +110,9 @@ class Probe {
 
   bool is_folder() const {
     const Bucket& bucket = *object_.bucket;
-    const Response response = perform(bucket.to_list(object_.key + "/", true, ""));
+    const Response response = perform(bucket.to_list({object_.key + "/"}));
     if (!response.ok()) bucket.fail_with(response);
-    const Page page = bucket.page_in(response.body);
+    const Page page = bucket.page_in(response);
     return !page.items.empty() || !page.folders.empty() || !page.next.empty();
   }
 

@@ -51,20 +51,20 @@ class Gcs final : public Bucket {
     return response.header("x-goog-generation");
   }
 
-  Request to_list(const std::string& prefix, bool one_level,
-                  const std::string& page) const override {
+  Request to_list(const PageRequest& wanted) const override {
+    const auto& [prefix, one_level, page, after] = wanted;
     return about(objects_ + "?" +
                  form_of({{"prefix", prefix},
                           {"delimiter", one_level ? "/" : ""},
-                          {"pageToken", page},
+                          {"pageToken", page}, {"startOffset", after},
                           {"fields", "items(name,size,generation),prefixes,nextPageToken"}}));
   }
 
-  Page page_in(const std::string& body) const override {
+  Page page_in(const Response& response) const override {
     try {
       simdjson::dom::parser parser;
       Page page;
-      for (const auto [name, value] : simdjson::dom::object(parser.parse(body))) {
+      for (const auto [name, value] : simdjson::dom::object(parser.parse(response.body))) {
         if (name == "nextPageToken" && !value.is_null()) page.next = std::string_view(value);
         if (name == "prefixes") {
           for (const std::string_view folder : value) page.folders.emplace_back(folder);

@@ -27,6 +27,19 @@ struct AwsSigner {
   std::string region;
 };
 
+// What the requests to one service learn of its limit. Only the network's thread uses it.
+struct RateLimit {
+  double closed_until = 0;
+};
+
+// Where a file's requests are sent on to, so that only one of them has to ask. Only the network's
+// thread uses it.
+struct Redirect {
+  std::string location;        // Empty until it is known. It is a secret.
+  std::weak_ptr<bool> asker;   // Set while a request is finding out.
+  std::uint64_t asker_generation = 0;  // Of its process.
+};
+
 // Any part of it may be a secret.
 struct Request {
   std::string url;
@@ -39,7 +52,13 @@ struct Request {
   bool follows_redirects = false;  // Only for a request with no secret among its headers.
   bool first_contact = false;      // Gives up sooner on a host that is not there.
   bool skips_proxy = false;
+  // With this, redirects are followed and remembered, and the headers stay with the first host.
+  std::shared_ptr<Redirect> redirect{};
+  std::shared_ptr<RateLimit> rate_limit{};  // Of the first host.
 };
+
+// The body of a range has room for this many bytes more, for parsers that load whole vectors.
+inline constexpr std::size_t kBodyPadding = 64;
 
 struct Response {
   bool ok() const { return failure.empty() && status / 100 == 2; }

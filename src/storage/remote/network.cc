@@ -87,6 +87,10 @@ bool Network::begin_attempts() {
     std::unique_ptr<Transfer> transfer = std::move(queued_.front());
     queued_.pop_front();
     if (!transfer->is_wanted()) continue;
+    if (const std::optional<double> delay = transfer->delay()) {
+      paused_.emplace(seconds_now() + *delay, std::move(transfer));
+      continue;
+    }
     lock.unlock();
     CURL* handle = transfer->begin_attempt();
     active_[handle] = std::move(transfer);

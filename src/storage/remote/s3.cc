@@ -40,16 +40,17 @@ class S3 final : public Bucket {
   }
 
   // The names are sorted, as the signature needs them.
-  Request to_list(const std::string& prefix, bool one_level,
-                  const std::string& page) const override {
+  Request to_list(const PageRequest& wanted) const override {
+    const auto& [prefix, one_level, page, after] = wanted;
     return about("?" + form_of({{"continuation-token", page},
                                 {"delimiter", one_level ? "/" : ""},
                                 {"encoding-type", "url"},
                                 {"list-type", "2"},
-                                {"prefix", prefix}}));
+                                {"prefix", prefix}, {"start-after", page.empty() ? after : ""}}));
   }
 
-  Page page_in(const std::string& body) const override {
+  Page page_in(const Response& response) const override {
+    const std::string& body = response.body;
     pugi::xml_document document;
     const bool parsed = document.load_buffer(body.data(), body.size());
     const pugi::xml_node result = document.child("ListBucketResult");

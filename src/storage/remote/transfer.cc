@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/clock.h"
+#include "base/descriptor.h"
 #include "base/environment.h"
 #include "base/words.h"
 #include "infeed/host.h"
@@ -21,6 +22,7 @@ namespace {
 
 constexpr double kFirstPause = 0.1;
 constexpr double kLongestPause = 16;
+constexpr double kLongestQuotaWait = 900;  // The Hub's quotas last 300 seconds.
 constexpr double kSecondsForAbsentHost = 5;
 constexpr double kSlowestUpload = 1 << 20;  // Bytes a second.
 constexpr double kSlowestDownload = 128;    // The same. A server that trickles less has stalled.
@@ -59,6 +61,10 @@ bool is_absent(CURLcode code) {
          code == CURLE_COULDNT_CONNECT;
 }
 
+std::string_view origin_of(std::string_view url) {
+  return url.substr(0, url.find('/', url.find("://") + 3));
+}
+
 // So that the hosts of a pod do not all come back at once.
 double jitter() {
   std::random_device device;
@@ -78,7 +84,24 @@ bool Transfer::has_stalled(double now) const {
   return now - last_progress_ > request_.retry_policy.stall_seconds + sending;
 }
 
+std::optional<double> Transfer::delay() const {
+  constexpr double kWhileAnotherAsks = 0.01;
+  if (const Redirect* redirect = request_.redirect.get(); redirect != nullptr && !asking_) {
+    if (!redirect->location.empty()) return std::nullopt;
+    if (!redirect->asker.expired() && redirect->asker_generation == fork_generation())
+      return kWhileAnotherAsks;
+  }
+  const double closed = request_.rate_limit ? request_.rate_limit->closed_until - seconds_now() : 0;
+  return closed > 0 && next_url_.empty() ? std::optional(closed) : std::nullopt;
+}
+
 CURL* Transfer::begin_attempt() {
+  Redirect* const redirect = request_.redirect.get();
+  url_ = std::exchange(next_url_, {});
+  if (url_.empty() && redirect != nullptr) url_ = redirect->location;
+  if (url_.empty()) url_ = request_.url;
+  if (redirect != nullptr && redirect->location.empty())
+    *redirect = {"", asking_ = std::make_shared<bool>(), fork_generation()};
   response_ = {};
   response_.attempts = ++attempts_;
   last_progress_ = seconds_now();
@@ -94,7 +117,7 @@ CURL* Transfer::begin_attempt() {
 }
 
 void Transfer::describe_request() {
-  set(CURLOPT_URL, request_.url.c_str());
+  set(CURLOPT_URL, url_.c_str());
   set(CURLOPT_PATH_AS_IS, 1L);  // A key may have "/../" in it.
   set(CURLOPT_CUSTOMREQUEST, request_.method);
   set(CURLOPT_USERAGENT, fmt::format("infeed/{}", version()).c_str());
@@ -103,7 +126,7 @@ void Transfer::describe_request() {
     for (const std::string& header : headers)
       headers_.reset(curl_slist_append(headers_.release(), header.c_str()));
   };
-  add(request_.headers);
+  if (origin_of(url_) == origin_of(request_.url)) add(request_.headers);
   if (request_.aws_signer)
     add(aws_signature_headers(request_, *request_.aws_signer, std::time(nullptr)));
   set(CURLOPT_HTTPHEADER, headers_.get());
@@ -164,7 +187,7 @@ bool Transfer::take_body(std::string_view bytes) {
     response_.ignored_range = request_.range.has_value();
     return false;
   }
-  if (request_.range && body.empty()) body.reserve(most);
+  if (request_.range && body.empty()) body.reserve(most + kBodyPadding);
   body += bytes;
   return true;
 }
@@ -185,8 +208,64 @@ bool Transfer::is_worth_retrying(CURLcode code) const {
   }
 }
 
+// Gives whether to ask again at once: at a new location, or at the first for one that has expired.
+bool Transfer::follow_redirect(CURLcode code) {
+  constexpr int kMostRedirects = 10;
+  Redirect* const redirect = request_.redirect.get();
+  if (redirect == nullptr || code != CURLE_OK || redirects_ == kMostRedirects) return false;
+  char* location = nullptr;
+  curl_easy_getinfo(handle_.get(), CURLINFO_REDIRECT_URL, &location);
+  const int status = response_.status;
+  if (location != nullptr && (std::string_view(location).starts_with("https") ||
+                              !request_.url.starts_with("https"))) {
+    redirect->location = next_url_ = location;
+  } else if (!asking_ && (status == 400 || status == 401 || status == 403 || status == 410)) {
+    if (redirect->location == url_) redirect->location.clear();
+  } else {
+    if (status / 100 == 2) redirect->location = url_;
+    return false;
+  }
+  ++redirects_;
+  --attempts_;
+  return true;
+}
+
+// In seconds, or as a date.
+double Transfer::asked_pause() const {
+  const std::string text = response_.header("retry-after");
+  if (const auto seconds = whole_text_as<double>(text)) return *seconds;
+  const std::time_t date = text.empty() ? -1 : curl_getdate(text.c_str(), nullptr);
+  return date < 0 ? 0 : std::difftime(date, std::time(nullptr));
+}
+
+// Of a quota that is used up, by a header such as `RateLimit: "resolvers";r=0;t=55`.
+std::optional<double> Transfer::seconds_to_new_quota() const {
+  const std::string header = response_.header("ratelimit");
+  const auto parameter = [&](std::string_view name) {
+    for (std::size_t at = 0; (at = header.find(';', at)) != std::string::npos;) {
+      ++at;
+      const std::string_view part =
+          trimmed(std::string_view(header).substr(at, header.find_first_of(";,", at) - at));
+      if (part.starts_with(name)) return whole_text_as<double>(part.substr(name.size()));
+    }
+    return std::optional<double>();
+  };
+  const std::optional<double> seconds = parameter("t=");
+  const bool is_used_up = response_.status == 429 || parameter("r=") == 0;
+  return is_used_up && seconds > 0 && seconds <= kLongestQuotaWait ? seconds : std::nullopt;
+}
+
 std::optional<double> Transfer::end_attempt(CURLcode code) {
+  const bool is_redirected = follow_redirect(code);
   handle_.reset();
+  const std::optional<double> quota_wait = seconds_to_new_quota();
+  if (quota_wait && request_.rate_limit)
+    request_.rate_limit->closed_until = seconds_now() + *quota_wait;
+  if (is_redirected) return 0;
+  // Waiting for a quota is no failure, so it does not count toward giving up.
+  if (quota_wait && response_.status == 429 &&
+      (quota_seconds_ += *quota_wait) <= 4 * kLongestQuotaWait)
+    return std::max(*quota_wait, std::min(asked_pause(), kLongestQuotaWait));
   const std::optional<ContentRange> announced = ContentRange::in(response_);
   if (code == CURLE_OK && announced && std::ssize(response_.body) < announced->range.size)
     code = CURLE_PARTIAL_FILE;
@@ -200,8 +279,7 @@ std::optional<double> Transfer::end_attempt(CURLcode code) {
     if (request_.first_contact && is_absent(code))
       left = std::min(left, kSecondsForAbsentHost - spent);
     const double backoff = std::min(std::ldexp(kFirstPause, attempts_ - 1), kLongestPause);
-    const int asked = whole_text_as<int>(response_.header("retry-after")).value_or(0);
-    if (left > 0) return std::min(std::max<double>(backoff * jitter(), asked), left);
+    if (left > 0) return std::min(std::max(backoff * jitter(), asked_pause()), left);
   }
   promise_.set_value(std::move(response_));
   return std::nullopt;

@@ -21,6 +21,9 @@ class Transfer {
   bool is_wanted() const { return !wanted_.expired(); }
   bool has_stalled(double now) const;
 
+  // The seconds to wait before the next attempt, for a rate limit or another request's redirect.
+  std::optional<double> delay() const;
+
   // Gives a handle that lasts until the attempt ends, or null for want of memory.
   CURL* begin_attempt();
 
@@ -39,10 +42,18 @@ class Transfer {
   bool take_header(std::string_view line);
   bool take_body(std::string_view bytes);
   bool is_worth_retrying(CURLcode code) const;
+  bool follow_redirect(CURLcode code);
+  double asked_pause() const;
+  std::optional<double> seconds_to_new_quota() const;
 
   const Request request_;
   const std::string certificates_;
   std::weak_ptr<bool> wanted_;
+  std::string url_;             // Of the attempt.
+  std::string next_url_;        // Of a redirect that is being followed.
+  std::shared_ptr<bool> asking_;  // Set while it finds a redirect out.
+  int redirects_ = 0;
+  double quota_seconds_ = 0;  // That it has waited for a new quota.
   std::promise<Response> promise_;
   Response response_;
   Handle<curl_slist, curl_slist_free_all> headers_;

@@ -31,6 +31,24 @@ bool split_authority(std::string_view authority, Url& url) {
          curl_url_set(parsed.get(), CURLUPART_URL, url.origin().c_str(), 0) == CURLUE_OK;
 }
 
+// "datasets/owner/name", with any "@revision". Only those of pull requests and conversions may
+// hold a slash that is not encoded.
+std::string_view repository_in(std::string_view text) {
+  std::size_t end = 0;
+  const auto take_parts = [&](int count) {
+    for (; count > 0; --count) end = std::min(text.find('/', end + 1), text.size());
+    return text.substr(0, end);
+  };
+  const std::string_view name = take_parts(3).substr(0, text.find('@'));
+  if (!name.starts_with("datasets/") || std::ranges::count(name, '/') != 2 || name.ends_with('/') ||
+      percent_encoded(name, "/") != name) {
+    fail<ConfigError>("An hf:// URL is hf://datasets/owner/name[@revision]/files, not {}.",
+                      excerpt(fmt::format("hf://{}", text)));
+  }
+  const std::string_view revision = text.substr(name.size());
+  return take_parts(revision.starts_with("@refs/convert/") || revision.starts_with("@refs/pr/") ? 2 : 0);
+}
+
 }  // namespace
 
 bool is_url(std::string_view text) {
@@ -39,9 +57,9 @@ bool is_url(std::string_view text) {
 }
 
 Url::Url(std::string_view text) : scheme(lower_case(text.substr(0, text.find(':')))) {
-  if (scheme != "gs" && scheme != "s3" && scheme != "http" && scheme != "https") {
+  if (scheme != "gs" && scheme != "s3" && scheme != "hf" && scheme != "http" && scheme != "https") {
     fail<ConfigError>(
-        "infeed reads gs://, s3://, https:// and http:// URLs, but not {}://. Give a path, or "
+        "infeed reads gs://, s3://, hf://, https:// and http:// URLs, but not {}://. Give a path, or "
         "mount it.",
         scheme);
   }
@@ -50,8 +68,9 @@ Url::Url(std::string_view text) : scheme(lower_case(text.substr(0, text.find(':'
     query = text.substr(mark + 1);
     text = text.substr(0, mark);
   }
-  host = text.substr(0, text.find('/'));
+  host = scheme == "hf" ? repository_in(text) : text.substr(0, text.find('/'));
   key = text.substr(std::min(host.size() + 1, text.size()));
+  if (scheme == "hf") return;
   if (host.empty() || (is_web() ? !split_authority(text.substr(0, host.size()), *this)
                                 : percent_encoded(host) != host)) {
     fail<ConfigError>("A {}:// URL has no valid {} after its slashes. Correct it.", scheme,

@@ -22,7 +22,7 @@ struct Url {
 
   std::string scheme;
   std::string login;  // "user:password"; a secret.
-  std::string host;   // Or the bucket.
+  std::string host;   // Or the bucket, or the Hub's "datasets/owner/name@revision".
   std::string key;    // With no slash before it.
   std::string query;  // A secret, since it may be a signature.
 };

@@ -33,15 +33,14 @@ class WebServer final : public Bucket {
 
   bool can_list() const override { return false; }
 
-  Request to_list(const std::string& /*prefix*/, bool /*one_level*/,
-                  const std::string& /*page*/) const override {
+  Request to_list(const PageRequest& /*wanted*/) const override {
     fail<ConfigError>(
         "{} is a web server, whose files cannot be listed. Name them in a list or a {{000..127}} "
         "range.",
         origin());
   }
 
-  Page page_in(const std::string& /*body*/) const override { return {}; }
+  Page page_in(const Response& /*response*/) const override { return {}; }
 
  private:
   // libcurl gives a URL's login to no other host.
