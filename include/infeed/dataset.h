@@ -78,7 +78,19 @@ class Dataset {
 Dataset concat(const std::vector<Dataset>& datasets);
 
 /// Parquet and Arrow are recognized, but only the Python package reads them.
-enum class Format { kFolder, kWebDataset, kTfRecord, kCsv, kTsv, kJsonLines, kText, kParquet, kArrayRecord, kMds, kArrow };
+enum class Format {
+  kFolder,
+  kWebDataset,
+  kTfRecord,
+  kCsv,
+  kTsv,
+  kJsonLines,
+  kText,
+  kParquet,
+  kArrayRecord,
+  kMds,
+  kArrow
+};
 
 /// What is left out is found from the file, or refused if that would be a guess.
 struct CsvOptions {
@@ -111,11 +123,11 @@ struct OpenOptions {
   std::function<void(std::int64_t done, std::int64_t total)> on_progress{};
 };
 
-/// Opens a folder of images, or WebDataset tar, TFRecord, ArrayRecord, MDS, CSV, TSV, JSON or text files, each plain
-/// or compressed. A source is the path of a file or a folder, a gs://, s3://, hf:// or http(s):// URL, a
-/// glob or a `{000..127}` range. It finds where the records are, once a host, and leaves bad ones
-/// to be reported when they are read. Throws ConfigError, StorageError, or DataError for a file
-/// whose records cannot be told apart.
+/// Opens a folder of images, or WebDataset tar, TFRecord, ArrayRecord, MDS, CSV, TSV, JSON or text
+/// files, each plain or compressed. A source is the path of a file or a folder, a gs://, s3://,
+/// hf:// or http(s):// URL, a glob or a `{000..127}` range. It finds where the records are, once a
+/// host, and leaves bad ones to be reported when they are read. Throws ConfigError, StorageError,
+/// or DataError for a file whose records cannot be told apart.
 Dataset open(const std::filesystem::path& source, const OpenOptions& options = {});
 Dataset open_all(const std::vector<std::filesystem::path>& sources,
                  const OpenOptions& options = {});

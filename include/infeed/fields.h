@@ -90,13 +90,16 @@ struct Text {
   PaddingSide padding_side = PaddingSide::kRight;
 };
 
-/// The row's record number, as int64; -1 in a row that does not count.
+/// The row's record number, as int64; -1 in a row that does not count. A stream has none.
 struct Index {};
 
 /// Whether the row counts, as bool; false for padding and in place of a skipped record.
 struct Valid {};
 
-using Field = std::variant<Image, Mask, Label, Array, Text, Index, Valid>;
+/// The position of the row's part in a Blend, as int64.
+struct DatasetIndex {};
+
+using Field = std::variant<Image, Mask, Label, Array, Text, Index, Valid, DatasetIndex>;
 
 struct NamedField {
   std::string name;

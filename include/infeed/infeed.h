@@ -8,6 +8,7 @@
 #include "infeed/loader.h"
 #include "infeed/log.h"
 #include "infeed/stats.h"
+#include "infeed/stream.h"
 #include "infeed/tensor.h"
 #include "infeed/transforms.h"
 #include "infeed/value.h"

@@ -13,6 +13,7 @@
 #include "infeed/dataset.h"
 #include "infeed/fields.h"
 #include "infeed/stats.h"
+#include "infeed/stream.h"
 #include "infeed/tensor.h"
 
 namespace infeed {
@@ -49,13 +50,15 @@ struct LoaderOptions {
   /// Ranks whose rows follow this one's in its batches, for a process that feeds them all.
   std::vector<int> further_ranks{};
   /// The records are divided once into this many lanes, and shuffled within them, so that a host
-  /// meets the same records every epoch. 1 is a plain global shuffle.
+  /// meets the same records every epoch. 1 is a plain global shuffle. A stream's lanes each read
+  /// their own runs of its files.
   std::optional<std::int64_t> lanes{};
   /// By default the fewest that keep the consumer fed, within this rank's share of the cores.
   std::optional<int> threads{};
   /// The host's memory for staging, or 0 for none. By default half of what is available.
   std::optional<std::int64_t> stage_bytes{};
-  /// Keeps what is staged in this folder too, for later jobs.
+  /// Keeps what is staged in this folder too, for later jobs. A stream stages nothing, but keeps up
+  /// to `stage_bytes` of what it downloads here.
   std::optional<std::filesystem::path> stage_dir{};
   OnError on_error = OnError::kRaise;
   /// Mixes rows 2k and 2k + 1 of the global batch, by one of these at random for each pair. The
@@ -74,8 +77,9 @@ struct LoaderOptions {
   std::optional<std::int64_t> steps_per_epoch{};
 };
 
-/// A position in a loader's sequence of steps, and all that the sequence depends on. It is the same
-/// on every rank, and holds for any number of ranks.
+/// A position in a loader's sequence of steps, and all that the sequence depends on. It holds for
+/// any number of ranks. It is the same on every rank, but that of a shuffled stream has only the
+/// rank's own lanes.
 struct LoaderState {
   int version = 1;
   std::int64_t step = 0;  ///< The next one, counted across epochs.
@@ -90,6 +94,20 @@ struct LoaderState {
   std::string weights{};  ///< A hash of them, if there are any.
   std::int64_t repeats = 1;
   std::optional<std::int64_t> steps_per_epoch{};
+  std::string parts{};  ///< Of a stream or a blend, as JSON: its files, and its lanes' places.
+};
+
+/// Whether it lacks the places of some of a stream's lanes.
+bool is_partial(const LoaderState& state);
+
+/// One state with all that the ranks' states of one step hold. Throws ConfigError.
+LoaderState merge_states(const std::vector<LoaderState>& states);
+
+/// How a loader finds the places that a partial state lacks.
+enum class Missing {
+  kRecountIfQuick,  ///< As kRecount, but a state that would take over a minute is refused.
+  kRecount,         ///< Exactly, by reading again.
+  kEstimate,        ///< At once and roughly, so that some records come twice or wait for a pass.
 };
 
 /// A grid of a batch's images.
@@ -110,19 +128,25 @@ class Loader {
  public:
   /// Throws ConfigError for options or fields that cannot work.
   Loader(Dataset data, const std::vector<NamedField>& fields, LoaderOptions options);
+  /// A shuffled stream is endless, as is a blend. An unshuffled stream ends with its data.
+  Loader(Stream data, const std::vector<NamedField>& fields, LoaderOptions options);
+  Loader(Blend data, const std::vector<NamedField>& fields, LoaderOptions options);
   Loader(Loader&&) noexcept = default;
   Loader& operator=(Loader&&) noexcept = default;
   ~Loader() = default;
 
-  /// The steps of an epoch, the same on every rank.
+  /// The steps of an epoch, the same on every rank. Of a stream or a blend without
+  /// `steps_per_epoch` there is no such number, and it throws ConfigError.
   std::int64_t size() const;
+  bool has_size() const;
   int rank() const;
   int world_size() const;
   std::int64_t batch_size() const;
   std::int64_t lanes() const;
 
   /// The next epoch, which is fixed when its first batch is taken. Steps that are dropped after
-  /// one batch, with more to come, were only a peek, and change nothing.
+  /// one batch, with more to come, were only a peek, and change nothing. Endless steps go on from
+  /// where the last ones stopped.
   Steps epoch();
 
   /// Every step from `start` on, across epochs. By default from a restored state, or else from 0.
@@ -135,7 +159,8 @@ class Loader {
   /// Throws ConfigError if there is no Image field.
   Preview preview(std::int64_t step = 0, int count = 32);
 
-  /// Makes `epoch` the next one. A position restored within it is kept.
+  /// Makes `epoch` the next one. A position restored within it is kept. It does nothing to endless
+  /// steps, or while the end of an unshuffled stream has not been met.
   void set_epoch(std::int64_t epoch);
 
   /// The position after the batches handed over, or before `step` for a caller that reads ahead.
@@ -144,6 +169,7 @@ class Loader {
   /// The next epoch() goes on from `state`. Throws ConfigError, showing both sides, if the state
   /// is of another sequence of steps.
   void load_state(const LoaderState& state);
+  void load_state(const LoaderState& state, Missing missing);
 
   Stats stats() const;
 

@@ -13,9 +13,15 @@ enum class Bottleneck { kStorage, kCpu, kTransfer, kConsumer };
 std::string_view name_of(Bottleneck bottleneck);
 
 struct SkippedRecord {
-  std::int64_t record = 0;
+  std::int64_t record = 0;  ///< Of a stream, its number in its file, or -1 where that is unknown.
   std::string path;
-  std::string cause;
+  std::string cause;  ///< Of a stream, it begins with the record's line, key or byte.
+};
+
+/// What a blend's part, or a stream, has given to all ranks since step 0.
+struct PartStats {
+  std::int64_t rows = 0;
+  double passes = 0;  ///< Over its data. Of a stream, its fraction may be an estimate.
 };
 
 /// Rates, fractions and the bottleneck are of the recent past: ten seconds or 200 steps, whichever
@@ -35,6 +41,7 @@ struct Stats {
   std::string stage_dir_trouble;       ///< Why nothing more can be kept there, if that is so.
   std::vector<SkippedRecord> skipped;  ///< Each once, by number.
   std::int64_t truncated = 0;          ///< Records so far whose text was cut.
+  std::vector<PartStats> parts;
 };
 
 /// A few lines, with the bottleneck and the advice.

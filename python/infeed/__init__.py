@@ -8,10 +8,12 @@ from infeed._check.batch_size import find_batch_size
 from infeed._check.findings import Finding, Findings
 from infeed._check.steps import check
 from infeed._core.errors import ConfigError, DataError, Error, StorageError
+from infeed._data.blend import Blend, blend
 from infeed._data.concat import concat
 from infeed._data.dataset import Dataset
 from infeed._data.open import open as open
-from infeed._fields import Apply, Array, Image, Index, Label, Mask, Valid
+from infeed._data.stream import Stream, stream
+from infeed._fields import Apply, Array, DatasetIndex, Image, Index, Label, Mask, Valid
 from infeed._fields.text import Text
 from infeed._loading.loader import Loader
 from infeed._loading.preview import Preview
@@ -26,9 +28,11 @@ __version__: str = _native.version()
 __all__ = [
     "Apply",
     "Array",
+    "Blend",
     "ConfigError",
     "DataError",
     "Dataset",
+    "DatasetIndex",
     "Error",
     "Finding",
     "Findings",
@@ -41,11 +45,14 @@ __all__ = [
     "Run",
     "Stats",
     "StorageError",
+    "Stream",
     "Text",
     "Valid",
+    "blend",
     "check",
     "concat",
     "find_batch_size",
+    "stream",
     "transforms",
 ]
 

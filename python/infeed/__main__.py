@@ -11,11 +11,12 @@ from infeed import _native
 from infeed._fields import tokenizers
 from infeed._loading import callback_threads
 
-_opened: list[infeed.Dataset] = []  # They hold the files that native code reads.
+_opened: list[Any] = []  # They hold the files that native code reads.
 
 
-def _open_parquet(paths: list[str]) -> Any:
-    _opened.append(infeed.open(paths, format="parquet"))
+def _read_columnar(paths: list[str], format: str | None, streamed: bool) -> Any:
+    callback_threads.start()
+    _opened.append((infeed.stream if streamed else infeed.open)(paths, format=format))
     return _opened[-1]._native
 
 
@@ -40,7 +41,7 @@ _COMMANDS = {
 def main() -> int:
     on_interrupt = signal.signal(signal.SIGINT, signal.SIG_DFL)
     arguments = [os.fsencode(argument) for argument in sys.argv[1:]]
-    result = _native.run_command(arguments, _open_parquet, _load_tokenizer, _find_frameworks)
+    result = _native.run_command(arguments, _read_columnar, _load_tokenizer, _find_frameworks)
     if isinstance(result, int):
         return result
     signal.signal(signal.SIGINT, on_interrupt)

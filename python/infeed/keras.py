@@ -1,5 +1,6 @@
 """Keras 3, on any backend. docs/trainers.md is the guide."""
 
+import functools
 import warnings
 from typing import Any
 
@@ -12,6 +13,7 @@ import keras
 
 import infeed
 from infeed._core.errors import ConfigError
+from infeed._data.blend import Data
 
 __all__ = ["Callback", "Dataset"]
 
@@ -20,24 +22,40 @@ class Dataset(keras.utils.PyDataset):
     """What `fit`, `evaluate` and `predict` take. Its arguments are those of `infeed.Loader`.
 
     `fields` is `(inputs,)`, `(inputs, targets)` or `(inputs, targets, weights)`. Shuffled, it gives
-    the loader's steps in turn, whichever Keras asks for, so that they are made ahead.
+    the loader's steps in turn, whichever Keras asks for, so that they are made ahead. An unshuffled
+    stream is read once more, to count its batches.
     """
 
-    def __init__(self, data: infeed.Dataset, fields: Any, **options: Any) -> None:
+    def __init__(self, data: Data, fields: Any, **options: Any) -> None:
         super().__init__()
         self.loader = infeed.Loader(data, fields, **options)
-        state = self.loader.state_dict()
-        self._shuffled = state["shuffle"] or state["version"] > 1  # Whether its epochs differ.
+        state = self.loader._state(0)
+        self._shuffled = state.shuffle or state.version > 1  # Whether its epochs differ.
+        self._data = data
         self._next_step = 0
         self._in_epoch = False
         self._first_pass = True
 
+    @functools.cached_property
+    def num_batches(self) -> int | None:
+        """None if they are endless."""
+        state = self.loader._state(0)
+        if self.loader._binding.current().has_size():
+            return len(self.loader)
+        if state.shuffle or isinstance(self._data, infeed.Blend):
+            return None
+        shape = {"global_batch_size": state.global_batch_size, "stack": state.stack}
+        with infeed.Loader(
+            self._data, infeed.Valid(), last=state.last.name, world_size=1, **shape
+        ) as counting:
+            return sum(1 for _ in counting)
+
     def __len__(self) -> int:
-        return len(self.loader)
+        return self.num_batches or len(self.loader)
 
     def __getitem__(self, index: int) -> Any:
-        if not 0 <= index < len(self):
-            raise IndexError(f"There is no batch {index}: an epoch has {len(self)}.")
+        if index < 0 or index >= (self.num_batches or index + 1):
+            raise IndexError(f"There is no batch {index}: an epoch has {self.num_batches}.")
         if self._shuffled and self._in_epoch:
             index, self._next_step = self._next_step, self._next_step + 1
         return self.loader.batch(index)
@@ -52,7 +70,7 @@ class Dataset(keras.utils.PyDataset):
         self._in_epoch = True
 
     def on_epoch_end(self) -> None:
-        if self._first_pass and self._in_epoch and self._next_step < min(len(self), 3):
+        if self._first_pass and self._in_epoch and self._next_step < min(self.num_batches or 3, 3):
             self._next_step = 0  # Keras has only peeked, to build the model.
         self._first_pass = self._first_pass and not self._in_epoch
         self._in_epoch = False
@@ -84,7 +102,7 @@ class Callback(keras.callbacks.Callback):
             steps = int(keras.ops.convert_to_numpy(optimizer.iterations)) * (
                 optimizer.gradient_accumulation_steps or 1
             )
-            self._dataset._seek(max(steps, epoch * self.params["steps"]))
+            self._dataset._seek(max(steps, epoch * (self.params["steps"] or 0)))
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         logs[stalls.METRIC] = self._watch.wait_fraction(self._dataset.loader)

@@ -1,5 +1,6 @@
 """Lightning. docs/trainers.md is the guide."""
 
+import inspect
 from typing import Any
 
 from infeed._core import extras, structure
@@ -25,6 +26,27 @@ class Loader(infeed.torch.Loader):
     def sampler(self) -> "Loader":
         """Where Lightning looks for `set_epoch`."""
         return self
+
+    def state_dict(self, step: int | None = None) -> dict[str, Any]:
+        """As any loader's. For Lightning's checkpoint, which all ranks make, it is `gather_state`."""
+        loop = _checkpointing_loop()
+        if loop is None:
+            return super().state_dict(step)
+        # Of a loader without a length, Lightning has fetched a batch that it has not trained on.
+        fetched = len(getattr(loop._data_fetcher, "batches", ()))
+        return self.gather_state(max(self._state().step - fetched, 0))
+
+
+def _checkpointing_loop() -> Any:
+    """Lightning has no hook that tells a loader who asks for its state."""
+    frame = inspect.currentframe()
+    while frame is not None:
+        if frame.f_code.co_name == "on_save_checkpoint":
+            owner = frame.f_locals.get("self")
+            if hasattr(owner, "_data_fetcher"):
+                return owner
+        frame = frame.f_back
+    return None
 
 
 class Callback(lightning.pytorch.Callback):

@@ -16,7 +16,7 @@ extras.require("tensorflow", "infeed.tensorflow")
 import tensorflow as tf
 
 from infeed._core.errors import ConfigError
-from infeed._data.dataset import Dataset
+from infeed._data.blend import Data
 from infeed._device.scaling import Scaling
 from infeed._device.uploader import Uploader
 
@@ -34,7 +34,7 @@ class Loader(device_loader.DeviceLoader, tf.train.experimental.PythonState):
     """
 
     def __init__(
-        self, data: Dataset, fields: Any, *, device: str | None = None, **options: Any
+        self, data: Data, fields: Any, *, device: str | None = None, **options: Any
     ) -> None:
         self._device = device and _checked_device(device)
         self._watch = stalls.StallWatcher(tf.get_logger().warning)
@@ -49,11 +49,11 @@ class Loader(device_loader.DeviceLoader, tf.train.experimental.PythonState):
 
     def as_dataset(self) -> Any:
         """A `tf.data.Dataset` of this rank's batches. Each pass over it is the next epoch."""
-        state = self.state_dict()
-        varying = (2 if state["stack"] > 1 else 1) if state["last"] == "short" else 0
+        state = self._state()
+        varying = (2 if state.stack > 1 else 1) if state.last.name == "short" else 0
         signature = tf.nest.map_structure(
             lambda part: tf.TensorSpec([None] * varying + part.shape[varying:], part.dtype),
-            _as_tuples(self.batch(0)),
+            _as_tuples(self.batch(state.step if state.parts else 0)),
         )
         options = tf.data.Options()
         options.experimental_distribute.auto_shard_policy = tf.data.experimental.AutoShardPolicy.OFF
@@ -79,6 +79,21 @@ class Loader(device_loader.DeviceLoader, tf.train.experimental.PythonState):
     def write_summary(self, step: int) -> None:
         """Gives "input_wait" to the default summary writer, and warns once if the loop starves."""
         tf.summary.scalar(stalls.METRIC, self._watch.wait_fraction(self), step)
+
+    def gather_state(self, step: int | None = None, *, strategy: Any = None) -> dict[str, Any]:
+        """The state of all workers together, the same on each. Every worker must call it, with its
+        strategy or within that one's scope."""
+        strategy = strategy or tf.distribute.get_strategy()
+
+        def from_all(state: Any) -> list[Any]:
+            line = tf.constant(list(f"{json.dumps(state)}\n".encode()), tf.int32)
+            own = strategy.experimental_distribute_values_from_function(lambda _: line)
+            lines = bytes(strategy.gather(own, 0).numpy().tolist()).splitlines()
+            if len(lines) < self.world_size:
+                raise ConfigError("gather_state() cannot reach the other workers. Pass strategy=.")
+            return list(map(json.loads, lines))
+
+        return self._whole_state(step, from_all)
 
     def serialize(self) -> str:
         return json.dumps(self.state_dict())

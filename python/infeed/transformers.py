@@ -1,16 +1,20 @@
 """Hugging Face's Trainer. docs/trainers.md is the guide."""
 
+import itertools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from infeed._core import extras
+from infeed._data.blend import Data
 from infeed._fields import columns
 from infeed._loading import stalls
+from infeed._loading import state as _state
 
 extras.require("transformers", "infeed.transformers")
 
 import transformers
 from transformers.trainer_callback import ExportableState
+from transformers.trainer_utils import has_length
 
 import infeed.torch
 from infeed._core import log
@@ -20,7 +24,7 @@ __all__ = ["InfeedCallback", "Seq2SeqTrainer", "Trainer"]
 
 
 class Trainer(transformers.Trainer):
-    """Takes infeed data sets wherever its base takes a data set.
+    """Takes infeed data sets, streams and blends wherever its base takes a data set.
 
     The batch sizes, the seed, the ranks and the device are those of its `TrainingArguments`.
 
@@ -38,7 +42,12 @@ class Trainer(transformers.Trainer):
         loader_options: Mapping[str, Any] | None = None,
         **kwargs: Any,
     ) -> None:
+        # Its base asks for max_steps if the data has no length, though these epochs have one.
+        has_epochs = (loader_options or {}).get("steps_per_epoch") and "train_dataset" in kwargs
+        hidden = kwargs.pop("train_dataset") if has_epochs else None
         super().__init__(*args, **kwargs)
+        if has_epochs:
+            self.train_dataset = hidden
         if not isinstance(fields, Mapping):
             raise ConfigError("fields must be a dict with the names of the model's arguments.")
         if kwargs.get("data_collator") is not None:
@@ -53,10 +62,17 @@ class Trainer(transformers.Trainer):
         self._eval_loaders: dict[int, _Evaluation] = {}  # They keep what they have staged.
         self.callback_handler.callbacks.insert(0, InfeedCallback())  # Before those that write logs.
 
+    def _save_checkpoint(self, *args: Any, **kwargs: Any) -> None:
+        """All ranks come here, and only one asks the callbacks for their states."""
+        for callback in self.callback_handler.callbacks:
+            if isinstance(callback, InfeedCallback):
+                callback._gather()
+        super()._save_checkpoint(*args, **kwargs)
+
     def get_train_dataloader(self) -> Any:
         seed = self.args.seed if self.args.data_seed is None else self.args.data_seed
         options = {"batch_size": self._train_batch_size, "shuffle": True, "seed": seed}
-        self._train_loader = infeed.torch.Loader(
+        self._train_loader = _Training(
             self._checked(self.train_dataset), self._fields, **options | self._options()
         )
         return self._train_loader
@@ -76,6 +92,8 @@ class Trainer(transformers.Trainer):
 
     def get_test_dataloader(self, test_dataset: Any) -> Any:
         data = self._checked(test_dataset)
+        if isinstance(data, infeed.Blend):
+            raise ConfigError("A blend is endless. Evaluate on a dict of its parts, or on concat().")
         classes = getattr(self.train_dataset, "classes", None)
         fields = columns.with_classes(self._eval_fields, data, classes)
         kept = {key: value for key, value in self._options().items() if key not in _TRAINING_ONLY}
@@ -107,11 +125,11 @@ class Trainer(transformers.Trainer):
             ignored["data_collator"] = "Its fields make the batches."
         return ignored
 
-    def _checked(self, data: Any) -> infeed.Dataset:
-        if not isinstance(data, infeed.Dataset):
+    def _checked(self, data: Any) -> Data:
+        if not isinstance(data, Data):
             raise ConfigError(
                 f"This Trainer takes data sets from infeed.open(), not a {type(data).__name__}. "
-                "It makes and shards their loaders itself."
+                "It takes infeed's streams and blends too, and makes and shards their loaders."
             )
         return data
 
@@ -167,13 +185,20 @@ _TRAINING_ONLY = (
 )
 
 
+class _Training(infeed.torch.Loader):
+    def set_epoch(self, epoch: int) -> None:
+        """Without a length, a Trainer that resumes counts its epochs from 0 again."""
+        if self._binding.current().has_size():
+            super().set_epoch(epoch)
+
+
 class _Evaluation:
     """Tells accelerate of the last batch's padding, as its own loaders do, for it to cut off."""
 
     def __init__(self, loader: infeed.torch.Loader, gradient_state: Any) -> None:
         self._loader, self._gradient_state = loader, gradient_state
         self.dataset = loader.dataset
-        self.remainder = len(loader.dataset) % loader.global_batch_size
+        self.remainder = 0
         self.end_of_dataloader = False
 
     def __len__(self) -> int:
@@ -182,11 +207,20 @@ class _Evaluation:
     def __iter__(self) -> Iterator[Any]:
         self._gradient_state._add_dataloader(self)
         try:
-            for number, batch in enumerate(self._loader, 1):
-                self.end_of_dataloader = number == len(self)
+            for batch, self.end_of_dataloader in self._batches():
+                if self.end_of_dataloader:
+                    records = _state.records_per_pass(self._loader._state())
+                    self.remainder = records % self._loader.global_batch_size
                 yield batch
         finally:
             self._gradient_state._remove_dataloader(self)
+
+    def _batches(self) -> Iterator[tuple[Any, bool]]:
+        """Each with whether it is the last. Of a stream, only asking for another tells."""
+        if isinstance(self.dataset, infeed.Dataset):
+            return ((batch, n == len(self)) for n, batch in enumerate(self._loader, 1))
+        pairs = itertools.pairwise(itertools.chain(self._loader, [None]))
+        return ((batch, following is None) for batch, following in pairs)
 
 
 class InfeedCallback(transformers.TrainerCallback, ExportableState):
@@ -198,9 +232,15 @@ class InfeedCallback(transformers.TrainerCallback, ExportableState):
             transformers.logging.get_logger("transformers.trainer").warning
         )
         self._loader: Any = None
+        self._gathered: dict[str, Any] | None = None
+
+    def _gather(self) -> None:
+        self._gathered = self._loader and self._loader.gather_state()
 
     def state(self) -> dict[str, Any]:
-        return {"args": {}, "attributes": {}, "loader": self._loader and self._loader.state_dict()}
+        gathered, self._gathered = self._gathered, None
+        state = gathered or (self._loader and _state.to_dict(self._loader._state()))
+        return {"args": {}, "attributes": {}, "loader": state}
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **given: Any) -> None:
         self._loader = loader = given["train_dataloader"]
@@ -209,8 +249,9 @@ class InfeedCallback(transformers.TrainerCallback, ExportableState):
             return
         if saved is None:  # The checkpoint is of another Trainer, which counted only updates.
             batches = args.gradient_accumulation_steps
-            epoch, updates = divmod(state.global_step, -(-len(loader) // batches))
-            saved = loader.state_dict(epoch * len(loader) + updates * batches)
+            steps = len(loader) if has_length(loader) else state.max_steps * batches
+            epoch, updates = divmod(state.global_step, -(-steps // batches))
+            saved = _state.to_dict(loader._state(epoch * steps + updates * batches))
         loader.load_state_dict(saved)
 
     def on_log(self, args: Any, state: Any, control: Any, logs: Any, **_: Any) -> None:

@@ -26,6 +26,7 @@ namespace nb = nanobind;
 void bind_errors();
 void bind_dataset(nb::module_& module);
 void bind_sources(nb::module_& module);
+void bind_stream(nb::module_& module);
 void bind_text(nb::module_& module);
 void bind_command(nb::module_& module);
 void bind_transforms(nb::module_& module);

@@ -3,6 +3,7 @@
 #include "bindings.h"
 #include "cli/accelerator.h"
 #include "cli/run.h"
+#include "dataset/format_names.h"
 #include "gil.h"
 #include "mailbox.h"
 #include "values.h"
@@ -12,23 +13,26 @@ namespace {
 
 // Gives the exit status, or the name of a command that Python is to run.
 std::variant<int, std::string> run_command(const std::vector<nb::bytes>& arguments,
-                                           const nb::callable& open_parquet,
+                                           const nb::callable& read_columnar,
                                            const nb::callable& load_tokenizer,
                                            const nb::callable& find_frameworks) {
   std::vector<std::string> texts;
   texts.reserve(arguments.size());
   for (const nb::bytes& argument : arguments) texts.emplace_back(argument.c_str(), argument.size());
   std::string in_python;
-  const cli::PythonParts parts{[&](const std::vector<std::filesystem::path>& paths) {
-                                 // As text, since a Path would lose a slash of a URL.
-                                 std::optional<Dataset> data;
-                                 call_python([&] {
-                                   nb::list names;
-                                   for (const auto& path : paths) names.append(path.string());
-                                   data = nb::cast<Dataset>(open_parquet(names));
-                                 });
-                                 return data.value();
-                               },
+  const auto read = [&](const std::vector<std::filesystem::path>& paths,
+                        std::optional<Format> format, bool streamed) {
+    std::optional<Blend::Part> data;
+    call_python([&] {
+      nb::list names;  // As text, since a Path would lose a slash of a URL.
+      for (const auto& path : paths) names.append(path.string());
+      const nb::object found =
+          read_columnar(names, format ? nb::cast(name_of(*format)) : nb::none(), streamed);
+      data = streamed ? Blend::Part(nb::cast<Stream>(found)) : nb::cast<Dataset>(found);
+    });
+    return data.value();
+  };
+  const cli::PythonParts parts{read,
                                [&](const std::string& name, std::optional<bool> lowercase) {
                                  SharedTokenizer tokenizer;
                                  call_python([&] {

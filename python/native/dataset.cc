@@ -3,6 +3,7 @@
 #include <nanobind/ndarray.h>
 
 #include "bindings.h"
+#include "dataset/filter.h"
 #include "dataset/table.h"
 #include "gil.h"
 #include "values.h"
@@ -63,6 +64,12 @@ std::vector<std::string> find_columns(const Dataset& data, const std::string& na
   return names;
 }
 
+nb::bytes passing(const Dataset& data, const std::string& column, const Filter& filter) {
+  const std::vector<std::int64_t> records = without_gil(
+      [&] { return records_that_pass(data.table(), RecordFilter(data.table(), column, filter)); });
+  return nb::bytes(records.data(), records.size() * sizeof(std::int64_t));
+}
+
 }  // namespace
 
 void bind_dataset(nb::module_& module) {
@@ -88,6 +95,11 @@ void bind_dataset(nb::module_& module) {
            [](const Dataset& data, double fraction, std::uint64_t seed, std::string_view stratify) {
              return without_gil([&] { return data.split(fraction, seed, stratify); });
            })
+      .def("rename",
+           [](const Dataset& data, const std::map<std::string, std::string>& names) {
+             return without_gil([&] { return data.rename(names); });
+           })
+      .def("passing", passing)
       .def("with_columns", with_columns)
       .def("without_columns",
            [](const Dataset& data, const std::vector<std::string>& names) {
@@ -104,6 +116,10 @@ void bind_dataset(nb::module_& module) {
            })
       .def("stored", [](const Dataset& data,
                         std::int64_t record) { return data.table().rows().stored(record); })
+      .def("streamed_location",
+           [](const Dataset& data, std::int64_t record) -> std::string {
+             return data.table().summary().streamed ? data.table().location(record) : "";
+           })
       .def("location", [](const Dataset& data) { return data.table().summary().location; })
       .def("fingerprint", [](const Dataset& data) { return data.table().fingerprint(); });
 }

@@ -53,6 +53,7 @@ void bind_fields(nb::module_& module) {
               std::optional<double>>(module, "Array");
   nb::class_<Text>(module, "Text").def("__init__", make_text);
   bind_struct<Index>(module, "Index");
+  bind_struct<DatasetIndex>(module, "DatasetIndex");
   bind_struct<Valid>(module, "Valid");
   bind_struct<NamedField, std::string, Field>(module, "NamedField");
 }

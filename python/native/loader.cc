@@ -34,6 +34,9 @@ nb::dict to_dict(const Stats& stats) {
   values["staged_bytes"] = stats.staged_bytes;
   values["skipped"] = skipped;
   values["truncated"] = stats.truncated;
+  nb::list parts;
+  for (const auto& [rows, passes] : stats.parts) parts.append(nb::make_tuple(rows, passes));
+  values["parts"] = parts;
   values["_text"] = to_message(to_string(stats));
   return values;
 }
@@ -90,7 +93,14 @@ void bind_state(nb::module_& module) {
       .def_rw("stack", &LoaderState::stack)
       .def_rw("weights", &LoaderState::weights)
       .def_rw("repeats", &LoaderState::repeats)
-      .def_rw("steps_per_epoch", &LoaderState::steps_per_epoch);
+      .def_rw("steps_per_epoch", &LoaderState::steps_per_epoch)
+      .def_rw("parts", &LoaderState::parts);
+  nb::enum_<Missing>(module, "Missing")
+      .value("recount_if_quick", Missing::kRecountIfQuick)
+      .value("recount", Missing::kRecount)
+      .value("estimate", Missing::kEstimate);
+  module.def("is_partial", is_partial);
+  module.def("merge_states", merge_states);
 }
 
 auto bookmark_of(const Loader& loader) {
@@ -112,10 +122,14 @@ nb::tuple preview_of(Loader& loader, std::int64_t step, int count) {
   return nb::make_tuple(nb::bytes(preview.png.data(), preview.png.size()), captions);
 }
 
-Loader make_loader(const Dataset& data, const std::vector<NamedField>& fields,
+// The package refuses a user's Index of a stream itself, since the adapters add one.
+Loader make_loader(const LoaderData& data, const std::vector<NamedField>& fields,
                    LoaderOptions options) {
   options.on_wait = check_signals;
-  return without_gil([&] { return Loader(data, fields, options); });
+  return without_gil([&] {
+    return Loader(
+        std::make_shared<Loader::Impl>(std::make_shared<LoaderConfig>(data, fields, options)));
+  });
 }
 
 }  // namespace
@@ -128,6 +142,7 @@ void bind_loader(nb::module_& module) {
     return batch ? nb::object(to_arrays(*batch)) : nb::none();
   });
   module.def("make_loader", make_loader);
+  module.attr("NO_INDEX_OF_STREAMS") = kNoIndexOfStreams;
   nb::class_<Loader>(module, "Loader")
       .def("size", &Loader::size)
       .def("rank", &Loader::rank)
@@ -142,8 +157,15 @@ void bind_loader(nb::module_& module) {
            })
       .def("preview", preview_of)
       .def("set_epoch", &Loader::set_epoch)
-      .def("state", &Loader::state)
-      .def("load_state", &Loader::load_state)
+      .def("has_size", &Loader::has_size)
+      .def("state",
+           [](const Loader& loader, Maybe<std::int64_t> step) {
+             return without_gil([&] { return loader.state(step); });
+           })
+      .def("load_state",
+           [](Loader& loader, const LoaderState& state, Missing missing) {
+             run_without_gil([&] { loader.load_state(state, missing); });
+           })
       .def("bookmark", bookmark_of)
       .def("set_bookmark", set_bookmark)
       .def(

@@ -27,6 +27,7 @@ NB_MODULE(_native, module) {
   python::bind_dataset(module);
   python::bind_mailbox(module);
   python::bind_sources(module);
+  python::bind_stream(module);
   python::bind_text(module);
   python::bind_command(module);
   python::bind_transforms(module);

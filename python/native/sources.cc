@@ -8,7 +8,9 @@
 #include "dataset/table.h"
 #include "gil.h"
 #include "mailbox.h"
+#include "shard_bytes.h"
 #include "staging/built_once.h"
+#include "storage/spool.h"
 #include "values.h"
 
 namespace infeed::python {
@@ -41,10 +43,16 @@ StoredShards open_each(const Files& files) {
 
 // For the formats that Python reads.
 void bind_files(nb::module_& module) {
-  module.def("parquet_files", [](const Paths& patterns) {
-    return without_gil([&] { return Files(patterns, Format::kParquet); });
+  module.def("columnar_files", [](const Paths& patterns, const OpenOptions& options) {
+    return without_gil([&] {
+      Files files(patterns, options.format);
+      if (files.format == Format::kFolder) files.expand_folders();
+      return files;
+    });
   });
   nb::class_<Files>(module, "Files")
+      .def("format", [](const Files& files) { return name_of(files.format); })
+      .def("describe", &Files::describe)
       .def("open_each", open_each)
       .def("with_partition_columns", [](const Files& files, const Dataset& data) {
         return Dataset(std::make_shared<Table>(with_partition_columns(data.table(), files)));
@@ -54,11 +62,7 @@ void bind_files(nb::module_& module) {
       .def("canonical_path", [](const StoredShard& file) { return file.canonical_path(); })
       .def("size", &StoredShard::size)
       .def("version", &StoredShard::version)
-      .def("read", [](const StoredShard& file, std::int64_t offset, std::size_t count) {
-        ByteBuffer bytes;
-        run_without_gil([&] { file.read(offset, bytes.reset(count)); });
-        return nb::bytes(bytes.data(), count);
-      });
+      .def("read", read_bytes<StoredShard>);
 }
 
 Dataset from_arrow(const nb::capsule& stream, const ArrowOptions& options) {
@@ -113,11 +117,15 @@ Dataset from_code(const std::string& location, std::int64_t records,
   return dataset_of(computed_columns(std::move(computation)));
 }
 
-// `fill(descriptor)` writes from BuiltOnce::kContent on.
-std::unique_ptr<BuiltOnce> build_once(const std::string& name,
+// `fill(descriptor)` writes about so many bytes of `data`, from BuiltOnce::kContent on.
+std::unique_ptr<BuiltOnce> build_once(const std::string& name, const std::string& data,
+                                      double bytes,
                                       const std::optional<std::filesystem::path>& folder,
                                       const nb::callable& fill) {
-  const auto call = [&](const Descriptor& file) { run_with_gil([&] { fill(file.get()); }); };
+  const auto call = [&](const Descriptor& file) {
+    check_room(file, bytes, data);
+    run_with_gil([&] { fill(file.get()); });
+  };
   return without_gil([&] {
     return std::make_unique<BuiltOnce>(name, BuiltOnce::Recipe{true, folder, call, check_signals});
   });

@@ -25,7 +25,9 @@ enum class Purpose : std::uint64_t {
   kReplace,
   kSplit,
   kMix,
-  kDraw
+  kDraw,
+  kDeal,
+  kBlend
 };
 
 // Mixes after every part, so that (seed 1, epoch 0) has nothing to do with (seed 0, epoch 1).

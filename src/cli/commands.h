@@ -20,6 +20,7 @@ struct BenchFlags {
   int epochs = 4;
   std::string stage = "auto";
   bool skip = false;
+  double seconds = 10;
 };
 
 struct PreviewFlags {

@@ -1,11 +1,18 @@
 #include "cli/input.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "base/fail.h"
 #include "base/words.h"
 #include "cli/terminal.h"
+#include "dataset/open.h"
+#include "stream/stream_impl.h"
 
 namespace infeed::cli {
 namespace {
+
+constexpr std::int64_t kSampledRecords = 1000;
 
 std::shared_ptr<const Tokenizer> tokenizer_of(const InputFlags& flags, const PythonParts& python) {
   if (!flags.tokenizer) return nullptr;
@@ -18,15 +25,34 @@ std::shared_ptr<const Tokenizer> tokenizer_of(const InputFlags& flags, const Pyt
   return python.load_tokenizer(*flags.tokenizer, flags.lowercase);
 }
 
-Dataset open_with_progress(const InputFlags& flags, const PythonParts& python) {
+// Whether opening them would take long. Images are listed either way.
+bool are_large(const Files& shards) {
+  constexpr std::int64_t kLargeLocal = std::int64_t{2} << 30;
+  constexpr std::int64_t kLargeRemote = 256 << 20;
+  std::int64_t left = shards.is_remote() ? kLargeRemote : kLargeLocal;
+  for (std::size_t number = 0; number < shards.paths.size() && left >= 0; ++number)
+    left -= shards.open(number, FileShard::Keep::kClosed)->size();
+  return left < 0;
+}
+
+Blend::Part open_with_progress(const InputFlags& flags, const PythonParts& python) {
   const std::vector<std::filesystem::path> paths(flags.paths.begin(), flags.paths.end());
   OpenOptions options = flags.open;
+  bool streamed = flags.stream == true;
   try {
     ProgressBar bar("opening");
     options.on_progress = [&](std::int64_t done, std::int64_t total) { bar.show(done, total); };
-    return open_all(paths, options);
+    if (!flags.stream && !options.index_dir && !options.stage_dir) {
+      Files files(paths, options.format, Files::Sniff::kFirstFile);
+      if (files.format != Format::kFolder || files.is_folder(0)) {
+        const auto images = images_or_shards(files, options);
+        if (images && files.paths.size() == 1) return Dataset(std::make_shared<Table>(images));
+        streamed = !images && are_large(files);
+      }
+    }
+    return streamed ? Blend::Part(stream_all(paths, options)) : open_all(paths, options);
   } catch (const NeedsPython&) {
-    return python.open_parquet(paths);
+    return python.read_columnar(paths, options.format, streamed);
   }
 }
 
@@ -35,7 +61,17 @@ Dataset open_with_progress(const InputFlags& flags, const PythonParts& python) {
 Input::Input(const InputFlags& given, const PythonParts& python)
     : flags(given),
       tokenizer(tokenizer_of(given, python)),
-      data(open_with_progress(given, python)) {}
+      opened(open_with_progress(given, python)),
+      data(stream() != nullptr ? sample_across(*stream(), kSampledRecords)
+                               : std::get<Dataset>(opened)) {}
+
+std::int64_t Input::records() const {
+  if (stream() == nullptr) return data.size();
+  return std::max<std::int64_t>(
+      std::llround(stream()->impl().records_in(total_weight(stream()->impl()))), data.size());
+}
+
+std::int64_t Input::stored_bytes() const { return stream()->impl().corpus().stored_bytes(); }
 
 Field Input::main_field(std::vector<transforms::Transform> transforms) const {
   const Roles roles = find_roles(data, flags.roles);

@@ -18,6 +18,7 @@ struct InputFlags {
   std::optional<std::string> tokenizer;
   std::optional<bool> lowercase;
   int max_length = 128;
+  std::optional<bool> stream = false;  // Without a value, by the size of the files.
 };
 
 // The data set that a command works on, and what to make of it.
@@ -28,9 +29,19 @@ struct Input {
   Field main_field(std::vector<transforms::Transform> transforms) const;
   const char* noun() const { return tokenizer ? "row" : "image"; }
 
+  // Null for a data set.
+  const Stream* stream() const { return std::get_if<Stream>(&opened); }
+
+  // Of a stream it is an estimate.
+  std::int64_t records() const;
+
+  // Of a stream's files.
+  std::int64_t stored_bytes() const;
+
   const InputFlags& flags;
   std::shared_ptr<const Tokenizer> tokenizer;
-  Dataset data;
+  Blend::Part opened;
+  Dataset data;  // Of a stream, a sample from all over it.
 };
 
 }  // namespace infeed::cli

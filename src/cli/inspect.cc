@@ -26,6 +26,7 @@ Json json_of(const Inspection& found, const Input& input) {
             {"bad", Json::array()}};
   for (const auto& [record, place, cause] : found.bad)
     json["bad"].push_back({{"record", record}, {"place", place}, {"cause", cause}});
+  if (input.stream() != nullptr) json["stream"] = {{"bytes", input.stored_bytes()}};
   if (found.roles.label) json["classes"] = object_of(found.classes);
   if (found.roles.image) {
     json["images"] = {{"column", *found.roles.image},
@@ -74,7 +75,12 @@ void print_classes(const Inspection& found) {
 
 void print(const Inspection& found, const Input& input) {
   print_line("format", found.format);
-  print_line("records", with_commas(found.records));
+  const bool is_stream = input.stream() != nullptr;
+  print_line("records",
+             !is_stream ? with_commas(found.records)
+                        : fmt::format("about {}, by a sample of this stream of {}",
+                                      with_commas(found.records),
+                                      in_binary_units(static_cast<double>(input.stored_bytes()))));
   for (std::string_view title = "columns"; const auto& [name, kind] : found.columns)
     print_line(std::exchange(title, ""), fmt::format("{}: {}", name, kind));
   if (found.roles.label) print_classes(found);
@@ -86,7 +92,9 @@ void print(const Inspection& found, const Input& input) {
   if (input.tokenizer)
     print_line("cut", fmt::format("{:.1f}% of '{}', at a max_length of {}", found.cut_share * 100,
                                   found.roles.text.value_or(""), input.flags.max_length));
-  if (found.roles.image || input.tokenizer) {
+  if (is_stream) {
+    print_line("staging", "none, as a stream");
+  } else if (found.roles.image || input.tokenizer) {
     print_line("staging", in_binary_units(static_cast<double>(found.staging_bytes)) + " of memory");
   } else if (found.roles.text) {
     print_line("staging", "pass --tokenizer for that, and for lengths in tokens");
@@ -95,17 +103,22 @@ void print(const Inspection& found, const Input& input) {
                                 with_commas(found.sampled),
                                 found.sampled < found.records ? "; --check reads all" : ""));
   for (const auto& [record, place, cause] : found.bad)
-    print_line("", fmt::format("{}, record {}: {}.", place, record, cause));
+    print_line("", is_stream ? fmt::format("{}: {}.", place, cause)
+                             : fmt::format("{}, record {}: {}.", place, record, cause));
 }
 
 }  // namespace
 
 int inspect(const Input& input, const CommonFlags& common, bool check) {
   std::optional<ProgressBar> bar("reading");
-  const Inspection found = infeed::inspect(
+  Inspection found = infeed::inspect(
       input.data, {input.flags.roles, input.tokenizer, input.flags.max_length, check,
                    [&](std::int64_t done, std::int64_t total) { bar->show(done, total); }});
   bar.reset();
+  if (input.stream() != nullptr) {
+    found.staging_bytes = found.staging_bytes / found.records * input.records();
+    found.records = input.records();
+  }
   common.json ? print_json(json_of(found, input)) : print(found, input);
   return found.bad.empty() ? kFine : kBadData;
 }

@@ -41,7 +41,9 @@ int main(int argc, char** argv) {
   const std::span arguments(argv + 1, argc - 1);
   return cli::run(
       {arguments.begin(), arguments.end()},
-      {[&](const auto& /*paths*/) -> Dataset { run_in_python(arguments, "Parquet"); },
+      {[&](const auto&... /*what*/) -> Blend::Part {
+         run_in_python(arguments, "Parquet or Arrow");
+       },
        [&](const std::string& name, auto /*lowercase*/) -> std::shared_ptr<const Tokenizer> {
          run_in_python(arguments, "The tokenizer " + name);
        },

@@ -10,13 +10,16 @@
 #include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/speed.h"
+#include "dataset/format_names.h"
 #include "infeed/infeed.h"
 #include "sampling/lanes.h"
+#include "stream/lane_layout.h"
 
 namespace infeed::cli {
 namespace {
 
 constexpr std::int64_t kRowsForEachChip = 128;
+constexpr double kBytesOfStreamedRead = 4 << 20;
 
 // For one record.
 struct Measured {
@@ -26,7 +29,7 @@ struct Measured {
   double source_bytes;
   double staged_bytes;
   double row_bytes;
-  bool is_request;  // Text files and Parquet are downloaded whole instead.
+  bool is_request;  // Text files and Parquet are downloaded whole, and a stream in runs.
 };
 
 Measured measure(const Input& input, const CommonFlags& common, const PlanFlags& flags) {
@@ -35,15 +38,20 @@ Measured measure(const Input& input, const CommonFlags& common, const PlanFlags&
       input.data.split(std::min(1.0, wanted / static_cast<double>(input.data.size()))).second;
   const Field field = input.main_field({transforms::RandomResizedCrop{{flags.size, flags.size}},
                                         transforms::RandomHorizontalFlip{}});
-  Loader loader(sample, {{"", field}},
-                {.batch_size = 64,
-                 .shuffle = true,
-                 .last = Last::kShort,
-                 .world_size = 1,
-                 .threads = common.threads.value_or(usable_cores()),
-                 .on_error = OnError::kSkip});
-  const Speed first = time_first_epoch(loader);
-  const Speed later = time_later_epochs(loader, 2);
+  const LoaderOptions options{.batch_size = 64,
+                              .shuffle = true,
+                              .last = Last::kShort,
+                              .world_size = 1,
+                              .threads = common.threads.value_or(usable_cores()),
+                              .on_error = OnError::kSkip};
+  const Stream* stream = input.stream();
+  LoaderOptions one_lane = options;  // So that little is read that is not used.
+  one_lane.lanes = 1;
+  const std::vector<NamedField> fields{{"", field}};
+  Loader loader =
+      stream != nullptr ? Loader(*stream, fields, one_lane) : Loader(sample, fields, options);
+  const Speed first = stream != nullptr ? time_stream(loader, 2) : time_first_epoch(loader);
+  const Speed later = stream != nullptr ? first : time_later_epochs(loader, 2);
   const Inspection found = inspect(sample, {.roles = input.flags.roles,
                                             .tokenizer = input.tokenizer,
                                             .max_length = input.flags.max_length});
@@ -54,14 +62,17 @@ Measured measure(const Input& input, const CommonFlags& common, const PlanFlags&
   for (const Tensor& tensor : loader.batch(0).tensors)
     row_bytes += static_cast<double>(tensor.size() * size_of(tensor.dtype)) /
                  static_cast<double>(tensor.shape[0]);
+  const Format format = format_named(found.format);
   return {sample.size(),
           first.per_core_second(),
           later.per_core_second(),
-          each(found.source_bytes),
-          each(found.staging_bytes),
+          stream != nullptr && found.format != "folder" && !found.roles.root
+              ? static_cast<double>(input.stored_bytes()) / static_cast<double>(input.records())
+              : each(found.source_bytes),
+          stream != nullptr ? 0 : each(found.staging_bytes),
           row_bytes,
-          found.format == "folder" || found.format == "webdataset" || found.format == "tfrecord" ||
-              found.roles.root.has_value()};
+          found.format == "folder" || found.roles.root.has_value() ||
+              (stream == nullptr && !is_text(format) && !needs_pyarrow(format))};
 }
 
 // The share of the records that the busiest host meets.
@@ -114,14 +125,17 @@ int plan(const Input& input, const CommonFlags& common, const PlanFlags& flags) 
   const Accelerator pod(flags.accelerator);
   if (!std::isfinite(flags.rate) || flags.rate <= 0)
     fail<ConfigError>("--rate must be above 0, not {}.", flags.rate);
-  const std::int64_t records = flags.records ? std::llround(*flags.records) : input.data.size();
+  const std::int64_t records = flags.records ? std::llround(*flags.records) : input.records();
   const std::int64_t batch =
       flags.global_batch_size.value_or(kRowsForEachChip * pod.chips * pod.hosts);
   if (batch % pod.hosts != 0) {
     fail<ConfigError>("A global batch of {} does not divide over {} hosts. Use {}.", batch,
                       pod.hosts, round_up(batch, pod.hosts));
   }
-  const std::int64_t lanes = default_lanes(records, batch);
+  const Stream* stream = input.stream();
+  const std::int64_t lanes = stream != nullptr
+                                 ? LaneLayout(stream->impl(), {batch, std::nullopt, true, 1}).lanes
+                                 : default_lanes(records, batch);
   const Measured measured = measure(input, common, flags);
 
   const double rate = flags.rate / pod.hosts;
@@ -140,11 +154,23 @@ int plan(const Input& input, const CommonFlags& common, const PlanFlags& flags) 
       {"transfer_gbytes", "transfer to the chips, GB/s", rate * measured.row_bytes / 1e9,
        pod.transfer_gbytes, "The chips would wait."}};
 
+  // A host reads all of each lane that it has rows of, in every pass.
+  const double read_rate = flags.rate * largest_share(lanes, pod.hosts);
+  if (stream != nullptr) {
+    needs = {{"cores", "cores", rate / measured.first_per_core, pod.cores, "The chips would wait."},
+             {"network_gbits", "download, Gbit/s", read_rate * measured.source_bytes * 8 / 1e9,
+              pod.network_gbits, "The chips would wait."},
+             needs.back()};
+  }
+
   const bool is_on_s3 = input.flags.paths.front().starts_with("s3://");
   const ObjectStore store(!flags.store.empty() ? flags.store : is_on_s3 ? "s3" : "gs");
-  const double unstaged_share = staged_gb > staging_gb ? 1 - staging_gb / staged_gb : 0;
+  const double unstaged_share = stream != nullptr ? 1 : std::max(1 - staging_gb / staged_gb, 0.0);
+  const double reads_of_record = measured.is_request ? 1
+                                 : stream != nullptr ? measured.source_bytes / kBytesOfStreamedRead
+                                                     : 0;
   const double first_dollars =
-      measured.is_request ? own_records * pod.hosts * store.dollars_per_million_reads / 1e6 : 0;
+      reads_of_record * own_records * pod.hosts * store.dollars_per_million_reads / 1e6;
   if (measured.is_request) {
     const double reads = store.reads_per_second / pod.hosts;
     needs.push_back({"first_epoch_reads", "reads a second, first epoch", rate, reads,
@@ -184,7 +210,13 @@ int plan(const Input& input, const CommonFlags& common, const PlanFlags& flags) 
         "one.\n",
         with_commas(std::llround(store.reads_per_second)), store.name, first_dollars,
         first_dollars * unstaged_share);
+  } else if (stream != nullptr) {
+    fmt::print("\nAs a stream it stages nothing. The reads of a pass cost ${:.2f} on {}.\n",
+               first_dollars, store.name);
   }
+  if (stream != nullptr && lanes < pod.hosts)
+    fmt::print("Hosts share lanes, and so read the same bytes. Pass lanes={} to end that.\n",
+               pod.hosts);
   fmt::print(
       "\nThis takes a host's physical cores to be like these, and counts half of its memory.\n");
   return status;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "cli/commands.h"
 #include "cli/terminal.h"
@@ -34,7 +35,11 @@ class Commands {
 
   int run(const PythonParts& python) const {
     if (app_.got_subcommand("doctor")) return doctor(common_, python);
-    return chosen_(Input(input_, python));
+    if (check_ && stream_ == true)
+      throw ConfigError("--check reads every record, and --stream only a sample. Leave one out.");
+    InputFlags input = input_;
+    if (can_stream_ && !check_) input.stream = stream_;
+    return chosen_(Input(input, python));
   }
 
  private:
@@ -102,10 +107,19 @@ class Commands {
     command.add_option("--threads", common_.threads, "Worker threads; by default one a core");
   }
 
+  void add_stream_switch(CLI::App& command) {
+    add_switch(command, "--stream,!--no-stream", stream_,
+               "Take PATH as a stream; by default if it is over 2 GiB, or 256 MiB if remote");
+    command.preparse_callback([this](std::size_t /*arguments*/) { can_stream_ = true; });
+  }
+
   void add_bench() {
     CLI::App& command = add("bench", "Measure how fast this machine makes training batches",
                             [this](const Input& input) { return bench(input, common_, bench_); });
     add_threads(command);
+    add_stream_switch(command);
+    command.add_option("--seconds", bench_.seconds, "How long to read a stream")
+        ->check(CLI::PositiveNumber);
     command.add_option("--batch-size", bench_.batch_size, "Rows in a batch");
     command.add_option("--size", bench_.size, "The side of the random crop");
     command.add_option("--epochs", bench_.epochs, "Epochs to run, the first included")
@@ -128,6 +142,7 @@ class Commands {
   void add_inspect() {
     CLI::App& command = add("inspect", "Tell what a data set holds, and what staging it takes",
                             [this](const Input& input) { return inspect(input, common_, check_); });
+    add_stream_switch(command);
     command.add_flag("--check", check_, "Read every record, and list the bad ones");
   }
 
@@ -152,6 +167,7 @@ class Commands {
     CLI::App& command = add("plan", "Tell what each host of a pod needs to keep up",
                             [this](const Input& input) { return plan(input, common_, plan_); });
     add_threads(command);
+    add_stream_switch(command);
     command.add_option("--accelerator", plan_.accelerator, "Such as v3-512, v5e-64 or h100-16")
         ->required();
     command.add_option("--rate", plan_.rate, "Samples a second that all its chips can take")
@@ -175,6 +191,8 @@ class Commands {
   PreviewFlags preview_;
   PlanFlags plan_;
   bool check_ = false;
+  bool can_stream_ = false;
+  std::optional<bool> stream_;
 };
 
 int parse_and_run(std::vector<std::string> arguments, const PythonParts& python) {
@@ -193,9 +211,10 @@ int parse_and_run(std::vector<std::string> arguments, const PythonParts& python)
     return app.exit(error) == 0 ? kFine : kBadUsage;
   }
   // A command takes batches as fast as they come, so it is always starving.
-  set_log_handler([](LogLevel level, const std::string& message) {
-    if (level == LogLevel::kAttention) complain(message);
-  });
+  set_log_handler(
+      [told = std::set<std::string>()](LogLevel level, const std::string& message) mutable {
+        if (level == LogLevel::kAttention && told.insert(message).second) complain(message);
+      });
   return commands.run(python);
 }
 

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "infeed/dataset.h"
 #include "infeed/fields.h"
+#include "infeed/stream.h"
 
 namespace infeed::cli {
 
@@ -25,7 +25,10 @@ struct Frameworks {
 
 // What only Python can do.
 struct PythonParts {
-  std::function<Dataset(const std::vector<std::filesystem::path>&)> open_parquet;
+  // Parquet or Arrow, as a stream or else as a data set.
+  std::function<Blend::Part(const std::vector<std::filesystem::path>&, std::optional<Format>,
+                            bool streamed)>
+      read_columnar;
   std::function<std::shared_ptr<const Tokenizer>(const std::string&, std::optional<bool> lowercase)>
       load_tokenizer;
   std::function<std::optional<Frameworks>(bool has_tpu)> find_frameworks;

@@ -29,6 +29,21 @@ Speed run_epochs(Loader& loader, const std::string& title, int epochs, double le
 
 }  // namespace
 
+Speed time_stream(Loader& loader, double seconds) {
+  ProgressBar bar("streaming");
+  Steps steps = loader.repeat();
+  steps.next();
+  const double start = seconds_now();
+  const double core_start = core_seconds_now();
+  double rows = 0;
+  while (rows == 0 || seconds_now() - start < seconds) {
+    rows += static_cast<double>(steps.next().value().tensors[0].shape[0]);
+    bar.show(static_cast<std::int64_t>(std::min(seconds_now() - start, seconds) * 100 / seconds),
+             100);
+  }
+  return {rows, seconds_now() - start, core_seconds_now() - core_start};
+}
+
 Speed time_first_epoch(Loader& loader) { return run_epochs(loader, "first epoch", 1, 0); }
 
 Speed time_later_epochs(Loader& loader, int epochs) {

@@ -19,4 +19,7 @@ struct Speed {
 Speed time_first_epoch(Loader& loader);
 Speed time_later_epochs(Loader& loader, int epochs);
 
+// Of endless steps, from the second on, for that long.
+Speed time_stream(Loader& loader, double seconds);
+
 }  // namespace infeed::cli

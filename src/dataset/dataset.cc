@@ -77,9 +77,9 @@ std::vector<Value> Dataset::column(std::string_view name) const {
   values.reserve(size());
   const ColumnView view = table_->find_column(name, "The program");
   check_nested(*table_, view, "The program");
-  for_each_value(
-      *table_, view,
-      [&](std::int64_t /*record*/, const Datum& datum) { values.push_back(datum.to_value()); });
+  for_each_value(*table_, view, [&](std::int64_t /*record*/, const Datum& datum) {
+    values.push_back(datum.to_value());
+  });
   return values;
 }
 

@@ -30,7 +30,8 @@ std::optional<Format> format_of_file(const Shard& file, std::string_view path) {
   if (begins_tar(head.bytes)) return Format::kWebDataset;
   if (begins_array_record(head.bytes)) return Format::kArrayRecord;
   if (begins_mds(head.bytes)) return Format::kMds;
-  if (!compressed && (head.bytes.starts_with("ARROW1") || head.bytes.starts_with("\xFF\xFF\xFF\xFF")))
+  if (!compressed &&
+      (head.bytes.starts_with("ARROW1") || head.bytes.starts_with("\xFF\xFF\xFF\xFF")))
     return Format::kArrow;
   if (head.bytes.starts_with("PAR1\x15")) {
     if (compressed)
@@ -105,7 +106,8 @@ void warn_of_missing_shards(const std::string& pattern, const std::vector<std::s
 
 }  // namespace
 
-Files::Files(const std::vector<fs::path>& patterns, std::optional<Format> given, Sniff how) : sniff(how) {
+Files::Files(const std::vector<fs::path>& patterns, std::optional<Format> given, Sniff how)
+    : sniff(how) {
   const auto urls = std::ranges::count_if(patterns, is_url, &fs::path::native);
   if (urls > 0 && urls < std::ssize(patterns))
     fail<ConfigError>("open() was given both URLs and paths. Open them apart.");

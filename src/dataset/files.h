@@ -44,7 +44,7 @@ struct Files {
   std::vector<std::string> paths;  // Absolute, or URLs without their secrets.
   RemoteObjects objects;           // For each of those, if they are URLs.
   Sniff sniff;
-  std::string root;                // The deepest folder that holds them all.
+  std::string root;  // The deepest folder that holds them all.
   Format format;
   std::size_t top_length = 0;   // Of the start of each path that the user wrote out.
   bool has_partitions = false;  // Whether a folder's name such as "label=0" is a column's value.

@@ -37,7 +37,8 @@ class RecordFilter {
     std::optional<T> most;
   };
 
-  void add_bound(const Value& bound, std::optional<Number>& number, std::optional<std::string>& text);
+  void add_bound(const Value& bound, std::optional<Number>& number,
+                 std::optional<std::string>& text);
   void add_choice(const Value& choice);
   bool keeps_number(Number number, DType dtype) const;
 

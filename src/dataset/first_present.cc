@@ -68,9 +68,8 @@ ColumnView column_for_field(const Table& table, std::string_view name, std::stri
         "in one open().",
         user, name);
   }
-  return {std::string(name),
-          {std::make_shared<FirstPresent>(columns), columns[0].rows.selection},
-          0};
+  return {
+      std::string(name), {std::make_shared<FirstPresent>(columns), columns[0].rows.selection}, 0};
 }
 
 }  // namespace infeed

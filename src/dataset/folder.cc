@@ -225,6 +225,8 @@ std::optional<std::vector<std::string>> add_tree(const std::string& root,
 
 }  // namespace
 
+std::span<const std::string_view> image_extensions() { return kImageExtensions; }
+
 bool is_image_name(std::string_view name) { return has(kImageExtensions, extension_of(name)); }
 
 std::shared_ptr<const Source> open_images(const Files& files, const OpenOptions& options) {

@@ -24,7 +24,11 @@ constexpr std::array<NamedFormat, 16> kFormatNames{{{"folder", Format::kFolder},
                                                     {"json", Format::kJsonLines},
                                                     {"text", Format::kText},
                                                     {"txt", Format::kText},
-                                                    {"parquet", Format::kParquet}, {"arrayrecord", Format::kArrayRecord}, {"array_record", Format::kArrayRecord}, {"mds", Format::kMds}, {"arrow", Format::kArrow}}};
+                                                    {"parquet", Format::kParquet},
+                                                    {"arrayrecord", Format::kArrayRecord},
+                                                    {"array_record", Format::kArrayRecord},
+                                                    {"mds", Format::kMds},
+                                                    {"arrow", Format::kArrow}}};
 
 constexpr std::array<NamedFormat, 21> kExtensions{{{".tar", Format::kWebDataset},
                                                    {".tgz", Format::kWebDataset},
@@ -40,7 +44,13 @@ constexpr std::array<NamedFormat, 21> kExtensions{{{".tar", Format::kWebDataset}
                                                    {".json", Format::kJsonLines},
                                                    {".txt", Format::kText},
                                                    {".text", Format::kText},
-                                                   {".parquet", Format::kParquet}, {".arrayrecord", Format::kArrayRecord}, {".array_record", Format::kArrayRecord}, {".mds", Format::kMds}, {".arrow", Format::kArrow}, {".arrows", Format::kArrow}, {".feather", Format::kArrow}}};
+                                                   {".parquet", Format::kParquet},
+                                                   {".arrayrecord", Format::kArrayRecord},
+                                                   {".array_record", Format::kArrayRecord},
+                                                   {".mds", Format::kMds},
+                                                   {".arrow", Format::kArrow},
+                                                   {".arrows", Format::kArrow},
+                                                   {".feather", Format::kArrow}}};
 
 }  // namespace
 
@@ -58,7 +68,8 @@ Format format_named(std::string_view name) {
 }
 
 bool has_compressed_name(std::string_view path) {
-  constexpr std::array<std::string_view, 7> kCompressed{".gz", ".zst", ".zstd", ".bz2", ".xz", ".zip", ".tgz"};
+  constexpr std::array<std::string_view, 7> kCompressed{".gz", ".zst", ".zstd", ".bz2",
+                                                        ".xz", ".zip", ".tgz"};
   const std::string ending = lower_case(path.substr(std::min(path.rfind('.'), path.size())));
   return std::ranges::count(kCompressed, ending) != 0;
 }

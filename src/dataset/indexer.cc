@@ -126,8 +126,10 @@ double Indexer::unpacked_bytes() const {
   if (largest == nullptr || std::cmp_less(largest->size(), kSampledBytes / 4) ||
       !is_compressed(*largest))
     return copied + compressed;
-  const UnpackedHead head = naming(*largest, [&] { return unpacked_head(*largest, kSampledBytes); });
-  const double growth = static_cast<double>(head.bytes.size()) / static_cast<double>(head.stored_bytes);
+  const UnpackedHead head =
+      naming(*largest, [&] { return unpacked_head(*largest, kSampledBytes); });
+  const double growth =
+      static_cast<double>(head.bytes.size()) / static_cast<double>(head.stored_bytes);
   return copied + compressed * std::clamp(growth, 1.0, kLargestUsualGrowth);
 }
 

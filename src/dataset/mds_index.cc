@@ -30,14 +30,15 @@ void add_listed(const Tree& tree, const std::string& folder, std::vector<std::st
       shards.push_back(path);
     }
   } catch (const simdjson::simdjson_error&) {
-    fail<DataError>("{}: it does not list MDS shards. Copy it again, or give a glob for the shards.",
-                    index);
+    fail<DataError>(
+        "{}: it does not list MDS shards. Copy it again, or give a glob for the shards.", index);
   }
 }
 
 }  // namespace
 
-std::vector<std::string> listed_mds_shards(const Tree& tree, const std::vector<std::string>& found) {
+std::vector<std::string> listed_mds_shards(const Tree& tree,
+                                           const std::vector<std::string>& found) {
   std::map<std::string, std::set<std::string>> by_folder;
   for (const std::string& path : found) by_folder[path.substr(0, path.rfind('/') + 1)].insert(path);
   std::vector<std::string> shards;

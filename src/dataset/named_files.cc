@@ -60,6 +60,10 @@ class NamedFiles final : public Source {
     });
   }
 
+  void visit_inputs(int /*column*/, const ColumnVisitor& use) const override {
+    names_->visit_inputs(column_, use);
+  }
+
  private:
   // A bucket knows nothing of "./".
   std::string path_of(const std::filesystem::path& name) const {

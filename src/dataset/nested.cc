@@ -48,8 +48,9 @@ class Nested final : public Source {
       : Source("", Medium::kMemory), source_(outer.rows.source), column_(outer.index), path_(path) {
     const Summary& own = source_->summary();
     // Its numbers have no type that holds for all records, as JSON's have none.
-    summary_ = {"jsonl", own.medium, own.location, own.identity, own.records,
-                {{fmt::format("{}.{}", outer.column().name, path)}}, own.fingerprint, own.remote};
+    summary_ = {"jsonl",         own.medium,  own.location,
+                own.identity,    own.records, {{fmt::format("{}.{}", outer.column().name, path)}},
+                own.fingerprint, own.remote};
   }
 
   std::uint64_t key(std::int64_t record) const override { return source_->key(record); }
@@ -136,8 +137,9 @@ void check_nested(const Table& table, const ColumnView& column, std::string_view
   if (is_found) return;
   fail<ConfigError>("{} wants the column '{}', but the first records of {} have no such value. {}",
                     user, column.name, table.summary().location,
-                    names.empty() ? fmt::format("The columns are {}.", quoted_list(table.column_names()))
-                                  : fmt::format("Inside are {}.", quoted_list(names)));
+                    names.empty()
+                        ? fmt::format("The columns are {}.", quoted_list(table.column_names()))
+                        : fmt::format("Inside are {}.", quoted_list(names)));
 }
 
 }  // namespace infeed

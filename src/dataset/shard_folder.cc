@@ -23,7 +23,8 @@ bool is_metadata(std::string_view name) {
                                                    "dataset_dict.json", "state.json",
                                                    "features.json",     "label.labels.txt"};
   return name.starts_with('_') || is_system_file(name) || is_documentation(name) ||
-         (name.starts_with("cache-") && name.ends_with(".arrow")) || name.ends_with("_stats.json") || std::ranges::count(kNames, name) != 0;
+         (name.starts_with("cache-") && name.ends_with(".arrow")) ||
+         name.ends_with("_stats.json") || std::ranges::count(kNames, name) != 0;
 }
 
 class ShardFinder {

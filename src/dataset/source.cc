@@ -11,6 +11,17 @@
 
 namespace infeed {
 
+std::string worded_for_streams(std::string message) {
+  using Wording = std::pair<std::string_view, std::string_view>;
+  for (const auto& [old_words, words] :
+       {Wording{"raise open(", "raise stream("}, Wording{"ive open() ", "ive stream() "},
+        Wording{"Open the data set again", "Call stream() again"}}) {
+    if (const std::size_t at = message.rfind(old_words); at != std::string::npos)
+      message.replace(at, old_words.size(), words);
+  }
+  return message;
+}
+
 std::string Source::Summary::title() const {
   const std::string name = location.substr(location.rfind('/') + 1);
   return !location.starts_with('/') && !is_url(location) ? "table"

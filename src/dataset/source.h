@@ -30,6 +30,9 @@ enum class Medium {
   kCode,  // A user's, whose results may be random.
 };
 
+// A message whose way out is an option of open(), with stream() in its place.
+std::string worded_for_streams(std::string message);
+
 // One use of a record.
 struct SampleRef {
   std::int64_t record;      // The table's number.

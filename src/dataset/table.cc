@@ -143,7 +143,8 @@ Table Table::renamed(const std::map<std::string, std::string>& names) const {
   }
   for (const auto& [old_name, name] : names) {
     if (std::ranges::count(columns, name, &ColumnView::name) > 1)
-      fail<ConfigError>("rename() would give two columns called '{}'. Rename the other one too.", name);
+      fail<ConfigError>("rename() would give two columns called '{}'. Rename the other one too.",
+                        name);
   }
   return {rows_, std::move(columns)};
 }
@@ -178,16 +179,20 @@ void Table::probe(const std::function<bool(std::int64_t, Cursor&)>& use) const {
 void Table::rethrow_at(std::int64_t record) const {
   // Finding its line would take a read.
   const auto brief_location = [&] {
-    return summary().streamed ? location(record) : fmt::format("{}, record {}", path(record), record);
+    return summary().streamed ? location(record)
+                              : fmt::format("{}, record {}", path(record), record);
+  };
+  const auto cause_of = [&](const std::exception& error) {
+    return summary().streamed ? worded_for_streams(error.what()) : error.what();
   };
   try {
     throw;
   } catch (const LocatedError&) {
     throw;
   } catch (const MisfitError& error) {
-    fail<MisfitError>("{}: {}.", location(record), error.what());
+    fail<MisfitError>("{}: {}.", location(record), cause_of(error));
   } catch (const AdvisedError& error) {
-    fail<LocatedError>(R"({}: {}, or pass on_error="skip".)", location(record), error.what());
+    fail<LocatedError>(R"({}: {}, or pass on_error="skip".)", location(record), cause_of(error));
   } catch (const DataError& error) {
     fail<LocatedError>(
         R"({}: {}. {}, or pass on_error="skip".)", location(record), error.what(),

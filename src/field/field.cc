@@ -12,10 +12,26 @@ namespace {
 
 class IndexWriter final : public FieldWriter {
  public:
-  IndexWriter() { outputs_ = {{DType::kInt64}}; }
+  explicit IndexWriter(const Table& table) : is_streamed_(table.summary().streamed) {
+    outputs_ = {{DType::kInt64}};
+  }
 
   void write(const WriteContext& context, Workspace& /*workspace*/) const override {
-    *reinterpret_cast<std::int64_t*>(context.out[0]) = context.valid ? context.record() : -1;
+    const std::int64_t number =
+        is_streamed_ ? context.pieces.front().number_in_pass : context.record();
+    *reinterpret_cast<std::int64_t*>(context.out[0]) = context.valid ? number : -1;
+  }
+
+ private:
+  bool is_streamed_;
+};
+
+class DatasetIndexWriter final : public FieldWriter {
+ public:
+  DatasetIndexWriter() { outputs_ = {{DType::kInt64}}; }
+
+  void write(const WriteContext& context, Workspace& /*workspace*/) const override {
+    *reinterpret_cast<std::int64_t*>(context.out[0]) = context.pieces.front().dataset;
   }
 };
 
@@ -94,11 +110,13 @@ FieldWriters make_writers(const Table& table, const std::vector<NamedField>& fie
   FieldWriters writers;
   for (const NamedField& named : fields) {
     writers.push_back(std::visit(
-        Overloaded{[&](const Image&) -> Writer { return images.at(named.name); },
-                   [&](const Mask& mask) { return make_writer(table, mask, images); },
-                   [&](const auto& other) { return make_writer(table, other); },
-                   [](const Index&) -> Writer { return std::make_shared<IndexWriter>(); },
-                   [](const Valid&) -> Writer { return std::make_shared<ValidWriter>(); }},
+        Overloaded{
+            [&](const Image&) -> Writer { return images.at(named.name); },
+            [&](const Mask& mask) { return make_writer(table, mask, images); },
+            [&](const auto& other) { return make_writer(table, other); },
+            [&](const Index&) -> Writer { return std::make_shared<IndexWriter>(table); },
+            [](const DatasetIndex&) -> Writer { return std::make_shared<DatasetIndexWriter>(); },
+            [](const Valid&) -> Writer { return std::make_shared<ValidWriter>(); }},
         named.field));
   }
   return writers;

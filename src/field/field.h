@@ -67,6 +67,11 @@ class FieldWriter {
   const std::vector<RowSpec>& outputs() const { return outputs_; }
   const std::optional<StagedKind>& staged_kind() const { return staged_kind_; }
 
+  // The columns that it reads.
+  virtual std::vector<ColumnView> inputs() const {
+    return staged_kind_ ? staged_kind_->columns : std::vector<ColumnView>();
+  }
+
   // The writers that must have written a row before this one does.
   const std::vector<const FieldWriter*>& dependencies() const { return dependencies_; }
 
@@ -91,6 +96,7 @@ class FieldWriter {
 class NumbersWriter : public FieldWriter {
  public:
   void write(const WriteContext& context, Workspace& workspace) const final;
+  std::vector<ColumnView> inputs() const final { return columns_; }
 
  protected:
   explicit NumbersWriter(std::vector<ColumnView> columns) : columns_(std::move(columns)) {}

@@ -11,6 +11,7 @@ enum class Notice { kTruncated, kRotationIgnored, kMorePages, kDecimalComma, kRo
 struct RecordNotice {
   Notice notice;
   std::int64_t record;
+  int part = 0;  // Of a blend.
 };
 
 // The cause and the way out, to follow the record's location.

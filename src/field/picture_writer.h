@@ -28,6 +28,7 @@ class PictureWriter : public FieldWriter {
   void open(std::int64_t record, Cursor& cursor, Datum& value, PictureScratch& scratch) const;
 
   const ColumnView& column() const { return column_; }
+  std::vector<ColumnView> inputs() const final { return {column_}; }
 
  protected:
   // Of the field it uses the column and the root.

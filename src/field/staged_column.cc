@@ -36,8 +36,10 @@ bool StagedKind::is_of_one_source() const {
 StagedColumn::StagedColumn(StagedKind kind, const StagingOptions& options)
     : kind_(std::move(kind)),
       of_one_source_(kind_.is_of_one_source()),
+      is_streamed_(options.is_streamed),
       own_records_(rows().size() * options.ranks / options.registration.world_size + 1),
-      seen_(rows().size()) {
+      seen_(is_streamed_ ? 0 : rows().size()) {
+  if (is_streamed_) return;
   for (const ColumnView& column : kind_.columns) {
     column.source().verify();
     if (column.source().summary().identity.empty()) return;
@@ -135,8 +137,10 @@ Fetched StagedColumn::fetch(std::int64_t record, std::int64_t max_bytes, Workspa
     return *found;
   }
   const Version version = read(record, max_bytes, workspace);
+  // No job knows that a streamed file is valid, but one that ends as a JPEG does is not cut off.
   return {{EntryKind::kSource, version, value.bytes},
-          seen_[record] != (version | kValid) || has_room()};
+          is_streamed_ ? !as_text(value.bytes).ends_with("\xFF\xD9")
+                       : seen_[record] != (version | kValid) || has_room()};
 }
 
 bool StagedColumn::has_room() {
@@ -151,6 +155,7 @@ void StagedColumn::write_to_file(std::int64_t record, Version version, Bytes dec
 
 void StagedColumn::offer(std::int64_t record, const Fetched& fetched, Bytes decoded,
                          double read_seconds, double decode_seconds) {
+  if (is_streamed_) return;
   const Version version = fetched.entry.version;
   const bool first_offer = seen_[record].exchange(version | kValid) != (version | kValid);
   if (fetched.entry.kind == EntryKind::kSource) write_to_file(record, version, decoded);

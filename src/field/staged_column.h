@@ -37,6 +37,7 @@ struct StagingOptions {
   std::int64_t reserved_bytes = 0;
   int ranks = 1;  // Whose rows this job makes.
   Registration registration{.world_size = 1};
+  bool is_streamed = false;  // Then records pass once, and nothing is kept of them.
 };
 
 struct Fetched {
@@ -123,6 +124,7 @@ class StagedColumn {
 
   const StagedKind kind_;
   const bool of_one_source_;
+  const bool is_streamed_;
   bool is_stageable_ = false;
   const std::int64_t own_records_;  // That this rank meets in an epoch.
   std::unique_ptr<Area> area_;

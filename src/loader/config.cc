@@ -8,10 +8,12 @@
 #include "base/fail.h"
 #include "base/host_limits.h"
 #include "base/log.h"
+#include "base/overloaded.h"
 #include "base/words.h"
 #include "infeed/host.h"
 #include "loader/launcher.h"
 #include "loader/make_sampler.h"
+#include "stream/stream_impl.h"
 
 namespace infeed {
 namespace {
@@ -71,18 +73,39 @@ void check_stage_dir(const std::filesystem::path& folder, const Table& table) {
   }
 }
 
+std::vector<Blend::Part> parts_of(const LoaderData& data) {
+  return std::visit(Overloaded{[](const Blend& blend) { return blend.parts(); },
+                               [](const auto& one) { return std::vector<Blend::Part>{one}; }},
+                    data);
+}
+
 }  // namespace
 
-LoaderConfig::LoaderConfig(Dataset dataset, const std::vector<NamedField>& fields,
+LoaderConfig::LoaderConfig(const LoaderData& data, const std::vector<NamedField>& fields,
                            LoaderOptions given, std::shared_ptr<const Sampler> own_sampler)
-    : data(std::move(dataset)),
-      options(std::move(given)),
+    : options(std::move(given)),
       has_options(own_sampler == nullptr),
       own(own_rows(options)),
       global_batch_size(global_rows(options, own.world_size)),
-      sampler(own_sampler ? std::move(own_sampler)
-                          : make_sampler({table(), fields, options, own, global_batch_size})),
-      writers(make_writers(table(), fields)) {
+      sampler(std::move(own_sampler)) {
+  if (options.stage_bytes.value_or(0) < 0) {
+    fail<ConfigError>("stage must be a size, not {}.", options.stage_bytes.value_or(0));
+  }
+  const std::vector<Blend::Part> given_parts = parts_of(data);
+  if (options.stage_dir) {
+    for (const Blend::Part& part : given_parts)
+      check_stage_dir(*options.stage_dir, sample_of(part).table());
+    options.stage_dir = std::filesystem::absolute(*options.stage_dir);
+  }
+  const SamplerRequest request{fields, options, own, global_batch_size};
+  const auto* dataset = std::get_if<Dataset>(&data);
+  if (!sampler && dataset != nullptr) sampler = make_sampler(request, dataset->table());
+  parts = make_parts(given_parts, fields);
+  if (const auto* blend = std::get_if<Blend>(&data)) sampler = make_sampler(request, *blend, parts);
+  if (const auto* stream = std::get_if<Stream>(&data))
+    sampler = make_sampler(request, *stream, parts[0]);
+
+  const FieldWriters& writers = parts[0].writers;
   for (std::size_t field = 0; field < fields.size(); ++field) {
     const std::string& name = fields[field].name;
     for (const RowSpec& output : writers[field]->outputs()) {
@@ -94,17 +117,15 @@ LoaderConfig::LoaderConfig(Dataset dataset, const std::vector<NamedField>& field
   }
   options.weights = {};  // The sampler has all that it needs of them.
   if (!options.mix.empty()) mixer.emplace(options.mix, outputs);
-  for (const ColumnView& column : table().columns()) {
-    prefers_batches = prefers_batches || column.source().summary().medium == Medium::kCode;
+  for (const Blend::Part& part : given_parts) {
+    for (const ColumnView& column : sample_of(part).table().columns())
+      prefers_batches = prefers_batches || column.source().summary().medium == Medium::kCode;
+    const auto* stream = std::get_if<Stream>(&part);
+    has_streams = has_streams || stream != nullptr;
+    has_remote_streams =
+        has_remote_streams || (stream != nullptr && stream->impl().corpus().facts().is_remote);
   }
   check_count("threads", options.threads, kMostThreads);
-  if (options.stage_bytes.value_or(0) < 0) {
-    fail<ConfigError>("stage must be a size, not {}.", options.stage_bytes.value_or(0));
-  }
-  if (options.stage_dir) {
-    check_stage_dir(*options.stage_dir, table());
-    options.stage_dir = std::filesystem::absolute(*options.stage_dir);
-  }
 
   double row_bytes = 0;
   for (const RowSpec& output : outputs) row_bytes += static_cast<double>(output.bytes());
@@ -127,6 +148,13 @@ LoaderConfig::LoaderConfig(Dataset dataset, const std::vector<NamedField>& field
   const double wanted =
       static_cast<double>(std::max<std::int64_t>(3, divide_up(8 * threads, rows)));
   steps_ahead = static_cast<int>(std::clamp(available / 2 / bytes - kStepsInUse, 1.0, wanted));
+}
+
+std::int64_t LoaderConfig::records() const {
+  std::int64_t records = 0;
+  for (const LoaderPart& part : parts)
+    records += part.data.table().summary().streamed ? 0 : part.data.size();
+  return records;
 }
 
 std::int64_t LoaderConfig::buffer_bytes() const { return step_bytes * (steps_ahead + kStepsInUse); }

@@ -44,8 +44,14 @@ Engine::Engine(std::shared_ptr<const LoaderConfig> config)
   look_at_host();
 }
 
+void Engine::stop() {
+  workers_->stop();
+  if (is_in_use_) config_->sampler->stop();
+}
+
 void Engine::start_threads() {
   const std::scoped_lock lock(mutex_);
+  is_in_use_ = true;
   if (threads_ == 0) set_threads(cores_);
 }
 
@@ -74,7 +80,10 @@ Outcome Engine::fetch(std::int64_t step, ReadAhead read_ahead) {
     note_notices(outcome, messages);
     note_stage_dir(messages);
   }
+  for (Warning& warning : config_->sampler->take_warnings())
+    messages.push_back({warning.level, std::move(warning.text)});
   emit(messages);
+  outcome.held.clear();
   return outcome;
 }
 
@@ -109,33 +118,42 @@ StallStats Engine::stall_stats() const {
 }
 
 void Engine::note_skipped(const Outcome& outcome, Messages& messages) {
+  constexpr const char* kNoMore = "Any more are listed in stats(), without a warning.";
   const bool none_before = skipped_.empty();
-  for (const SkippedRecord& record : outcome.skipped) skipped_.emplace(record.record, record);
+  for (const auto& [part, shown, location] : outcome.skipped)
+    skipped_.emplace(std::tuple(part, shown.record, location), shown);
   if (!none_before || skipped_.empty()) return;
+  const auto& [part, record, location] = skipped_.begin()->first;
   const SkippedRecord& first = skipped_.begin()->second;
-  messages.push_back(
-      {LogLevel::kAttention,
-       fmt::format("Skipped {{}}: {}. Any more are listed in stats(), without a warning.",
-                   first.cause),
-       first.record});
+  if (location.empty()) {
+    messages.push_back({LogLevel::kAttention,
+                        fmt::format("Skipped {{}}: {}. {}", first.cause, kNoMore), record, part});
+  } else {
+    messages.push_back({LogLevel::kAttention,
+                        fmt::format("Skipped {}, {}. {}", first.path, first.cause, kNoMore)});
+  }
 }
 
 void Engine::note_notices(const Outcome& outcome, Messages& messages) {
-  for (const auto& [notice, record] : outcome.notices) {
-    if (notice == Notice::kTruncated) {
-      is_truncated_.resize(config_->table().size());
-      truncated_ += is_truncated_[record] ? 0 : 1;
-      is_truncated_[record] = true;
+  for (const auto& [notice, record, part] : outcome.notices) {
+    const Table& table = config_->table(part);
+    if (notice == Notice::kTruncated && table.summary().streamed) {
+      ++truncated_;
+    } else if (notice == Notice::kTruncated) {
+      std::vector<bool>& is_truncated = is_truncated_[part];
+      is_truncated.resize(table.size());
+      truncated_ += is_truncated[record] ? 0 : 1;
+      is_truncated[record] = true;
     }
     if (told_of_.insert(notice).second)
       messages.push_back(
-          {LogLevel::kAttention, fmt::format("{{}}: {}.", describe(notice)), record});
+          {LogLevel::kAttention, fmt::format("{{}}: {}.", describe(notice)), record, part});
   }
 }
 
 void Engine::emit(const Messages& messages) const {
-  for (auto [level, text, record] : messages) {
-    if (record) text.replace(text.find("{}"), 2, config_->table().location(*record));
+  for (auto [level, text, record, part] : messages) {
+    if (record) text.replace(text.find("{}"), 2, config_->table(part).location(*record));
     log(level, text);
   }
 }
@@ -199,24 +217,25 @@ Stats Engine::recent_stats() const {
   const auto is_float_image = [](const RowSpec& output) {
     return output.role == Role::kImage && is_float(output.dtype);
   };
-  return make_stats(meter_.recent(),
-                    {.threads = threads_,
-                     .cores = cores_,
-                     .staging = options.stage_bytes != 0,
-                     .staged = workers_->rows().staged(),
-                     .has_options = config_->has_options,
-                     .threads_given = options.threads.has_value(),
-                     .has_stage_dir = options.stage_dir.has_value(),
-                     .remote = workers_->rows().lookahead() != nullptr,
-                     .serial_code = std::ranges::any_of(config_->table().columns(), is_serial),
-                     .float_images = std::ranges::any_of(config_->outputs, is_float_image)});
+  return make_stats(
+      meter_.recent(),
+      {.threads = threads_,
+       .cores = cores_,
+       .staging = options.stage_bytes != 0,
+       .staged = workers_->rows().staged(),
+       .has_options = config_->has_options,
+       .threads_given = options.threads.has_value(),
+       .has_stage_dir = options.stage_dir.has_value(),
+       .remote = workers_->rows().lookahead() != nullptr || config_->has_remote_streams,
+       .serial_code = std::ranges::any_of(config_->table().columns(), is_serial),
+       .float_images = std::ranges::any_of(config_->outputs, is_float_image)});
 }
 
 Stats Engine::stats() const {
   const std::scoped_lock lock(mutex_);
   Stats stats = recent_stats();
   stats.steps = meter_.total().steps;
-  stats.records = config_->table().size();
+  stats.records = config_->records();
   stats.truncated = truncated_;
   stats.stage_dir_trouble = workers_->rows().stage_file_trouble().value_or("");
   for (const auto& [record, skipped] : skipped_) stats.skipped.push_back(skipped);

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <set>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -53,7 +54,8 @@ class Engine {
   void start_trace() { workers_->exchange_trace(Trace()); }
   std::string stop_trace();
 
-  void stop() { workers_->stop(); }
+  void drop_steps_ahead() { workers_->drop_steps_ahead(); }
+  void stop();
 
  private:
   // Finding a record's line can take a pass over its file, so that waits until the lock is free.
@@ -61,6 +63,7 @@ class Engine {
     LogLevel level;
     std::string text;
     std::optional<std::int64_t> record{};  // Whose location goes in place of the "{}".
+    int part = 0;
   };
   using Messages = std::vector<Message>;
 
@@ -78,6 +81,7 @@ class Engine {
   const std::shared_ptr<const LoaderConfig> config_;
   const std::shared_ptr<Workers> workers_;
   std::atomic<double> fetching_since_ = 0;  // Zero between fetches.
+  std::atomic<bool> is_in_use_ = false;  // Two threads may each make one, of which one is dropped.
 
   mutable std::mutex mutex_;  // Guards all below.
   CoreShare core_share_;
@@ -86,8 +90,8 @@ class Engine {
   Meter meter_;
   Counters last_review_;
   std::int64_t last_step_ = 0;
-  std::map<std::int64_t, SkippedRecord> skipped_;
-  std::vector<bool> is_truncated_;  // For each record, once any is.
+  std::map<std::tuple<int, std::int64_t, std::string>, SkippedRecord> skipped_;
+  std::map<int, std::vector<bool>> is_truncated_;  // By part, for each record of a data set.
   std::int64_t truncated_ = 0;
   std::set<Notice> told_of_;
   bool told_of_starving_ = false;

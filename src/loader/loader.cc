@@ -14,14 +14,22 @@ namespace {
 
 Stats stats_before_start(const LoaderConfig& config) {
   Stats stats = make_stats({}, {});
-  stats.records = config.table().size();
+  stats.records = config.records();
   return stats;
+}
+
+void check_no_index(const LoaderConfig& config, const std::vector<NamedField>& fields) {
+  for (const NamedField& named : fields) {
+    if (config.has_streams && std::holds_alternative<Index>(named.field))
+      fail<ConfigError>("{}", kNoIndexOfStreams);
+  }
 }
 
 }  // namespace
 
 Loader::Impl::Impl(std::shared_ptr<const LoaderConfig> config)
-    : config_(std::move(config)), position_(config_->sampler->steps_per_epoch()) {}
+    : config_(std::move(config)),
+      position_(config_->sampler->steps_per_epoch(), config_->sampler->is_endless()) {}
 
 std::shared_ptr<Engine> Loader::Impl::engine() {
   std::shared_ptr<Engine> made;
@@ -50,9 +58,32 @@ Batch Loader::Impl::batch(std::int64_t step) {
 }
 
 Stats Loader::Impl::stats() {
-  const std::scoped_lock lock(process_->mutex);
-  return process_->engine ? process_->engine->stats()
-                          : final_stats_.value_or(stats_before_start(*config_));
+  std::unique_lock lock(process_->mutex);
+  Stats stats = process_->engine ? process_->engine->stats()
+                                 : final_stats_.value_or(stats_before_start(*config_));
+  const std::int64_t step = position_.step();
+  lock.unlock();
+  stats.parts = config_->sampler->part_stats(step);
+  return stats;
+}
+
+void Loader::Impl::load_state(const LoaderState& state, Missing missing) {
+  const Sampler& sampler = *config_->sampler;
+  const Source::Summary& data = config_->table().summary();
+  if (state.parts.empty() && !data.correction.empty() &&
+      state.fingerprint != sampler.state(0).fingerprint) {
+    fail<ConfigError>(
+        "The state is of other data than {}, or of an earlier infeed, which misread it: {}. Start "
+        "again, or start an epoch with set_epoch().",
+        data.location, data.correction);
+  }
+  const std::int64_t step = sampler.restore(state, missing);
+  std::shared_ptr<Engine> running;
+  with_position([&](Position& position) {
+    position.restore(step);
+    running = process_->engine;
+  });
+  if (running && config_->has_streams) running->drop_steps_ahead();
 }
 
 void Loader::Impl::close() {
@@ -76,7 +107,31 @@ Loader::Loader(Dataset data, const std::vector<NamedField>& fields, LoaderOption
     : impl_(std::make_shared<Impl>(
           std::make_shared<LoaderConfig>(std::move(data), fields, std::move(options)))) {}
 
-std::int64_t Loader::size() const { return impl_->config().sampler->steps_per_epoch(); }
+Loader::Loader(Stream data, const std::vector<NamedField>& fields, LoaderOptions options)
+    : impl_(std::make_shared<Impl>(
+          std::make_shared<LoaderConfig>(std::move(data), fields, std::move(options)))) {
+  check_no_index(impl_->config(), fields);
+}
+
+Loader::Loader(Blend data, const std::vector<NamedField>& fields, LoaderOptions options)
+    : impl_(std::make_shared<Impl>(
+          std::make_shared<LoaderConfig>(std::move(data), fields, std::move(options)))) {
+  check_no_index(impl_->config(), fields);
+}
+
+bool Loader::has_size() const {
+  const LoaderConfig& config = impl_->config();
+  return config.options.steps_per_epoch || (!config.has_streams && !config.sampler->is_endless());
+}
+
+std::int64_t Loader::size() const {
+  if (has_size()) return impl_->config().sampler->steps_per_epoch();
+  fail<ConfigError>("{} Pass steps_per_epoch to give it one, or give a trainer its max_steps.",
+                    impl_->config().sampler->is_endless()
+                        ? "A shuffled stream or a blend is endless, so its loader has no length."
+                        : "A stream is not counted ahead, so its loader has no length.");
+}
+
 int Loader::rank() const { return impl_->config().own.rank; }
 int Loader::world_size() const { return impl_->config().own.world_size; }
 std::int64_t Loader::batch_size() const {
@@ -91,7 +146,8 @@ Preview Loader::preview(std::int64_t step, int count) {
 }
 
 void Loader::set_epoch(std::int64_t epoch) {
-  check_step("epoch", epoch, kLastStep / size());
+  check_step("epoch", epoch,
+             kLastStep / std::max<std::int64_t>(impl_->config().sampler->steps_per_epoch(), 1));
   impl_->with_position([&](Position& position) { position.set_epoch(epoch); });
 }
 
@@ -100,16 +156,10 @@ LoaderState Loader::state(std::optional<std::int64_t> step) const {
       step ? *step : impl_->with_position([](Position& position) { return position.step(); }));
 }
 
-void Loader::load_state(const LoaderState& state) {
-  const Source::Summary& data = impl_->config().table().summary();
-  if (!data.correction.empty() && state.fingerprint != this->state(0).fingerprint) {
-    fail<ConfigError>(
-        "The state is of other data than {}, or of an earlier infeed, which misread it: {}. Start "
-        "again, or start an epoch with set_epoch().",
-        data.location, data.correction);
-  }
-  const std::int64_t step = impl_->config().sampler->restore(state);
-  impl_->with_position([&](Position& position) { position.restore(step); });
+void Loader::load_state(const LoaderState& state) { load_state(state, Missing::kRecountIfQuick); }
+
+void Loader::load_state(const LoaderState& state, Missing missing) {
+  impl_->load_state(state, missing);
 }
 
 Stats Loader::stats() const { return impl_->stats(); }

@@ -28,6 +28,7 @@ class Loader::Impl {
   template <class Use>
   auto with_position(const Use& use) {
     const std::scoped_lock lock(process_->mutex);
+    position_.set_steps_per_epoch(config_->sampler->steps_per_epoch());
     return use(position_);
   }
 
@@ -37,6 +38,7 @@ class Loader::Impl {
   Batch batch(std::int64_t step);
   std::string stop_trace();
   Stats stats();
+  void load_state(const LoaderState& state, Missing missing);
   void close();
 
  private:

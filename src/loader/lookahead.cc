@@ -42,15 +42,16 @@ void Lookahead::release(Downloads& downloads) {
 bool Lookahead::add_row() {
   const std::optional<StepShape> shape = sampler_.shape(next_.step);
   if (!shape || shape->size() == 0) return false;
-  plan_.clear();
-  sampler_.plan(next_.step, next_.index, next_.index + 1, plan_);
-  if (plan_.rows().empty()) return false;
   Row row{next_, {}};
   try {
     const WhileWaiting never([] { throw WouldWait(); });
+    plan_.clear();
+    sampler_.plan(next_.step, next_.index, next_.index + 1, plan_);
+    if (plan_.rows().empty()) return false;
     std::vector<Extent> extents;
     for (const Piece& piece : plan_.pieces_of(plan_.rows().front())) {
-      for (StagedColumn* column : columns_) column->list_downloads(piece.record, cursor_, extents);
+      for (StagedColumn* column : columns_[piece.dataset])
+        column->list_downloads(piece.record, cursor_, extents);
     }
     // An outsize record may be refused unread.
     std::erase_if(extents, [](const Extent& extent) { return extent.range.size > kMostBytes; });
@@ -63,7 +64,7 @@ bool Lookahead::add_row() {
   for (const auto& download : row.downloads) row.bytes += download->range().size;
   bytes_ += row.bytes;
   rows_.push_back(std::move(row));
-  if (++next_.index == shape->size()) next_ = {next_.step + 1, 0};
+  if (++next_.index >= shape->size()) next_ = {next_.step + 1, 0};
   return true;
 }
 

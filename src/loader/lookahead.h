@@ -23,8 +23,8 @@ class Lookahead {
     auto operator<=>(const StepRow&) const = default;
   };
 
-  // All must outlive it.
-  Lookahead(const Sampler& sampler, std::vector<StagedColumn*> columns)
+  // With the remote columns of each part. All must outlive it.
+  Lookahead(const Sampler& sampler, std::vector<std::vector<StagedColumn*>> columns)
       : sampler_(sampler), columns_(std::move(columns)) {}
 
   // The downloads of `count` rows, for whoever makes them to hold. Rows must be claimed in order;
@@ -49,7 +49,7 @@ class Lookahead {
   void drop_row();
 
   const Sampler& sampler_;
-  const std::vector<StagedColumn*> columns_;
+  const std::vector<std::vector<StagedColumn*>> columns_;
 
   std::mutex mutex_;      // Guards all below.
   std::deque<Row> rows_;  // With no gap.

@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "base/log.h"
 #include "base/random.h"
 #include "base/words.h"
 #include "dataset/class_weights.h"
 #include "sampling/repeat_sampler.h"
 #include "sampling/state.h"
 #include "sampling/weighted_sampler.h"
+#include "stream/parts_sampler.h"
 
 namespace infeed {
 namespace {
@@ -53,34 +55,81 @@ Last last_of(const LoaderOptions& options, int world_size, bool has_valid) {
   return Last::kShort;
 }
 
-LoaderState sequence_of(const SamplerRequest& request) {
-  const auto& [table, fields, options, own, rows] = request;
-  const std::int64_t records = table.size();
-  if (records == 0) fail<ConfigError>("The data set has no records. Check select() and split().");
+// With what the options alone tell.
+RecordSampler::Options row_options_of(const SamplerRequest& request, bool is_endless = false) {
+  const auto& [fields, options, own, rows] = request;
   const bool has_valid = std::ranges::any_of(
       fields, [](const NamedField& named) { return std::holds_alternative<Valid>(named.field); });
-  if (options.on_error == OnError::kSkip && !is_random(options) && !has_valid) {
+  if (options.on_error == OnError::kSkip && !is_random(options) && !is_endless && !has_valid) {
     fail<ConfigError>(R"(on_error="skip" fills a bad record's row with another record, which an )"
                       "evaluation would count twice. Add a Valid() field, which marks such rows.");
   }
   check_count("stack", options.stack, kMostRows / rows);
   check_count("repeats, which are rows of one global batch,", options.repeats, rows);
   check_count("steps_per_epoch", options.steps_per_epoch, kLastStep / rows / options.stack);
-  const std::string& correction = table.summary().correction;
-  const std::uint64_t fingerprint =
-      correction.empty() ? table.fingerprint() : make_key(table.fingerprint());
   const bool is_plain = !has_weights(options) && options.repeats == 1 && !options.steps_per_epoch;
-  return {.version = is_plain ? 1 : kNewestStateVersion,
-          .records = records,
-          .fingerprint = fmt::format("{:016x}", fingerprint),
-          .global_batch_size = rows,
-          .shuffle = is_random(options),
-          .seed = options.seed,
-          .lanes = lanes_of(options, records, rows),
-          .last = last_of(options, own.world_size, has_valid),
-          .stack = options.stack,
-          .repeats = options.repeats,
-          .steps_per_epoch = options.steps_per_epoch};
+  return {{.version = is_plain ? 1 : 2,
+           .fingerprint = {},
+           .global_batch_size = rows,
+           .shuffle = is_random(options),
+           .seed = options.seed,
+           .last = is_endless ? Last::kDrop : last_of(options, own.world_size, has_valid),
+           .stack = options.stack,
+           .repeats = options.repeats,
+           .steps_per_epoch = options.steps_per_epoch},
+          own,
+          options.mix.empty() ? Pairing::kNone : Pairing::kMixed};
+}
+
+RecordSampler::Options record_options_of(const SamplerRequest& request, const Table& table) {
+  if (table.size() == 0)
+    fail<ConfigError>("The data set has no records. Check select() and split().");
+  RecordSampler::Options options = row_options_of(request);
+  const bool is_corrected = !table.summary().correction.empty();
+  options.sequence.records = table.size();
+  options.sequence.fingerprint =
+      fmt::format("{:016x}", is_corrected ? make_key(table.fingerprint()) : table.fingerprint());
+  options.sequence.lanes = lanes_of(request.options, table.size(), request.global_batch_size);
+  return options;
+}
+
+std::shared_ptr<const DiskCache> cache_of(const LoaderOptions& options, const Blend& data) {
+  const auto is_data_set = [](const Blend::Part& part) {
+    return std::holds_alternative<Dataset>(part);
+  };
+  if (!options.stage_dir || options.stage_bytes == 0) return nullptr;
+  if (options.stage_bytes)
+    return std::make_shared<DiskCache>(*options.stage_dir, *options.stage_bytes);
+  if (std::ranges::any_of(data.parts(), is_data_set)) return nullptr;
+  log(LogLevel::kSlow,
+      R"(A stream keeps nothing in stage_dir without a size. Pass one, such as stage="200GiB".)");
+  return nullptr;
+}
+
+PartsSampler::Options parts_options_of(const SamplerRequest& request, const Blend& data,
+                                       std::span<const LoaderPart> parts, bool is_blend) {
+  const LoaderOptions& given = request.options;
+  if (has_weights(given) || given.repeats != 1) {
+    fail<ConfigError>("{} is for a data set, not for a {}. Leave it out{}.",
+                      has_weights(given) ? "weights" : "repeats", is_blend ? "blend" : "stream",
+                      has_weights(given) ? ", and give blend() the weights of the parts" : "");
+  }
+  check_count("lanes", given.lanes, kMostRows);
+  PartsSampler::Options options{row_options_of(request, is_blend || given.shuffle),
+                                data,
+                                is_blend,
+                                {},
+                                given.lanes,
+                                cache_of(given, data)};
+  options.rows.sequence.version = kNewestStateVersion;
+  for (const LoaderPart& part : parts) {
+    PartsSampler::PartUse& use = options.uses.emplace_back();
+    for (const auto& writer : part.writers) {
+      std::ranges::move(writer->inputs(), std::back_inserter(use.inputs));
+      if (writer->outputs()[0].role == Role::kLabel) use.label = use.inputs.back();
+    }
+  }
+  return options;
 }
 
 std::string balanced_column(const std::vector<NamedField>& fields) {
@@ -107,15 +156,26 @@ void check_count(std::string_view option, std::optional<std::int64_t> count, std
   }
 }
 
-std::shared_ptr<const Sampler> make_sampler(const SamplerRequest& request) {
+std::shared_ptr<const Sampler> make_sampler(const SamplerRequest& request, const Stream& stream,
+                                            const LoaderPart& part) {
+  const PartsSampler::Options options =
+      parts_options_of(request, Blend({stream}), {&part, 1}, false);
+  return request.options.shuffle ? endless_sampler(options) : file_order_sampler(options);
+}
+
+std::shared_ptr<const Sampler> make_sampler(const SamplerRequest& request, const Blend& blend,
+                                            const std::vector<LoaderPart>& parts) {
+  return endless_sampler(parts_options_of(request, blend, parts, true));
+}
+
+std::shared_ptr<const Sampler> make_sampler(const SamplerRequest& request, const Table& table) {
   const LoaderOptions& given = request.options;
-  const RecordSampler::Options options{sequence_of(request), request.own,
-                                       given.mix.empty() ? Pairing::kNone : Pairing::kMixed};
+  const RecordSampler::Options options = record_options_of(request, table);
   if (const auto* weights = std::get_if<std::vector<double>>(&given.weights))
     return std::make_shared<WeightedSampler>(options, *weights);
   if (has_weights(given)) {
     return std::make_shared<WeightedSampler>(
-        options, balanced_weights(request.table, balanced_column(request.fields)));
+        options, balanced_weights(table, balanced_column(request.fields)));
   }
   if (given.repeats > 1) return std::make_shared<RepeatSampler>(options);
   return std::make_shared<LaneSampler>(options);

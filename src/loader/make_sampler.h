@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "dataset/table.h"
+#include "loader/parts.h"
 #include "sampling/sampler.h"
 #include "sampling/schedule.h"
 
@@ -18,14 +19,17 @@ inline constexpr std::int64_t kMostRows = std::int64_t{1} << 31;
 void check_count(std::string_view option, std::optional<std::int64_t> count, std::int64_t most);
 
 struct SamplerRequest {
-  const Table& table;
   const std::vector<NamedField>& fields;
   const LoaderOptions& options;
   const RankRows& own;
   std::int64_t global_batch_size;
 };
 
-// The one that the options ask for. Throws ConfigError for options that cannot work.
-std::shared_ptr<const Sampler> make_sampler(const SamplerRequest& request);
+// The one that the options ask for. All throw ConfigError for options that cannot work.
+std::shared_ptr<const Sampler> make_sampler(const SamplerRequest& request, const Table& table);
+std::shared_ptr<const Sampler> make_sampler(const SamplerRequest& request, const Stream& stream,
+                                            const LoaderPart& part);
+std::shared_ptr<const Sampler> make_sampler(const SamplerRequest& request, const Blend& blend,
+                                            const std::vector<LoaderPart>& parts);
 
 }  // namespace infeed

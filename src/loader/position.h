@@ -16,6 +16,7 @@ struct Bookmark {
 // One pass over an epoch, or over all of them.
 struct Iteration {
   std::int64_t id;
+  std::int64_t first;
   std::int64_t step;  // The next one.
   std::int64_t end;
   std::int64_t moves;  // Of the position, when it began.
@@ -27,7 +28,15 @@ struct Iteration {
 // Where a loader is in its sequence of steps, and what moves it. One thread at a time.
 class Position {
  public:
-  explicit Position(std::int64_t steps_per_epoch) : steps_per_epoch_(steps_per_epoch) {}
+  // As a Sampler tells them.
+  Position(std::int64_t steps_per_epoch, bool is_endless)
+      : steps_per_epoch_(steps_per_epoch), is_endless_(is_endless) {}
+
+  // Once the end of a stream has been met.
+  void set_steps_per_epoch(std::int64_t steps) { steps_per_epoch_ = steps; }
+
+  // Gives an iteration that began before that its end.
+  void find_end(Iteration& iteration);
 
   Iteration begin_epoch();
   Iteration begin_endless(std::optional<std::int64_t> start);
@@ -50,12 +59,11 @@ class Position {
   void set_bookmark(const Bookmark& bookmark);
 
  private:
-  std::int64_t end_of_epoch(std::int64_t step) const {
-    return (step / steps_per_epoch_ + 1) * steps_per_epoch_;
-  }
+  std::int64_t end_of_epoch(std::int64_t step) const;
   void commit(Iteration& iteration);
 
   std::int64_t steps_per_epoch_;
+  bool is_endless_;
   Bookmark bookmark_;
   std::vector<Iteration> peeking_;  // Live iterations that have handed over only their first batch.
   std::int64_t iterations_ = 0;

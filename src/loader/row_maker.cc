@@ -9,37 +9,49 @@
 namespace infeed {
 
 RowMaker::RowMaker(const LoaderConfig& config) : config_(config) {
-  const StagingOptions options{
-      .size = config.options.stage_bytes,
-      .folder = config.options.stage_dir,
-      .reserved_bytes = config.buffer_bytes(),
-      .ranks = config.own.ranks(),
-      .registration = {.rank = config.own.rank, .world_size = config.own.world_size}};
-  config.table().rows().source->verify();
   for (const RowSpec& output : config.outputs) row_bytes_.push_back(output.bytes());
+  std::vector<std::vector<StagedColumn*>> remote(config.parts.size());
+  bool has_remote = false;
+  for (const LoaderPart& given : config.parts) {
+    for (const auto& column : parts_.emplace_back(make_part(given)).columns) {
+      columns_.push_back(column.get());
+      if (column->is_remote()) remote[parts_.size() - 1].push_back(column.get());
+      has_remote = has_remote || column->is_remote();
+    }
+  }
+  if (has_remote) lookahead_ = std::make_unique<Lookahead>(*config.sampler, std::move(remote));
+}
+
+RowMaker::Part RowMaker::make_part(const LoaderPart& given) const {
+  const StagingOptions options{
+      .size = config_.options.stage_bytes,
+      .folder = config_.options.stage_dir,
+      .reserved_bytes = config_.buffer_bytes(),
+      .ranks = config_.own.ranks(),
+      .registration = {.rank = config_.own.rank, .world_size = config_.own.world_size},
+      .is_streamed = given.data.table().summary().streamed};
+  given.data.table().rows().source->verify();
+  Part part;
   std::map<std::string, StagedColumn*> by_name;
-  for (std::size_t output = 0; const auto& writer : config.writers) {
-    Task& task = tasks_.emplace_back(
+  for (std::size_t output = 0; const auto& writer : given.writers) {
+    Task& task = part.tasks.emplace_back(
         Task{writer.get(), nullptr, std::exchange(output, output + writer->outputs().size())});
     const std::optional<StagedKind>& kind = writer->staged_kind();
     if (!kind) continue;
+    // Without an identity, the name does not tell columns apart.
     StagedColumn*& shared = by_name[kind->name()];
-    if (shared == nullptr)
-      shared = columns_.emplace_back(std::make_unique<StagedColumn>(*kind, options)).get();
+    if (shared == nullptr || !shared->is_stageable())
+      shared = part.columns.emplace_back(std::make_unique<StagedColumn>(*kind, options)).get();
     task.column = shared;
   }
-  sort_tasks_by_dependencies();
-  std::vector<StagedColumn*> remote;
-  for (const auto& column : columns_) {
-    if (column->is_remote()) remote.push_back(column.get());
-  }
-  if (!remote.empty()) lookahead_ = std::make_unique<Lookahead>(*config.sampler, std::move(remote));
+  sort_by_dependencies(part.tasks);
+  return part;
 }
 
-void RowMaker::sort_tasks_by_dependencies() {
-  for (auto waiting = tasks_.begin(); waiting != tasks_.end();) {
-    const std::vector<Task> sorted(tasks_.begin(), waiting);
-    waiting = std::stable_partition(waiting, tasks_.end(), [&](const Task& task) {
+void RowMaker::sort_by_dependencies(std::vector<Task>& tasks) {
+  for (auto waiting = tasks.begin(); waiting != tasks.end();) {
+    const std::vector<Task> sorted(tasks.begin(), waiting);
+    waiting = std::stable_partition(waiting, tasks.end(), [&](const Task& task) {
       return std::ranges::all_of(task.writer->dependencies(), [&](const FieldWriter* needed) {
         return std::ranges::count(sorted, needed, &Task::writer) != 0;
       });
@@ -47,31 +59,47 @@ void RowMaker::sort_tasks_by_dependencies() {
   }
 }
 
-void RowMaker::make_field_scratch(Scratch& scratch) const {
-  std::vector<std::unique_ptr<FieldScratch>> fields;
-  scratch.dependencies.clear();
-  for (const Task& task : tasks_) {
+RowMaker::Scratch::Part RowMaker::make_scratch(const std::vector<Task>& tasks) {
+  Scratch::Part scratch;
+  for (const Task& task : tasks) {
     std::vector<FieldScratch*>& found = scratch.dependencies.emplace_back();
     for (const FieldWriter* needed : task.writer->dependencies())
       found.push_back(
-          fields[std::ranges::find(tasks_, needed, &Task::writer) - tasks_.begin()].get());
-    fields.push_back(task.writer->make_scratch());
+          scratch.fields[std::ranges::find(tasks, needed, &Task::writer) - tasks.begin()].get());
+    scratch.fields.push_back(task.writer->make_scratch());
   }
-  scratch.fields = std::move(fields);
+  return scratch;
 }
 
 void RowMaker::make(WorkItem& item, Scratch& scratch) {
   try {
-    if (scratch.fields.empty()) make_field_scratch(scratch);
+    while (scratch.parts.size() < parts_.size())
+      scratch.parts.push_back(make_scratch(parts_[scratch.parts.size()].tasks));
     scratch.plan.clear();
+    if (item.oldest_step) config_.sampler->release_before(*item.oldest_step);
     config_.sampler->plan(item.step, item.next, item.end, scratch.plan);
-    scratch.samples.clear();
-    for (const Piece& piece : scratch.plan.pieces())
-      scratch.samples.push_back(scratch.workspace.cursor.new_sample(piece.record, piece.key));
-    for (const auto& column : columns_) column->prefetch(scratch.samples);
+    if (config_.has_streams) {
+      scratch.workspace.log.lap(Activity::kRead, -1);
+      scratch.workspace.cursor.borrowed_seconds += scratch.plan.computing_seconds;
+    }
+    list_samples(scratch);
     make_planned_rows(item, scratch);
   } catch (...) {
     item.failure = std::current_exception();
+  }
+}
+
+void RowMaker::list_samples(Scratch& scratch) const {
+  scratch.samples.resize(parts_.size());
+  for (std::vector<SampleRef>& samples : scratch.samples) samples.clear();
+  scratch.sample_numbers.clear();
+  for (const Piece& piece : scratch.plan.pieces()) {
+    std::vector<SampleRef>& samples = scratch.samples[piece.dataset];
+    scratch.sample_numbers.push_back(samples.size());
+    samples.push_back(scratch.workspace.cursor.new_sample(piece.record, piece.key));
+  }
+  for (std::size_t part = 0; part < parts_.size(); ++part) {
+    for (const auto& column : parts_[part].columns) column->prefetch(scratch.samples[part]);
   }
 }
 
@@ -100,36 +128,57 @@ bool RowMaker::make_row(const PlannedRow& row, WorkItem& item, RowBuffers& out, 
                  : scratch.partner_row[k].resize(row_bytes_[k]);
   }
   Cursor& cursor = scratch.workspace.cursor;
-  cursor.samples = std::span(scratch.samples).subspan(row.first_piece);
+  const std::span<const Piece> pieces = scratch.plan.pieces_of(row);
+  const int part = pieces.front().dataset;
+  cursor.samples =
+      std::span(scratch.samples[part]).subspan(scratch.sample_numbers[row.first_piece]);
   cursor.oldest_serial = cursor.samples.front().serial;
-  const std::int64_t record = cursor.samples.front().record;
-  const std::optional<std::string> cause =
-      try_to_write(scratch.plan.pieces_of(row), row.valid, out, scratch);
+  std::vector<RecordNotice>& notices = scratch.workspace.notices;
+  const std::size_t earlier_notices = notices.size();
+  const std::optional<std::string> cause = try_to_write(pieces, row.valid, out, scratch);
 
-  const Table& table = config_.table();
-  if (cause && row.valid && own) item.skipped.push_back({record, table.path(record), *cause});
+  if (cause && row.valid && own) item.skipped.push_back(skip_of(pieces.front(), *cause));
   for (std::int64_t attempt = 0; cause; ++attempt) {
     const std::optional<Piece> replacement = config_.sampler->replacement(row.position, attempt);
     if (!replacement) {
-      fail<DataError>("{}: {}. None of the data set's {} is valid, so there is none to skip to.",
-                      table.location(record), *cause, counted(table.size(), "record"));
+      const Table& table = config_.table(part);
+      fail<DataError>("{}: {}. None of the {} is valid, so there is none to skip to.",
+                      table.location(pieces.front().record), *cause,
+                      table.summary().streamed ? "records around it"
+                                               : "data set's " + counted(table.size(), "record"));
     }
     const SampleRef sample = cursor.new_sample(replacement->record, replacement->key);
     cursor.samples = {&sample, 1};
     if (!try_to_write({&*replacement, 1}, false, out, scratch)) break;
   }
+  for (RecordNotice& notice : std::span(notices).subspan(earlier_notices)) notice.part = part;
   item.next += own ? 1 : 0;
   return row.valid && !cause;
 }
 
+Skip RowMaker::skip_of(const Piece& piece, const std::string& cause) const {
+  const Table& table = config_.table(piece.dataset);
+  const std::string path = table.path(piece.record);
+  if (!table.summary().streamed) return {piece.dataset, {piece.record, path, cause}, {}};
+  const std::string location = table.location(piece.record);
+  const std::string place = location.substr(std::min(path.size() + 2, location.size()));
+  return {piece.dataset,
+          {table.rows().source->number_in_file(piece.record), path,
+           fmt::format("{}{}{}", place, place.empty() ? "" : ": ", worded_for_streams(cause))},
+          location};
+}
+
 std::optional<std::string> RowMaker::try_to_write(std::span<const Piece> pieces, bool valid,
                                                   const RowBuffers& out, Scratch& scratch) {
-  return config_.table().at(pieces.front().record, [&]() -> std::optional<std::string> {
+  const int part = pieces.front().dataset;
+  const std::vector<Task>& tasks = parts_[part].tasks;
+  const Scratch::Part& own = scratch.parts[part];
+  return config_.table(part).at(pieces.front().record, [&]() -> std::optional<std::string> {
     try {
-      for (std::size_t i = 0; i < tasks_.size(); ++i) {
-        const auto& [writer, column, first_output] = tasks_[i];
+      for (std::size_t i = 0; i < tasks.size(); ++i) {
+        const auto& [writer, column, first_output] = tasks[i];
         writer->write({pieces, valid, std::span(out).subspan(first_output), column,
-                       scratch.fields[i].get(), scratch.dependencies[i]},
+                       own.fields[i].get(), own.dependencies[i]},
                       scratch.workspace);
       }
       if (config_.mixer) config_.mixer->check(out);
@@ -144,23 +193,28 @@ std::optional<std::string> RowMaker::try_to_write(std::span<const Piece> pieces,
 }
 
 void RowMaker::set_host_share(double share) {
-  for (const auto& column : columns_) column->set_host_share(share);
+  for (StagedColumn* column : columns_) column->set_host_share(share);
 }
 
 StagedTotals RowMaker::staged() const {
   StagedTotals all;
-  for (const auto& column : columns_) {
-    const StagedTotals totals = column->totals();
-    // Some columns may never be staged, such as those that a user's code computes.
-    const bool counts = totals.records > 0 && (all.records == 0 || totals.records < all.records);
-    all = {counts ? totals.records : all.records, all.bytes + totals.bytes,
-           all.possible || totals.possible, all.costly || totals.costly, all.full || totals.full};
+  for (const Part& part : parts_) {
+    std::int64_t records = 0;
+    for (const auto& column : part.columns) {
+      const StagedTotals totals = column->totals();
+      // Some columns may never be staged, such as those that a user's code computes.
+      if (totals.records > 0 && (records == 0 || totals.records < records))
+        records = totals.records;
+      all = {all.records, all.bytes + totals.bytes, all.possible || totals.possible,
+             all.costly || totals.costly, all.full || totals.full};
+    }
+    all.records += records;
   }
   return all;
 }
 
 std::optional<std::string> RowMaker::stage_file_trouble() const {
-  for (const auto& column : columns_) {
+  for (StagedColumn* column : columns_) {
     if (auto trouble = column->stage_file_trouble()) return trouble;
   }
   return std::nullopt;

@@ -15,13 +15,20 @@
 
 namespace infeed {
 
+struct Skip {
+  int part;
+  SkippedRecord shown;
+  std::string location;  // Of a stream's record, which has no number that lasts.
+};
+
 // A run of a step's rows that one thread makes, and what came of them.
 struct WorkItem {
   std::int64_t step;
   std::span<const Tensor> tensors;
   std::int64_t next;  // Afterwards, the row that failed if one did.
   std::int64_t end;
-  std::vector<SkippedRecord> skipped{};
+  std::optional<std::int64_t> oldest_step{};  // Of all that are unfinished, if that has changed.
+  std::vector<Skip> skipped{};
   std::exception_ptr failure{};  // With the record's location.
 };
 
@@ -33,11 +40,16 @@ class RowMaker {
 
   // One thread's.
   struct Scratch {
+    struct Part {
+      std::vector<std::unique_ptr<FieldScratch>> fields;     // For each task,
+      std::vector<std::vector<FieldScratch*>> dependencies;  // as are these.
+    };
+
     Workspace workspace;
-    std::vector<std::unique_ptr<FieldScratch>> fields;     // For each task,
-    std::vector<std::vector<FieldScratch*>> dependencies;  // as are these.
+    std::vector<Part> parts;
     BatchPlan plan;
-    std::vector<SampleRef> samples;  // For each of the plan's pieces.
+    std::vector<std::vector<SampleRef>> samples;  // For each part, of the plan's pieces of it.
+    std::vector<std::size_t> sample_numbers;      // Among those, for each piece.
     std::array<RowBuffers, 2> rows;
     std::vector<Buffer<std::byte>> partner_row;
   };
@@ -63,8 +75,16 @@ class RowMaker {
     std::size_t first_output;
   };
 
-  void sort_tasks_by_dependencies();
-  void make_field_scratch(Scratch& scratch) const;
+  struct Part {
+    std::vector<std::unique_ptr<StagedColumn>> columns;
+    std::vector<Task> tasks;
+  };
+
+  Part make_part(const LoaderPart& given) const;
+  static void sort_by_dependencies(std::vector<Task>& tasks);
+  static Scratch::Part make_scratch(const std::vector<Task>& tasks);
+  void list_samples(Scratch& scratch) const;
+  Skip skip_of(const Piece& piece, const std::string& cause) const;
   void make_planned_rows(WorkItem& item, Scratch& scratch);
 
   // Gives whether the row counts.
@@ -75,9 +95,9 @@ class RowMaker {
                                           const RowBuffers& out, Scratch& scratch);
 
   const LoaderConfig& config_;
-  std::vector<std::unique_ptr<StagedColumn>> columns_;
+  std::vector<Part> parts_;
+  std::vector<StagedColumn*> columns_;  // Of all those.
   std::unique_ptr<Lookahead> lookahead_;
-  std::vector<Task> tasks_;
   std::vector<std::size_t> row_bytes_;  // For each tensor.
 };
 

@@ -16,11 +16,19 @@ std::string_view name_of(Bottleneck bottleneck) {
 
 std::string to_string(const Stats& stats) {
   std::string text = fmt::format(
-      "{} samples/s on {}, after {}; the consumer waits {:.0f}% of its time\n"
-      "staged: {} of {}, in {}\n",
+      "{} samples/s on {}, after {}; the consumer waits {:.0f}% of its time\n",
       with_commas(std::llround(stats.samples_per_second)), counted(stats.threads, "thread"),
-      counted(stats.steps, "step"), stats.wait_fraction * 100, with_commas(stats.staged_records),
-      counted(stats.records, "record"), in_binary_units(static_cast<double>(stats.staged_bytes)));
+      counted(stats.steps, "step"), stats.wait_fraction * 100);
+  if (stats.records > 0 || stats.parts.empty()) {
+    text += fmt::format("staged: {} of {}, in {}\n", with_commas(stats.staged_records),
+                        counted(stats.records, "record"),
+                        in_binary_units(static_cast<double>(stats.staged_bytes)));
+  }
+  for (std::size_t part = 0; part < stats.parts.size(); ++part) {
+    text += fmt::format("{}: {}, {:.3g} passes\n",
+                        stats.parts.size() > 1 ? fmt::format("part {}", part) : "read",
+                        counted(stats.parts[part].rows, "row"), stats.parts[part].passes);
+  }
   if (!stats.skipped.empty()) {
     text +=
         fmt::format("skipped: {}, such as {} ({})\n", counted(std::ssize(stats.skipped), "record"),

@@ -29,7 +29,7 @@ bool Steps::Impl::advance(const std::function<Delivery(std::int64_t)>& deliver) 
   if (!iteration_) iteration_ = loader_->with_position(begin_);
   Iteration& iteration = *iteration_;
   const std::int64_t step = iteration.step;
-  if (step == iteration.end) return false;
+  if (step >= iteration.end) return false;
   const Delivery delivery = deliver(step);
   if (delivery.failed) {
     loader_->with_position([&](Position& position) { position.pass_over(iteration); });

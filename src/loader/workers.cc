@@ -101,7 +101,27 @@ Outcome Workers::take(std::int64_t step, ReadAhead read_ahead) {
     throw;
   }
   std::erase(jobs_, job);
+  if (config_->has_streams) trim(job->outcome, config_->sampler->shape(step).value());
   return std::move(job->outcome);
+}
+
+void Workers::trim(Outcome& outcome, const StepShape& shape) const {
+  outcome.rows = shape.size();
+  for (Tensor& tensor : outcome.tensors) {
+    tensor.shape[0] = shape.batches;
+    tensor.shape[config_->options.stack > 1 ? 1 : 0] = shape.rows;
+  }
+}
+
+void Workers::drop_steps_ahead() {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(jobs_, [](const auto& job) { return !job->claimed; });
+}
+
+std::optional<std::int64_t> Workers::newly_oldest_step() {
+  std::int64_t oldest = std::numeric_limits<std::int64_t>::max();
+  for (const auto& job : jobs_) oldest = job->done() ? oldest : std::min(oldest, job->step);
+  return std::exchange(oldest_step_, oldest) != oldest ? std::optional(oldest) : std::nullopt;
 }
 
 void Workers::wait_for(const Job& job, std::unique_lock<std::mutex>& lock) {
@@ -178,17 +198,20 @@ void Workers::work_on(Job& job, int thread, RowMaker::Scratch& scratch,
   const std::int64_t last_step = job.alone ? job.step : std::numeric_limits<std::int64_t>::max();
   Downloads downloads;
   if (lookahead != nullptr) downloads = lookahead->claim({job.step, first}, end - first);
+  item.oldest_step = config_->has_streams ? newly_oldest_step() : std::nullopt;
   lock.unlock();
 
   if (lookahead != nullptr) lookahead->top_up(last_step);
   rows_.make(item, scratch);
+  std::vector<RecordNotice>& notices = scratch.workspace.notices;
+  if (notices.empty()) scratch.plan.held.clear();
   if (lookahead != nullptr) lookahead->release(downloads);
   log.finish(item.next - first, std::exchange(scratch.workspace.cursor.borrowed_seconds, 0));
 
   lock.lock();
   --job.threads;
   outcome.skipped.insert(outcome.skipped.end(), item.skipped.begin(), item.skipped.end());
-  std::vector<RecordNotice>& notices = scratch.workspace.notices;
+  std::ranges::move(scratch.plan.held, std::back_inserter(outcome.held));
   outcome.notices.insert(outcome.notices.end(), notices.begin(), notices.end());
   notices.clear();
   if (item.failure && (!outcome.failure || item.next < job.failed_row)) {

@@ -23,8 +23,9 @@ namespace infeed {
 struct Outcome {
   std::vector<Tensor> tensors;
   std::int64_t rows = 0;
-  std::vector<SkippedRecord> skipped{};
+  std::vector<Skip> skipped{};
   std::vector<RecordNotice> notices{};
+  std::vector<std::shared_ptr<const void>> held{};  // So that those records can still be named.
   std::exception_ptr failure{};  // Of the first row that failed, however the threads ran.
   bool waited = false;           // Whether it was unfinished when it was asked for.
 };
@@ -45,6 +46,8 @@ class Workers : public std::enable_shared_from_this<Workers> {
 
   // Starts on the steps from this one on, and gives up others.
   void read_ahead_from(std::int64_t step);
+
+  void drop_steps_ahead();
 
   // Threads past this many rest. There are none at first.
   void set_threads(int threads);
@@ -77,6 +80,8 @@ class Workers : public std::enable_shared_from_this<Workers> {
   void queue_steps_from(std::int64_t first);
   void wait_for(const Job& job, std::unique_lock<std::mutex>& lock);
   void check_running() const;
+  void trim(Outcome& outcome, const StepShape& shape) const;
+  std::optional<std::int64_t> newly_oldest_step();
   void work(int thread);
   void work_on(Job& job, int thread, RowMaker::Scratch& scratch,
                std::unique_lock<std::mutex>& lock);
@@ -90,6 +95,7 @@ class Workers : public std::enable_shared_from_this<Workers> {
   std::vector<BufferPool> pools_;          // One for each tensor.
   std::deque<std::shared_ptr<Job>> jobs_;  // Most urgent first.
   std::int64_t rows_per_item_ = 1;
+  std::int64_t oldest_step_ = 0;  // Of those that are unfinished, as the sampler was last told.
   WorkTotals totals_;
   std::optional<Trace> trace_;
   std::atomic<bool> stopped_ = false;  // A worker that waits for the network reads it unlocked.

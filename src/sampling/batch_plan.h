@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -33,6 +34,7 @@ struct Piece {
   int dataset = 0;
   std::int64_t begin = 0;
   std::int64_t end = std::numeric_limits<std::int64_t>::max();
+  std::int64_t number_in_pass = -1;  // Of a stream in file order.
 };
 
 struct PlannedRow {
@@ -77,7 +79,12 @@ class BatchPlan {
   void clear() {
     rows_.clear();
     pieces_.clear();
+    held.clear();
+    computing_seconds = 0;
   }
+
+  std::vector<std::shared_ptr<const void>> held;  // What keeps a stream's records in memory.
+  double computing_seconds = 0;  // Of the wait for those, the part that was none for storage.
 
  private:
   std::vector<PlannedRow> rows_;

@@ -53,7 +53,7 @@ LoaderState QueueSampler::state(std::int64_t /*step*/) const {
   fail<ConfigError>("This loader follows your own sampler, so save the state of that.");
 }
 
-std::int64_t QueueSampler::restore(const LoaderState& /*state*/) const {
+std::int64_t QueueSampler::restore(const LoaderState& /*state*/, Missing /*missing*/) const {
   fail<ConfigError>("This loader follows your own sampler, so restore the state of that.");
 }
 

@@ -34,7 +34,7 @@ class QueueSampler final : public Sampler {
 
   // The program's own sampler has the state, so these throw ConfigError.
   LoaderState state(std::int64_t step) const override;
-  std::int64_t restore(const LoaderState& state) const override;
+  std::int64_t restore(const LoaderState& state, Missing missing) const override;
 
  private:
   struct Chosen {

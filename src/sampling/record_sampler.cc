@@ -97,7 +97,7 @@ LoaderState RecordSampler::state(std::int64_t step) const {
   return state;
 }
 
-std::int64_t RecordSampler::restore(const LoaderState& state) const {
+std::int64_t RecordSampler::restore(const LoaderState& state, Missing /*missing*/) const {
   check_same_sequence(state, sequence_);
   check_step("The state's step", state.step);
   return state.step;

@@ -33,7 +33,7 @@ class RecordSampler : public Sampler {
   std::int64_t split_point(std::int64_t step, std::int64_t index) const final;
   std::optional<Piece> replacement(const RowPosition& position, std::int64_t attempt) const final;
   LoaderState state(std::int64_t step) const final;
-  std::int64_t restore(const LoaderState& state) const final;
+  std::int64_t restore(const LoaderState& state, Missing missing) const final;
 
   virtual SampledIndex at(const RowPosition& position) const = 0;
 

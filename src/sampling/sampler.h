@@ -2,11 +2,19 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "infeed/loader.h"
+#include "infeed/log.h"
 #include "sampling/batch_plan.h"
 
 namespace infeed {
+
+struct Warning {
+  LogLevel level;
+  std::string text;
+};
 
 // Decides what goes into each of one rank's steps, and owns the state that resumes them. Steps are
 // counted across epochs. Any thread may call, and may ask about a step more than once.
@@ -17,16 +25,21 @@ class Sampler {
   Sampler& operator=(const Sampler&) = delete;
   virtual ~Sampler() = default;
 
+  // Zero if the steps are endless, or until the end of a stream has been met. That is no later than
+  // when the epoch's last step has been planned.
   virtual std::int64_t steps_per_epoch() const = 0;
+  virtual bool is_endless() const { return false; }
 
   // The shape that buffers are kept for.
   virtual StepShape usual_shape() const = 0;
 
-  // Nothing if the step is not known yet, or no longer. Reading ahead stops at such a step.
+  // Nothing if the step is not known yet, or no longer. Reading ahead stops at such a step. The
+  // last step of a stream may turn out smaller once it has been planned.
   virtual std::optional<StepShape> shape(std::int64_t step) const = 0;
 
   // Adds the step's rows from `begin` to `end`. Workers plan their own rows, so that planning
-  // takes no time from the consumer and runs on all cores.
+  // takes no time from the consumer and runs on all cores. It may wait for a stream, and throw what
+  // reading that does.
   virtual void plan(std::int64_t step, std::int64_t begin, std::int64_t end,
                     BatchPlan& plan) const = 0;
 
@@ -47,7 +60,15 @@ class Sampler {
 
   // Gives the step that a state goes on with. Throws ConfigError, showing both sides, if the state
   // is of another sequence of steps.
-  virtual std::int64_t restore(const LoaderState& state) const = 0;
+  virtual std::int64_t restore(const LoaderState& state, Missing missing) const = 0;
+
+  // The rest is for those that read streams.
+
+  // All steps before this one have been made.
+  virtual void release_before(std::int64_t /*step*/) const {}
+  virtual std::vector<PartStats> part_stats(std::int64_t /*step*/) const { return {}; }
+  virtual std::vector<Warning> take_warnings() const { return {}; }
+  virtual void stop() const {}
 };
 
 }  // namespace infeed

@@ -20,11 +20,22 @@ std::string_view name_of(Last last) {
   return kNames.at(static_cast<std::size_t>(last));
 }
 
-void check_same_sequence(const LoaderState& saved, const LoaderState& own) {
+void check_version(const LoaderState& saved) {
   if (saved.version < 1 || saved.version > kNewestStateVersion) {
     fail<ConfigError>(
         "The state has format version {}, and this infeed reads up to version {}. Upgrade infeed.",
         saved.version, kNewestStateVersion);
+  }
+}
+
+void check_same_sequence(const LoaderState& saved, const LoaderState& own) {
+  check_version(saved);
+  if ((saved.version < 3) != (own.version < 3)) {
+    fail<ConfigError>(
+        "The state is of {}, but this loader reads {}, in another order. Open the data as it was, "
+        "or start again.",
+        saved.version < 3 ? "a data set" : "a stream or a blend",
+        own.version < 3 ? "a data set" : "a stream or a blend");
   }
   std::vector<std::string> differences;
   const auto compare = [&](std::string_view name, const auto& theirs, const auto& ours) {
@@ -54,8 +65,8 @@ void check_same_sequence(const LoaderState& saved, const LoaderState& own) {
   if (!differences.empty()) {
     fail<ConfigError>(
         "The state is of another sequence of batches: {}. Build the loader as it was (on another "
-        "number of ranks, with the same global_batch_size), or start an epoch with set_epoch().",
-        fmt::join(differences, "; "));
+        "number of ranks, with the same global_batch_size), or start {}.",
+        fmt::join(differences, "; "), own.version < 3 ? "an epoch with set_epoch()" : "again");
   }
 }
 

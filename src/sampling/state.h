@@ -15,8 +15,12 @@ void check_step(std::string_view name, std::int64_t step, std::int64_t last = kL
 
 std::string_view name_of(Last last);
 
-// Version 2 adds weights, repeats and steps_per_epoch. A state without them stays at version 1.
-inline constexpr int kNewestStateVersion = 2;
+// Version 2 adds weights, repeats and steps_per_epoch, and version 3 the parts of a stream or a
+// blend. A state has the lowest version that holds it.
+inline constexpr int kNewestStateVersion = 3;
+
+// Throws ConfigError for a state that is too new.
+void check_version(const LoaderState& saved);
 
 // Throws ConfigError, showing both sides, unless the two are of one sequence of steps.
 void check_same_sequence(const LoaderState& saved, const LoaderState& own);

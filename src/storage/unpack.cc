@@ -74,7 +74,8 @@ UnpackedHead unpacked_head(const Shard& shard, std::size_t count) {
   std::size_t filled = 0;
   for (std::size_t more = 1; more > 0 && filled < count; filled += more)
     more = decompressor->next(std::span(head).subspan(filled));
-  return {std::string(as_text(Bytes(head).first(filled))), decompressor->member_name(), decompressor->consumed()};
+  return {std::string(as_text(Bytes(head).first(filled))), decompressor->member_name(),
+          decompressor->consumed()};
 }
 
 Pull decompressing(Window& from, double max_expansion) {
@@ -108,7 +109,8 @@ void convert_to_utf8(Window& from, const std::string& encoding, const Sink& to) 
 
 Pull reading(Window& from) {
   return [&from, offset = std::int64_t{0}](std::span<std::uint8_t> out) mutable {
-    const std::size_t count = from.from(offset).copy(reinterpret_cast<char*>(out.data()), out.size());
+    const std::size_t count =
+        from.from(offset).copy(reinterpret_cast<char*>(out.data()), out.size());
     offset += static_cast<std::int64_t>(count);
     return count;
   };

@@ -15,7 +15,7 @@ using Sink = std::function<void(Bytes)>;
 
 struct UnpackedHead {
   std::string bytes;
-  std::string name;  // Within an archive.
+  std::string name;               // Within an archive.
   std::int64_t stored_bytes = 0;  // That it took.
 };
 

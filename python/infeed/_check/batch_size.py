@@ -45,7 +45,7 @@ def find_batch_size(
     small = ROW_TILE if multiple is None else arguments.integer("multiple", multiple)
     if not 1 <= small <= arguments.integer("largest", largest):
         raise ConfigError(f"multiple must be from 1 to largest, which is {largest}, not {small}.")
-    is_stacked = isinstance(loader, Loader) and loader.state_dict()["stack"] > 1
+    is_stacked = isinstance(loader, Loader) and loader._state(0).stack > 1
     if is_stacked or getattr(loader, "_pmap", False):
         raise ConfigError("find_batch_size takes plain batches. Leave out stack and pmap.")
     batch = next(batches.endless(loader))

@@ -108,15 +108,18 @@ def _watchers(batch: Any, trace: Trace) -> list[Any]:
 def _batch_axis(loader: Any) -> int:
     if not isinstance(loader, Loader):
         return 0
-    return int(loader.state_dict()["stack"] > 1) + getattr(loader, "_pmap", False)
+    return int(loader._state(0).stack > 1) + getattr(loader, "_pmap", False)
 
 
 def _check_last_batch(loader: Any, trace: Trace) -> None:
     """It comes too late in the epoch for the steps to meet it."""
     if isinstance(loader, Loader):
-        state = loader.state_dict()
-        records = state["records"] if state["last"] == "short" else 0
-        rows, fix = state["global_batch_size"], "Add a Valid() field, or pass last='pad'."
+        state = loader._state(0)
+        records = state.records if state.last.name == "short" else 0
+        rows, fix = state.global_batch_size, "Add a Valid() field, or pass last='pad'."
+        if state.parts and state.last.name == "short":
+            message = f"The last batch may have fewer than {rows} rows, and then all compiles again."
+            trace.add("recompile", "the loader", message, fix)
     elif getattr(loader, "drop_last", True) is False and isinstance(loader.sampler, Sized):
         records, rows, fix = len(loader.sampler), loader.batch_size or 1, "Pass drop_last=True."
     else:

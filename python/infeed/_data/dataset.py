@@ -1,11 +1,13 @@
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, overload
 
 import numpy as np
 
 from infeed import _native
 from infeed._core import arguments
+from infeed._core.errors import ConfigError
+from infeed._data import changes
 from infeed._data import values as _values
 from infeed._data.objects import ObjectRecords
 
@@ -16,7 +18,8 @@ Recipe = tuple[Callable[..., "Dataset"], tuple[Any, ...]]
 class Dataset:
     """A table of records, numbered from 0, from `infeed.open`. It is immutable.
 
-    A column is found by its name, or else by one that differs only in case or padding.
+    A column is found by its name, or else by one that differs only in case or padding. A dotted
+    name, such as "json.caption", reaches into a nested value.
     """
 
     def __init__(self, native: Any, recipe: Recipe, objects: ObjectRecords | None = None) -> None:
@@ -84,6 +87,34 @@ class Dataset:
         return Dataset(
             self._native.select(records), (Dataset.select, (self, records)), self._objects
         )
+
+    def rename(self, names: Mapping[Any, str]) -> "Dataset":
+        """With new names for some columns. A dotted old name makes a column of a nested value."""
+        names = changes.new_names(names)
+        keys = {self._find_column(old, "rename()"): new for old, new in names.items()}
+        of_objects = {key: new for key, new in keys.items() if str(key) in self._object_columns}
+        native = self._native.rename({k: new for k, new in keys.items() if k not in of_objects})
+        objects = self._objects.renamed(of_objects) if self._objects is not None else None
+        kept = [str(key) for key in self.columns if key not in keys]
+        for new in names.values():
+            if [*kept, *names.values()].count(new) > 1:
+                raise ConfigError(
+                    f"rename() would give two columns called {new!r}. Rename the other one too."
+                )
+        return Dataset(native, (Dataset.rename, (self, names)), objects)
+
+    def filter(
+        self, column: str, *, minimum: Any = None, maximum: Any = None, one_of: Any = None
+    ) -> "Dataset":
+        """The records whose value in a column lies within inclusive bounds, and is among `one_of`.
+
+        It compares numbers, or texts. A record with no value never passes. It reads the column.
+        """
+        name = arguments.column("filter()'s column", column)
+        test = _native.Filter(minimum, maximum, changes.choices(one_of))
+        of_objects = str(self._find_column(name, "filter()")) in self._object_columns
+        native = _values.column_of(name, self[name]) if of_objects else self._native
+        return self.select(np.frombuffer(native.passing(name, test), np.int64))
 
     def split(
         self, fraction: float, seed: int = 0, stratify: str | None = None

@@ -1,6 +1,7 @@
 """Data sets that are Python objects with `__len__` and `__getitem__`."""
 
 import contextlib
+import copy
 import os
 import threading
 import uuid
@@ -11,6 +12,8 @@ from infeed._core.errors import DataError
 
 
 class ObjectRecords:
+    _new_names: tuple[dict[Any, str], ...] = ()  # Of each rename, in turn.
+
     def __init__(self, source: Any, *, parallel: bool, stage: bool) -> None:
         self.location = f"the {type(source).__name__} object"
         self.identity = f"object {uuid.uuid4()}" if stage else ""
@@ -35,9 +38,18 @@ class ObjectRecords:
     def read(self, record: int) -> dict[Any, Any]:
         with self.turn():
             item = self._source[record]
-        if isinstance(item, Mapping):
-            return dict(item)
-        return dict(enumerate(item if isinstance(item, tuple | list) else [item]))
+        if not isinstance(item, Mapping):
+            item = dict(enumerate(item if isinstance(item, tuple | list) else [item]))
+        for names in self._new_names:
+            item = {names.get(key, key): value for key, value in item.items()}
+        return dict(item)
+
+    def renamed(self, names: dict[Any, str]) -> "ObjectRecords":
+        other = copy.copy(self)
+        other._locks, other._new_names = self._locks, (*self._new_names, names)
+        other.columns = [names.get(key, key) for key in self.columns]
+        other.identity = self.identity and f"{self.identity} {names!a}"
+        return other
 
     def pick(self, item: dict[Any, Any], record: int, keys: list[Any]) -> list[Any]:
         if missing := [key for key in keys if key not in item]:

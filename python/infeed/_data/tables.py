@@ -37,14 +37,14 @@ def from_arrow(table: Any) -> Any:
 
 def from_files(table: Any, format: str, files: list[tuple[str, int]], schemas: list[Any]) -> Any:
     """`files` has each one's name and count of rows. Each schema may name classes of its own."""
-    named = list(map(_class_names, schemas))
+    named = list(map(class_names, schemas))
     columns = {column for own in named for column in own}
     classes = {column: [own.get(column, []) for own in named] for column in columns}
     options = _native.ArrowOptions(format, files, classes)
     return _native.from_arrow(table.__arrow_c_stream__(), options)
 
 
-def _class_names(schema: Any) -> dict[str, list[str]]:
+def class_names(schema: Any) -> dict[str, list[str]]:
     """Those that Hugging Face keeps in a table's metadata, in its Parquet files too."""
     metadata = getattr(schema, "metadata", None) or {}
     features = json.loads(metadata.get(b"huggingface", "{}")).get("info", {}).get("features", {})

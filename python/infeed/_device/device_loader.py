@@ -9,14 +9,19 @@ import numpy as np
 
 from infeed._core import arguments, log, structure
 from infeed._core.errors import ConfigError
+from infeed._data.blend import Blend, Data
 from infeed._data.dataset import Dataset
 from infeed._device import scaling
 from infeed._device.prefetcher import Prefetcher
 from infeed._device.uploader import Uploader
-from infeed._fields import Image, Index
+from infeed._fields import Image
+from infeed._fields.columns import RowNumber
 from infeed._loading import assembly as _assembly
+from infeed._loading import state as _state
 from infeed._loading.loader import Loader
 from infeed._loading.steps import Steps
+
+_MOST_GATHERED = 1 << 24  # Of a stream's rows, whose numbers would otherwise fill the memory.
 
 
 class DeviceLoader(Loader, abc.ABC):
@@ -24,7 +29,7 @@ class DeviceLoader(Loader, abc.ABC):
 
     def __init__(
         self,
-        data: Dataset,
+        data: Data,
         fields: Any,
         *,
         prefetch: int = 2,
@@ -44,19 +49,19 @@ class DeviceLoader(Loader, abc.ABC):
         images = [leaf for leaf in structure.leaves(fields) if isinstance(leaf, Image)]
         self._scalings: list[scaling.Scaling | None] = [None] * len(images)
         if arguments.flag("normalize_on_device", normalize_on_device):
-            Loader(data, tuple(images) or Index(), batch_size=1, world_size=1)  # Checks them whole.
+            Loader(data, tuple(images) or RowNumber(), batch_size=1, world_size=1)  # Checks them whole.
             self._scalings = list(map(scaling.scaling_of, images))
             fields = map_images(scaling.without_scaling, fields)
         self._feed: Prefetcher | None = None
         self._seen: list[Any] | None = None
-        super().__init__(data, (fields, Index()), **options)
+        super().__init__(data, (fields, RowNumber()), **options)
 
     @abc.abstractmethod
     def _make_uploader(self, images: dict[int, scaling.Scaling | None]) -> Uploader:
         """`images` has the index of each among a step's arrays, and what is left to do to it."""
 
     @property
-    def dataset(self) -> Dataset:
+    def dataset(self) -> Data:
         return self._binding.data
 
     def close(self) -> None:
@@ -88,7 +93,8 @@ class DeviceLoader(Loader, abc.ABC):
 
     def __iter__(self) -> Iterator[Any]:
         options = self._binding.options
-        evaluates = not options["shuffle"] or options["last"] in ("pad", "short")
+        ends = isinstance(self.dataset, Dataset) and options["last"] in ("pad", "short")
+        evaluates = ends or not (options["shuffle"] or isinstance(self.dataset, Blend))
         return self._steps(lambda native: native.epoch(), [] if evaluates else None)
 
     def repeat(self, start_step: int | None = None) -> Iterator[Any]:
@@ -102,19 +108,32 @@ class DeviceLoader(Loader, abc.ABC):
             self._seen = seen
             return begin(native)
 
-        return Steps(
-            self._binding,
-            begin_and_watch,
-            lambda steps: self._current_prefetcher().next(steps, seen),
-        )
+        def next_batch(steps: Any) -> Any:
+            nonlocal seen
+            if seen and len(seen) * seen[0].size > _MOST_GATHERED and not is_data_set:
+                self._seen = seen = None
+            return self._current_prefetcher().next(steps, seen)
+
+        is_data_set = isinstance(self.dataset, Dataset)
+        return Steps(self._binding, begin_and_watch, next_batch)
+
+    def _whole_state(self, step: int | None, from_all: Callable[[Any], list[Any]]) -> dict[str, Any]:
+        """`from_all` exchanges the ranks' states, unless each of them is whole by its nature."""
+        native = self._state(step)
+        state = _state.to_dict(native)
+        if self.world_size == 1 or not native.parts or native.lanes == 1:
+            return state
+        return _state.to_dict(_state.merged(from_all(state)))
 
     def _check_divides(self, shards: int) -> None:
         """That every batch can be cut into as many equal parts."""
         check_divides(self.global_batch_size, shards)
-        rest = len(self.dataset) % self.global_batch_size
-        if self.state_dict()["last"] == "short" and rest % shards != 0:
+        state = self._state(0)
+        rest = state.records % self.global_batch_size
+        if state.last.name == "short" and (rest % shards != 0 or (state.parts and shards > 1)):
+            rows = "may have rows that" if state.parts else f"has {rest} rows, which"
             raise ConfigError(
-                f"The last batch has {rest} rows, which do not divide over {shards} devices. "
+                f"The last batch {rows} do not divide over {shards} devices. "
                 "Add a Valid() field, or pass last='pad' and use gather()."
             )
 
@@ -123,7 +142,8 @@ class DeviceLoader(Loader, abc.ABC):
         outputs = list(outputs)
         if not self._seen:
             raise ConfigError(
-                "gather() follows an evaluation: an epoch that is unshuffled, or has last='pad'."
+                "gather() follows an evaluation: an epoch that is unshuffled, or has last='pad'. "
+                f"Of a stream it takes up to {_MOST_GATHERED:,} rows."
             )
         if len(outputs) != len(self._seen):
             raise ConfigError(
@@ -135,11 +155,11 @@ class DeviceLoader(Loader, abc.ABC):
     def _record_order(self, records: Any, fill: float | None) -> Any:
         """The rows that put the records in order, each once and without padding."""
         numbers, rows = np.unique(records, return_index=True)
-        order = np.full(len(self.dataset), -1)
+        order = np.full(max(_state.records_per_pass(self._state()), numbers[-1] + 1), -1)
         order[numbers[numbers >= 0]] = rows[numbers >= 0]
         if fill is not None:
             return order
-        drops_end = self.state_dict()["last"] == "drop"
+        drops_end = self._state(0).last.name == "drop"
         if len(gaps := np.flatnonzero(order[: numbers[-1] + 1 if drops_end else None] < 0)):
             log.warn(
                 f"gather() has no output for {len(gaps)} of the records, such as record {gaps[0]}, "

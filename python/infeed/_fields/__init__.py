@@ -1,7 +1,7 @@
 """Fields, which turn columns into the parts of a batch."""
 
 from infeed._fields.base import Field
-from infeed._fields.columns import Apply, Array, Index, Label, Valid
+from infeed._fields.columns import Apply, Array, DatasetIndex, Index, Label, Valid
 from infeed._fields.images import Image, Mask
 
-__all__ = ["Apply", "Array", "Field", "Image", "Index", "Label", "Mask", "Valid"]
+__all__ = ["Apply", "Array", "DatasetIndex", "Field", "Image", "Index", "Label", "Mask", "Valid"]

@@ -84,10 +84,22 @@ class Apply(Field):
 
 @dataclasses.dataclass(frozen=True)
 class Index(ColumnField):
-    """The row's record number, as int64; -1 in a row that does not count."""
+    """The row's record number, as int64; -1 in a row that does not count. A stream has none."""
 
     def _to_native(self) -> Any:
         return _native.Index()
+
+
+class RowNumber(Index):
+    """The adapters' own Index, which counts the rows of a stream in file order too."""
+
+
+@dataclasses.dataclass(frozen=True)
+class DatasetIndex(ColumnField):
+    """The position of the row's part in a blend, as int64."""
+
+    def _to_native(self) -> Any:
+        return _native.DatasetIndex()
 
 
 @dataclasses.dataclass(frozen=True)

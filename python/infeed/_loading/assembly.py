@@ -5,8 +5,11 @@ from typing import Any
 
 from infeed import _native
 from infeed._core import arguments, structure
+from infeed._core.errors import ConfigError
+from infeed._data import blend
 from infeed._data.dataset import Dataset
-from infeed._fields import Apply, Array, Field, Image, Mask
+from infeed._data.stream import Stream
+from infeed._fields import Apply, Array, Field, Image, Index, Mask
 from infeed._fields.base import ColumnField
 from infeed._fields.text import Text, TextPart
 from infeed._loading.row_code import Applied, RowCode
@@ -97,3 +100,30 @@ class Assembly:
                 self._code.append(RowCode(data, keys, applied))
                 native = native.with_columns([self._code[-1].columns(name)])
         return native
+
+
+class PartsAssembly:
+    """The same of a stream or a blend, each of whose parts runs the users' code by itself."""
+
+    def __init__(self, data: Stream | blend.Blend, tree: Any) -> None:
+        parts = blend.parts_of(data)
+        streams = [part for part in parts if isinstance(part, Stream)]
+        if streams and Index in map(type, structure.leaves(tree)):
+            raise ConfigError(_native.NO_INDEX_OF_STREAMS)
+        self._parts = [Assembly(p._sample() if isinstance(p, Stream) else p, tree) for p in parts]
+        first = self._parts[0]
+        for number, other in enumerate(self._parts):
+            if other.shape != first.shape:
+                raise ConfigError(
+                    f"An Apply lays out its results for part {number} of the blend otherwise than "
+                    "for part 0. Have it return the same arrays for all."
+                )
+        self.fields, self.shape, self.image_indices = first.fields, first.shape, first.image_indices
+        natives = [
+            part._native.with_sample(own.data) if isinstance(part, Stream) else own.data
+            for part, own in zip(parts, self._parts, strict=True)
+        ]
+        self.data = data._to_native(natives) if isinstance(data, blend.Blend) else natives[0]
+        self.runs_python = any(own.runs_python for own in self._parts) or any(
+            stream._runs_python for stream in streams
+        )

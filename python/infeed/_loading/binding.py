@@ -8,17 +8,19 @@ from typing import Any, NamedTuple
 from infeed import _native
 from infeed._core.errors import Error
 from infeed._core.log import logger
+from infeed._data import blend
 from infeed._data.dataset import Dataset
+from infeed._data.stream import Stream
 from infeed._loading import callback_threads, meter, rank
 from infeed._loading import state as _state
-from infeed._loading.assembly import Assembly
+from infeed._loading.assembly import Assembly, PartsAssembly
 
 
 class _SavedPosition(NamedTuple):
     """How far a native loader has come, in terms that its successor can take up."""
 
     state: dict[str, Any]
-    steps_per_epoch: int
+    steps_per_epoch: int  # Zero if there is no such number.
     bookmark: tuple[int, int, int | None]
 
 
@@ -29,9 +31,9 @@ class Binding:
     ranks. So the rank is asked for afresh until a process takes its first batch.
     """
 
-    def __init__(self, data: Dataset, fields: Any, options: dict[str, Any]) -> None:
+    def __init__(self, data: blend.Data, fields: Any, options: dict[str, Any]) -> None:
         self.data, self._fields, self.options = data, fields, options
-        self._assembly: Assembly | None = None
+        self._assembly: Assembly | PartsAssembly | None = None
         self._native: Any = None
         self._place: _SavedPosition | None = None  # Stands for the native loader in a pickle.
         self._settled_in: int | None = None
@@ -67,10 +69,29 @@ class Binding:
         if self._assembly is not None and self._assembly.runs_python and not finalizing():
             self.close()
 
-    def assembled(self) -> Assembly:
+    def assembled(self) -> Assembly | PartsAssembly:
         if self._assembly is None:
-            self._assembly = Assembly(self.data, self._fields)
+            data, fields = self.data, self._fields
+            self._assembly = (
+                Assembly(data, fields) if isinstance(data, Dataset) else PartsAssembly(data, fields)
+            )
         return self._assembly
+
+    def load(self, state: Any, missing: Any) -> None:
+        """A stream from the Hub goes back to the commit that the state was made at."""
+        parts, commits = blend.parts_of(self.data), _state.commits_in(state)
+        pinned = [
+            part._at(own) if isinstance(part, Stream) else part
+            for part, own in zip(parts, commits, strict=False)
+        ]
+        if len(pinned) != len(parts) or pinned == parts or self._closed:
+            self.current().load_state(state, missing)
+            return
+        other = Binding(blend.with_parts(self.data, pinned), self._fields, self.options)
+        other.current().load_state(state, missing)
+        logger.info("The Hub has a newer commit, but the job goes on with that of its state.")
+        for name in ("data", "_assembly", "_native"):  # `other` closes the old loader.
+            self.__dict__[name], other.__dict__[name] = other.__dict__[name], self.__dict__[name]
 
     def _follow_rank(self) -> Any:
         found_rank = rank.settle(self.options["rank"], self.options["world_size"])
@@ -91,7 +112,9 @@ class Binding:
         old = self._native
         if old is None:
             return self._place
-        return _SavedPosition(_state.to_dict(old.state(0)), old.size(), old.bookmark())
+        bookmark = old.bookmark()
+        state = old.state(0 if isinstance(self.data, Dataset) else bookmark[0])
+        return _SavedPosition(_state.to_dict(state), old.size() if old.has_size() else 0, bookmark)
 
     def __getstate__(self) -> dict[str, Any]:
         unbound = {
@@ -120,9 +143,11 @@ def native_options(options: dict[str, Any]) -> Any:
 
 def _restore(native: Any, saved: _SavedPosition) -> None:
     _, next_step, restored = saved.bookmark
-    if restored is not None:
-        native.load_state(_state.from_dict(saved.state))  # Raises if it no longer fits.
-    if native.state(0).global_batch_size == saved.state["global_batch_size"]:
+    same_batches = native.state(0).global_batch_size == saved.state["global_batch_size"]
+    if restored is not None or (same_batches and saved.state["step"] > 0):
+        # It raises if the state no longer fits.
+        native.load_state(_state.from_dict(saved.state), _native.Missing.recount)
+    if same_batches:
         native.set_bookmark(*saved.bookmark)
-    else:
+    elif saved.steps_per_epoch:
         native.set_epoch(next_step // saved.steps_per_epoch)

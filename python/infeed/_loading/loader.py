@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from infeed import _native
-from infeed._core import arguments, structure
+from infeed._core import arguments, log, structure
+from infeed._core.errors import ConfigError
 from infeed._data import values
-from infeed._data.dataset import Dataset
+from infeed._data.blend import Data
 from infeed._loading import assembly, row_code
 from infeed._loading import state as _state
 from infeed._loading import stats as _stats
@@ -31,6 +32,7 @@ class Loader:
     anything refers to it.
 
     Args:
+        data: A data set, a stream or a blend. A shuffled stream is endless, as is a blend.
         batch_size: The rows of this rank. Give this or `global_batch_size`.
         global_batch_size: The rows of all ranks, of which rank `r` gets the `r`-th run.
         last: "drop", "pad" or "short" (one rank only). By default "drop" when shuffled;
@@ -38,10 +40,12 @@ class Loader:
         rank, world_size: By default from the framework or the launcher, when a process takes its
             first batch. `world_size=1` reads everything on this rank.
         lanes: Records are divided once into this many lanes and shuffled within them, so that a
-            host meets the same records every epoch. 1 is a plain global shuffle.
+            host meets the same records every epoch. 1 is a plain global shuffle. A stream's lanes
+            each read their own runs of its files.
         threads: By default the fewest that keep the loop fed, within this rank's cores.
         stage: The host's memory for staging: "auto", a size such as "40GiB", or False.
-        stage_dir: A folder that keeps what is staged, for later jobs.
+        stage_dir: A folder that keeps what is staged, for later jobs. A stream keeps its downloads
+            there, if `stage` gives a size for them.
         on_error: "raise", or "skip" to fill a bad record's row like padding.
         mix: A `MixUp`, a `CutMix`, or both to choose from for each pair of rows. The `Label`
             field then gives float32 `[batch, classes]`.
@@ -54,10 +58,11 @@ class Loader:
     """
 
     _further_ranks: Sequence[int] = ()
+    _has_warned_of_state = False
 
     def __init__(
         self,
-        data: Dataset,
+        data: Data,
         fields: Any,
         *,
         batch_size: int | None = None,
@@ -78,8 +83,9 @@ class Loader:
         repeats: int = 1,
         steps_per_epoch: int | None = None,
     ) -> None:
-        if not isinstance(data, Dataset):
-            raise arguments.refuse("Loader's data", "a data set from infeed.open()", data)
+        if not isinstance(data, Data):
+            wanted = "a data set from infeed.open(), a stream or a blend"
+            raise arguments.refuse("Loader's data", wanted, data)
         options = {
             "batch_size": arguments.optional_integer("batch_size", batch_size),
             "global_batch_size": arguments.optional_integer("global_batch_size", global_batch_size),
@@ -109,8 +115,16 @@ class Loader:
                 raise
 
     def __len__(self) -> int:
-        """The steps of an epoch, the same on every rank."""
-        return int(self._binding.current().size())
+        """The steps of an epoch, the same on every rank. A stream or a blend needs
+        `steps_per_epoch` for that, and otherwise it is a `TypeError`."""
+        native = self._binding.current()
+        try:
+            return int(native.size())
+        except ConfigError as error:
+            raise TypeError(str(error)) from None
+
+    def __bool__(self) -> bool:
+        return True
 
     @property
     def rank(self) -> int:
@@ -136,7 +150,8 @@ class Loader:
         """The next epoch, which is fixed at its first `next()`.
 
         One that is left after its first batch, with more to come, was only a peek and changes
-        nothing. After an error in the data, `next()` goes on with the following step.
+        nothing. After an error in the data, `next()` goes on with the following step. Endless
+        steps go on from where the last ones stopped.
         """
         return Steps(self._binding, lambda native: native.epoch(), self._next_batch)
 
@@ -179,15 +194,33 @@ class Loader:
     def state_dict(self, step: int | None = None) -> dict[str, Any]:
         """The position after the batches handed over, or before `step` where a wrapper reads ahead.
 
-        It is a little JSON-able dict, the same on all ranks.
+        It is a little JSON-able dict, the same on all ranks. It never communicates, so that of a
+        shuffled stream has only this rank's part. The adapters' `gather_state()` has all of it.
         """
-        return _state.to_dict(
-            self._binding.current().state(arguments.optional_integer("step", step))
-        )
+        state = self._state(step)
+        if not self._has_warned_of_state and _native.is_partial(state):
+            self._has_warned_of_state = True
+            log.warn(
+                "This state holds only this rank's part of the stream. Save every rank's and load "
+                "the list, or save gather_state(). Otherwise a resume reads the rest again."
+            )
+        return _state.to_dict(state)
 
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        """The next `iter()` goes on from `state`, on any number of ranks."""
-        self._binding.current().load_state(_state.from_dict(state))
+    def _state(self, step: int | None = None) -> Any:
+        return self._binding.current().state(arguments.optional_integer("step", step))
+
+    def load_state_dict(
+        self, state: dict[str, Any] | Sequence[dict[str, Any]], *, missing: str | None = None
+    ) -> None:
+        """The next `iter()` goes on from `state`, or from a list of all ranks', on any number of ranks.
+
+        What a stream's state lacks is recounted exactly, by reading again. If that would take over a
+        minute it is refused, unless `missing` is "recount", or "estimate" to go on at once from
+        about the right place.
+        """
+        if missing not in (None, "recount", "estimate"):
+            raise arguments.refuse("missing", "'recount' or 'estimate'", missing)
+        self._binding.load(_state.merged(state), _native.Missing[missing or "recount_if_quick"])
 
     def stats(self) -> _stats.Stats:
         """Who has waited for whom so far, and what to do about it."""

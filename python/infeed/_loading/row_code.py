@@ -15,7 +15,7 @@ from infeed._data.dataset import Dataset
 from infeed._fields.columns import Apply
 
 _MOST_PROBED = 16
-_NOTE = "infeed was reading record"
+_NOTE = "infeed was reading"
 
 
 class Applied:
@@ -44,7 +44,7 @@ class Applied:
             try:
                 return self._call(data._read(record, self.keys), 0)
             except Exception as error:
-                failures.append(_noted(error, record))
+                failures.append(_noted(error, data, record))
         raise failures[0] if failures else ConfigError("The data set has no records.")
 
     def _call(self, values: dict[Any, Any], key: int) -> Any:
@@ -70,12 +70,13 @@ def is_users(error: BaseException) -> bool:
     return any(note.startswith(_NOTE) for note in getattr(error, "__notes__", ()))
 
 
-def _noted(error: BaseException, record: int) -> BaseException:
+def _noted(error: BaseException, data: Dataset, record: int) -> BaseException:
     if isinstance(error, StopIteration):  # It would end the epoch in silence.
         stop, error = error, RuntimeError("A data set's own code raised StopIteration.")
         error.__cause__ = stop
     if not isinstance(error, Error):
-        note = f"{_NOTE} {record}."
+        location = data._native.streamed_location(record)
+        note = f"{_NOTE} {location}." if location else f"{_NOTE} record {record}."
         error.__notes__ = [*getattr(error, "__notes__", ()), note]
     return error
 
@@ -119,4 +120,4 @@ class RowCode:
             # Copied now, since the user's code may fill the same array for the next record.
             return [value.copy() if isinstance(value, np.ndarray) else value for value in row]
         except BaseException as error:
-            return _noted(error, record)
+            return _noted(error, self._data, record)

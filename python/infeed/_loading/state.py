@@ -1,5 +1,7 @@
 """A loader's state as a dict. docs/formats.md has the format."""
 
+import contextlib
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,7 +11,8 @@ from infeed._core.errors import ConfigError
 
 _INTEGERS = ("step", "records", "global_batch_size", "lanes", "stack")
 _KEYS = ("version", *_INTEGERS, "fingerprint", "shuffle", "seed", "last")
-_KEYS_OF_VERSION = {1: _KEYS, 2: (*_KEYS, "weights", "repeats", "steps_per_epoch")}
+_SAMPLING_KEYS = (*_KEYS, "weights", "repeats", "steps_per_epoch")
+_KEYS_OF_VERSION = {1: _KEYS, 2: _SAMPLING_KEYS, 3: (*_SAMPLING_KEYS, "parts")}
 
 
 def to_dict(state: Any) -> dict[str, Any]:
@@ -26,7 +29,7 @@ def from_dict(saved: Any) -> Any:
     if not isinstance(saved, Mapping):
         raise arguments.refuse("A loader's state", "a dict from state_dict()", saved)
     # A checkpoint library may have made arrays of the numbers.
-    values = {key: arguments.listed(saved[key])[0] for key in _KEYS_OF_VERSION[2] if key in saved}
+    values = {key: arguments.listed(saved[key])[0] for key in _KEYS_OF_VERSION[3] if key in saved}
     state = _native.LoaderState()
     version = arguments.integer("The state's version", values.get("version", state.version), 32)
     state.version = version
@@ -48,4 +51,26 @@ def from_dict(saved: Any) -> Any:
         state.repeats = arguments.integer("The state's repeats", values["repeats"])
         steps = arguments.integer("The state's steps_per_epoch", values["steps_per_epoch"])
         state.steps_per_epoch = steps or None
+    if version > 2:
+        state.parts = arguments.text("The state's parts", values["parts"])
     return state
+
+
+def merged(saved: Any) -> Any:
+    """The native state of one dict, or of a list of the ranks'."""
+    states = saved if isinstance(saved, list | tuple) else [saved]
+    return _native.merge_states(list(map(from_dict, states)))
+
+
+def commits_in(state: Any) -> list[dict[str, str]]:
+    """For each part of a native state. A damaged one is refused when it is loaded."""
+    with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError):
+        return [dict(part.get("commits", {})) for part in json.loads(state.parts)["parts"]]
+    return []
+
+
+def records_per_pass(state: Any) -> int:
+    """Of a data set, or of a stream in file order. That is zero until its end has been met."""
+    if not state.parts:
+        return int(state.records)
+    return int(json.loads(state.parts)["parts"][0].get("rows_per_pass", 0))

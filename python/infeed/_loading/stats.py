@@ -25,6 +25,9 @@ class Stats:
     _text: str
     truncated: int = 0
     """The records so far whose text was cut to a `Text`'s `max_length`."""
+    parts: list[dict[str, Any]] = dataclasses.field(default_factory=list)
+    """Of a stream, or of each part of a blend: the `rows` that it has given to all ranks since step
+    0, and how many `passes` over its data those are."""
 
     def to_dict(self) -> dict[str, Any]:
         """The same fields, for a logger or JSON."""
@@ -39,4 +42,5 @@ class Stats:
 def from_native(values: dict[str, Any]) -> Stats:
     keys = ("record", "path", "cause")
     values["skipped"] = [dict(zip(keys, entry, strict=True)) for entry in values["skipped"]]
+    values["parts"] = [{"rows": rows, "passes": passes} for rows, passes in values["parts"]]
     return Stats(**values)

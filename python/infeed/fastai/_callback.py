@@ -43,7 +43,7 @@ class InfeedCallback(Callback):
     def before_train(self) -> None:
         self.learn.dl = _unwrapped(self.dl)
         loader = self.dl.loader
-        if loader.state_dict()["step"] < self.epoch * len(loader):  # As after start_epoch.
+        if loader._state().step < self.epoch * len(loader):  # As after start_epoch.
             loader.set_epoch(self.epoch)
 
     def before_validate(self) -> None:

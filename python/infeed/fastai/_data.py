@@ -16,6 +16,7 @@ import infeed.torch
 from infeed import transforms as T
 from infeed._core import structure
 from infeed._core.errors import ConfigError
+from infeed._data.blend import Data
 from infeed._device import device_loader
 from infeed._device import scaling as _scaling
 from infeed._fields import columns
@@ -29,7 +30,7 @@ _IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 def dataloaders(
-    train: infeed.Dataset,
+    train: Data,
     valid: infeed.Dataset,
     fields: Sequence[Any] | None = None,
     valid_fields: Sequence[Any] | None = None,
@@ -46,7 +47,8 @@ def dataloaders(
         fields: The inputs and then the target. Images become NCHW floats. By default a random crop
             of `size` with a flip and ImageNet's normalization, and the label.
         valid_fields: By default the same, or with the default `fields` a center crop.
-        **options: For `infeed.torch.Loader`. Every rank reads all of `valid`.
+        **options: For `infeed.torch.Loader`. Every rank reads all of `valid`. A stream or a blend
+            needs `steps_per_epoch`.
     """
     if fields is None:
         fields = _usual_fields(T.RandomResizedCrop(size), T.RandomHorizontalFlip())
@@ -61,6 +63,13 @@ def dataloaders(
         raise ConfigError(
             "fastai's losses and metrics take class numbers. "
             "Use its MixUp callback in place of mix."
+        )
+    if not isinstance(valid, infeed.Dataset) or not (
+        isinstance(train, infeed.Dataset) or options.get("steps_per_epoch")
+    ):
+        raise ConfigError(
+            "fastai counts its batches. Give a stream or a blend steps_per_epoch, and validate on "
+            "a data set, such as the part that a stream's split() gives."
         )
     if "batch_size" in options:
         bs = options.pop("batch_size")
@@ -126,7 +135,7 @@ def _decoders(field: Any) -> list[Any]:
 class _Records:
     """What fastai asks of a data set. Without `data` it is the empty one of an exported learner."""
 
-    data: infeed.Dataset | None
+    data: Data | None
     fields: tuple[Any, ...]
     vocab: Any
     options: dict[str, Any]
@@ -136,6 +145,8 @@ class _Records:
         self.n_inp = self.n_inp or len(self.fields) - 1
 
     def __len__(self) -> int:
+        if isinstance(self.data, infeed.Stream | infeed.Blend):
+            return int(self.options["steps_per_epoch"])  # fastai wants some number here.
         return 0 if self.data is None else len(self.data)
 
     @property
@@ -214,7 +225,7 @@ class InfeedDL(TfmdDL):
     def one_batch(self) -> Any:
         """It leaves the loader's position as it is."""
         return self._finished(
-            self.loader.batch(self.loader.state_dict()["step"] if self.shuffle else 0)
+            self.loader.batch(self.loader._state().step if self.shuffle else 0)
         )
 
     def _one_pass(self) -> None:

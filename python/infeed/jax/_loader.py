@@ -1,3 +1,4 @@
+import json
 from functools import partial
 from typing import Any
 
@@ -7,7 +8,7 @@ from jax.experimental import multihost_utils
 
 from infeed._core import arguments, structure
 from infeed._core.errors import ConfigError, DataError
-from infeed._data.dataset import Dataset
+from infeed._data.blend import Data
 from infeed._device import device_loader
 from infeed._device.scaling import Scaling
 from infeed._device.uploader import Uploader
@@ -30,7 +31,7 @@ class Loader(device_loader.DeviceLoader):
 
     def __init__(
         self,
-        data: Dataset,
+        data: Data,
         fields: Any,
         *,
         sharding: Any = None,
@@ -83,6 +84,10 @@ class Loader(device_loader.DeviceLoader):
 
         return jax.tree.map(join, *outputs)
 
+    def gather_state(self, step: int | None = None) -> dict[str, Any]:
+        """The state of all ranks together, the same on each. Every process must call it."""
+        return self._whole_state(step, _from_all_processes)
+
     def _global_records(self, seen: list[Any]) -> list[Any]:
         """Other processes know which of their rows were skipped."""
         if self.world_size == 1:
@@ -126,6 +131,14 @@ class Loader(device_loader.DeviceLoader):
 
     def _make_uploader(self, images: dict[int, Scaling | None]) -> Uploader:
         return _Uploader(self._leaf_shardings(), self._share, images, self._stacked, self._pmap)
+
+
+def _from_all_processes(state: Any) -> list[Any]:
+    text = json.dumps(state).encode()
+    longest = int(multihost_utils.process_allgather(np.int32(len(text))).max())
+    padded = text.ljust(1 << longest.bit_length())  # Each new length is compiled.
+    texts = multihost_utils.process_allgather(np.frombuffer(padded, np.uint8))
+    return [json.loads(one.tobytes()) for one in texts]
 
 
 def _own_parts(mapped: Any) -> Any:

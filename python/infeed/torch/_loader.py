@@ -7,7 +7,7 @@ import torch
 
 from infeed._core import arguments, extras, structure
 from infeed._core.errors import ConfigError
-from infeed._data.dataset import Dataset
+from infeed._data.blend import Data
 from infeed._device import device_loader
 from infeed._device.uploader import Uploader
 from infeed.torch import _uploaders
@@ -28,7 +28,7 @@ class Loader(device_loader.DeviceLoader):
 
     def __init__(
         self,
-        data: Dataset,
+        data: Data,
         fields: Any,
         *,
         device: Any = None,
@@ -75,6 +75,10 @@ class Loader(device_loader.DeviceLoader):
             lambda _: device_loader.put_in_order(joined.pop(0), order, fill), outputs[0]
         )
 
+    def gather_state(self, step: int | None = None) -> dict[str, Any]:
+        """The state of all ranks together, the same on each. Every rank must call it."""
+        return self._whole_state(step, lambda own: self._from_all_ranks(own, "gather_state"))
+
     def _records_of_all_hosts(self, own: Any) -> Any:
         """Under SPMD an output has the rows of all hosts, in the order of the mesh's devices.
 
@@ -83,7 +87,7 @@ class Loader(device_loader.DeviceLoader):
         [uploaded] = self._current_prefetcher().uploader.upload([own])
         return uploaded.cpu().numpy()
 
-    def _from_all_ranks(self, own: list[Any]) -> Any:
+    def _from_all_ranks(self, own: Any, user: str = "gather") -> Any:
         if self.world_size == 1:
             return [own]
         distributed = torch.distributed
@@ -103,7 +107,7 @@ class Loader(device_loader.DeviceLoader):
             if len(parts) >= self.world_size:
                 return parts
         raise ConfigError(
-            f"gather() cannot reach the other {self.world_size - 1} ranks. "
+            f"{user}() cannot reach the other {self.world_size - 1} ranks. "
             "Call torch.distributed.init_process_group() first."
         )
 

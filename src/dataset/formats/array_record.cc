@@ -1,8 +1,8 @@
 // ArrayRecord: Riegeli chunks of records, then a footer that lists those, and a postscript. The
 // columns are the features of tf.train.Example if the records are such, and otherwise "record".
 //
-// An index's starts are into its notes, which are a `Place` for each record. A stretch is decoded at
-// once instead, and has no notes: each record is a `Tag`, and then its bytes or what is wrong.
+// An index's starts are into its notes, which are a `Place` for each record. A stretch is decoded
+// at once instead, and has no notes: each record is a `Tag`, and then its bytes or what is wrong.
 
 #include <algorithm>
 #include <array>
@@ -223,7 +223,8 @@ class ArrayRecord final : public ShardFormat {
   std::int64_t for_each_chunk(Window& window, const Stretch& stretch, const Use& use) const {
     const std::int64_t end = stretch.offset + window.size();
     if (stretch.offset == 0 && !begins_array_record(window.from(0, riegeli::kMostHeaderBytes)))
-      fail<DataError>("it does not begin as an ArrayRecord file does. Check the file and its format");
+      fail<DataError>(
+          "it does not begin as an ArrayRecord file does. Check the file and its format");
     std::int64_t at = 0;
     for (bool goes_on = true; goes_on && at < window.size();) {
       const std::optional<riegeli::ChunkHeader> header = header_at(window, stretch, at);
@@ -249,7 +250,8 @@ class ArrayRecord final : public ShardFormat {
                                         stretch.offset + at);
     } catch (const DataError&) {
       fail<DataError>(
-          "{} has a header whose checksum is wrong, so the file is corrupt. Copy or download it again",
+          "{} has a header whose checksum is wrong, so the file is corrupt. Copy or download it "
+          "again",
           where());
     }
     if (!header || header->records == 0) return header;

@@ -129,10 +129,12 @@ class Json final : public LineFormat {
       start = {pass.style.line_end, layout_of(text, pass.style.line_end)};
       if (start.layout == JsonLayout::kTable)
         return stretch.ends_file ? Split{index(window), window.size()} : Split();
-      if (start.layout == JsonLayout::kArray) pass.at += static_cast<std::int64_t>(text.find('[')) + 1;
+      if (start.layout == JsonLayout::kArray)
+        pass.at += static_cast<std::int64_t>(text.find('[')) + 1;
     }
     const bool is_array = start.layout == JsonLayout::kArray;
-    IndexDraft draft = finished(pass, start.layout, is_array ? index_array(pass) : index_lines(pass));
+    IndexDraft draft =
+        finished(pass, start.layout, is_array ? index_array(pass) : index_lines(pass));
     if (is_array && stretch.ends_file) pass.at = window.size();
     return up_to(pass, std::move(draft));
   }
@@ -178,8 +180,9 @@ class Json final : public LineFormat {
     head = trimmed(head);
     if (head.starts_with('[')) return JsonLayout::kArray;
     const std::size_t end = head.find(line_end);
-    return end == std::string_view::npos || trimmed(head.substr(0, end)) == "{" ? JsonLayout::kTable
-                                                                                : JsonLayout::kLines;
+    return end == std::string_view::npos || trimmed(head.substr(0, end)) == "{"
+               ? JsonLayout::kTable
+               : JsonLayout::kLines;
   }
 
   // Gives the byte that it stops at, or zero at the end.

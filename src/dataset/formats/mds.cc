@@ -57,7 +57,8 @@ class MdsReader final : public RecordReader {
     protobuf::Reader rest(record.bytes(bytes_));
     values_.clear();
     try {
-      protobuf::Reader sizes(rest.take(4 * std::ranges::count(columns_, 0, &MdsColumn::fixed_size)));
+      protobuf::Reader sizes(
+          rest.take(4 * std::ranges::count(columns_, 0, &MdsColumn::fixed_size)));
       for (const MdsColumn& column : columns_) {
         values_.push_back(rest.take(column.fixed_size != 0
                                         ? column.fixed_size

@@ -94,7 +94,8 @@ std::optional<ChunkHeader> ChunkHeader::at(Bytes bytes, std::int64_t offset) {
   // A chunk has a byte for each record, and does not end in a block's header or right after one.
   const std::int64_t past_block = (offset + records) % kBlockBytes;
   const std::int64_t least =
-      records + (past_block == 0 ? 0 : std::max<std::int64_t>(kBlockHeaderBytes + 1 - past_block, 0));
+      records +
+      (past_block == 0 ? 0 : std::max<std::int64_t>(kBlockHeaderBytes + 1 - past_block, 0));
   return ChunkHeader{std::max(stored_size(offset, kChunkHeaderBytes + data_bytes), least),
                      data_bytes,
                      data_hash,

@@ -206,7 +206,8 @@ class Tar final : public ShardFormat {
     Grouper grouper;
     std::unordered_map<std::string_view, const TarMember*> files;  // For hard links.
     for (TarMember& member : members) {
-      if (const auto target = files.find(member.link); member.type == '1' && target != files.end()) {
+      if (const auto target = files.find(member.link);
+          member.type == '1' && target != files.end()) {
         member.offset = target->second->offset;
         member.size = target->second->size;
       } else if (member.type == '1' || member.type == '2' || member.type == 'S') {

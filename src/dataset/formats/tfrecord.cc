@@ -67,7 +67,8 @@ class TfRecord final : public ShardFormat {
       const auto name = [&] {
         return stretch.records_before == Stretch::kUncounted
                    ? "the record at byte " + with_commas(stretch.offset + at)
-                   : fmt::format("record {}", stretch.records_before + std::ssize(draft.starts) - 1);
+                   : fmt::format("record {}",
+                                 stretch.records_before + std::ssize(draft.starts) - 1);
       };
       const std::int64_t size = size_of_record(window, at, name);
       if (size > window.size() - at) {

@@ -9,7 +9,8 @@ namespace infeed {
 std::string RemoteObject::path() const { return bucket->origin() + (key.empty() ? "" : "/") + key; }
 
 Version RemoteObject::version() const {
-  return make_key(size, hash(revision.empty() ? bucket->commit() : revision), hash(without_signature(query)));
+  return make_key(size, hash(revision.empty() ? bucket->commit() : revision),
+                  hash(without_signature(query)));
 }
 
 void Bucket::fail_with(const Response& response) const {

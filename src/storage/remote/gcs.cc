@@ -56,7 +56,8 @@ class Gcs final : public Bucket {
     return about(objects_ + "?" +
                  form_of({{"prefix", prefix},
                           {"delimiter", one_level ? "/" : ""},
-                          {"pageToken", page}, {"startOffset", after},
+                          {"pageToken", page},
+                          {"startOffset", after},
                           {"fields", "items(name,size,generation),prefixes,nextPageToken"}}));
   }
 

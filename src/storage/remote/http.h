@@ -35,8 +35,8 @@ struct RateLimit {
 // Where a file's requests are sent on to, so that only one of them has to ask. Only the network's
 // thread uses it.
 struct Redirect {
-  std::string location;        // Empty until it is known. It is a secret.
-  std::weak_ptr<bool> asker;   // Set while a request is finding out.
+  std::string location;                // Empty until it is known. It is a secret.
+  std::weak_ptr<bool> asker;           // Set while a request is finding out.
   std::uint64_t asker_generation = 0;  // Of its process.
 };
 

@@ -29,7 +29,8 @@ std::string find_hub_token() {
 
 class HubRepository final : public Bucket {
  public:
-  explicit HubRepository(const Url& url) : Bucket(url), name_(url.host.substr(0, url.host.find('@'))) {
+  explicit HubRepository(const Url& url)
+      : Bucket(url), name_(url.host.substr(0, url.host.find('@'))) {
     while (endpoint_.ends_with('/')) endpoint_.pop_back();
     std::string revision = url.host == name_ ? "main" : url.host.substr(name_.size() + 1);
     if (revision == "~parquet") revision = "refs/convert/parquet";
@@ -43,8 +44,9 @@ class HubRepository final : public Bucket {
   std::string commit() const override { return commit_; }
 
   Request to_read(const RemoteObject& object) const override {
-    Request request = about(
-        fmt::format("{}/resolve/{}/{}", name_, commit_, percent_encoded(object.key, "/")), files_limit_);
+    Request request =
+        about(fmt::format("{}/resolve/{}/{}", name_, commit_, percent_encoded(object.key, "/")),
+              files_limit_);
     request.headers.emplace_back("Accept-Encoding: identity");
     const std::scoped_lock lock(redirects_->mutex);
     std::shared_ptr<Redirect>& redirect = redirects_->by_key[object.key];
@@ -65,9 +67,11 @@ class HubRepository final : public Bucket {
   // It lists the whole folder that the prefix is in.
   Request to_list(const PageRequest& wanted) const override {
     const std::size_t slash = wanted.prefix.rfind('/');
-    const std::string folder =
-        slash == std::string::npos ? "" : "/" + percent_encoded(wanted.prefix.substr(0, slash), "/");
-    Request request = ask(fmt::format("tree/{}{}?recursive={}", commit_, folder, !wanted.one_level));
+    const std::string folder = slash == std::string::npos
+                                   ? ""
+                                   : "/" + percent_encoded(wanted.prefix.substr(0, slash), "/");
+    Request request =
+        ask(fmt::format("tree/{}{}?recursive={}", commit_, folder, !wanted.one_level));
     if (!wanted.page.empty()) request.url = wanted.page;
     return request;
   }
@@ -141,8 +145,9 @@ class HubRepository final : public Bucket {
   }
 
   std::string access_advice() const override {
-    return token_.empty() ? "Check the name. If the data set is private or gated, set HF_TOKEN"
-                          : "Check the name and HF_TOKEN, and accept the data set's terms on its page";
+    return token_.empty()
+               ? "Check the name. If the data set is private or gated, set HF_TOKEN"
+               : "Check the name and HF_TOKEN, and accept the data set's terms on its page";
   }
 
   [[noreturn]] static void fail_answer() {

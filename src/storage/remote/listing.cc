@@ -23,8 +23,9 @@ struct KeyRange {
 // The characters that could stand in a name where this one does, and sort after it.
 std::string_view successors(char letter, bool is_hexadecimal) {
   using std::string_view_literals::operator""sv;
-  for (const std::string_view kind : {is_hexadecimal ? "0123456789abcdef"sv : "0123456789"sv,
-                                      "abcdefghijklmnopqrstuvwxyz"sv, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"sv}) {
+  for (const std::string_view kind :
+       {is_hexadecimal ? "0123456789abcdef"sv : "0123456789"sv, "abcdefghijklmnopqrstuvwxyz"sv,
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZ"sv}) {
     if (const std::size_t at = kind.find(letter); at != std::string_view::npos)
       return kind.substr(at + 1);
   }
@@ -33,12 +34,14 @@ std::string_view successors(char letter, bool is_hexadecimal) {
 
 // Guesses, in order, at where later pages begin. A page whose keys differ from one character on is
 // followed by keys that differ in the characters before: part-00999 by part-01 and part-1.
-std::vector<std::string> later_starts(const std::vector<std::string>& keys, std::size_t prefix_size) {
+std::vector<std::string> later_starts(const std::vector<std::string>& keys,
+                                      std::size_t prefix_size) {
   constexpr std::size_t kCharactersBack = 2;
   const std::string& last = keys.back();
   const std::size_t differs = std::ranges::mismatch(keys.front(), last).in2 - last.begin();
   const bool is_hexadecimal = std::ranges::any_of(keys, [&](const std::string& key) {
-    return key.substr(std::min(differs, key.size()), 2).find_first_of("abcdef") != std::string::npos;
+    return key.substr(std::min(differs, key.size()), 2).find_first_of("abcdef") !=
+           std::string::npos;
   });
   std::set<std::string> starts;
   const std::size_t first = std::max(prefix_size, differs - std::min(differs, kCharactersBack));
@@ -53,8 +56,8 @@ std::vector<std::string> later_starts(const std::vector<std::string>& keys, std:
 std::vector<KeyRange> rest_of(const KeyRange& range, Page& page, bool may_split) {
   std::vector<std::string> keys = page.folders;
   for (const Page::Item& item : page.items) keys.push_back(item.key);
-  may_split = may_split && keys.size() > 1 &&
-              std::ranges::is_sorted(page.items, {}, &Page::Item::key);
+  may_split =
+      may_split && keys.size() > 1 && std::ranges::is_sorted(page.items, {}, &Page::Item::key);
   std::ranges::sort(keys);
   std::erase_if(page.items, [&](const Page::Item& item) { return !range.holds(item.key); });
   std::erase_if(page.folders, [&](const std::string& folder) { return !range.holds(folder); });

@@ -49,7 +49,8 @@ Fetch& PiecewiseShard::start(std::size_t piece) const {
   auto held = held_.find(piece);
   if (held == held_.end()) {
     if (std::ssize(held_) > side_by_side_ * (options_.pieces_ahead + 1))
-      held_.erase(std::ranges::min_element(held_, {}, [](auto& one) { return one.second.last_use; }));
+      held_.erase(
+          std::ranges::min_element(held_, {}, [](auto& one) { return one.second.last_use; }));
     held = held_.emplace(piece, Held{Fetch({object_, pieces_[piece]}, options_.cache), 0}).first;
   }
   held->second.last_use = ++uses_;
@@ -63,7 +64,8 @@ void PiecewiseShard::go_to(std::int64_t offset) const {
 }
 
 void PiecewiseShard::read(std::int64_t offset, std::span<std::uint8_t> out) const {
-  if (side_by_side_ == 1) held_.erase(held_.begin(), held_.lower_bound(piece_from(offset - kStepBackBytes)));
+  if (side_by_side_ == 1)
+    held_.erase(held_.begin(), held_.lower_bound(piece_from(offset - kStepBackBytes)));
   while (!out.empty()) {
     const std::size_t piece = piece_from(offset);
     if (piece == pieces_.size() || pieces_[piece].offset > offset)

@@ -46,7 +46,8 @@ class S3 final : public Bucket {
                                 {"delimiter", one_level ? "/" : ""},
                                 {"encoding-type", "url"},
                                 {"list-type", "2"},
-                                {"prefix", prefix}, {"start-after", page.empty() ? after : ""}}));
+                                {"prefix", prefix},
+                                {"start-after", page.empty() ? after : ""}}));
   }
 
   Page page_in(const Response& response) const override {

@@ -216,8 +216,8 @@ bool Transfer::follow_redirect(CURLcode code) {
   char* location = nullptr;
   curl_easy_getinfo(handle_.get(), CURLINFO_REDIRECT_URL, &location);
   const int status = response_.status;
-  if (location != nullptr && (std::string_view(location).starts_with("https") ||
-                              !request_.url.starts_with("https"))) {
+  if (location != nullptr &&
+      (std::string_view(location).starts_with("https") || !request_.url.starts_with("https"))) {
     redirect->location = next_url_ = location;
   } else if (!asking_ && (status == 400 || status == 401 || status == 403 || status == 410)) {
     if (redirect->location == url_) redirect->location.clear();

@@ -49,8 +49,8 @@ class Transfer {
   const Request request_;
   const std::string certificates_;
   std::weak_ptr<bool> wanted_;
-  std::string url_;             // Of the attempt.
-  std::string next_url_;        // Of a redirect that is being followed.
+  std::string url_;               // Of the attempt.
+  std::string next_url_;          // Of a redirect that is being followed.
   std::shared_ptr<bool> asking_;  // Set while it finds a redirect out.
   int redirects_ = 0;
   double quota_seconds_ = 0;  // That it has waited for a new quota.

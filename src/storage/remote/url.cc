@@ -46,7 +46,8 @@ std::string_view repository_in(std::string_view text) {
                       excerpt(fmt::format("hf://{}", text)));
   }
   const std::string_view revision = text.substr(name.size());
-  return take_parts(revision.starts_with("@refs/convert/") || revision.starts_with("@refs/pr/") ? 2 : 0);
+  return take_parts(
+      revision.starts_with("@refs/convert/") || revision.starts_with("@refs/pr/") ? 2 : 0);
 }
 
 }  // namespace
@@ -59,7 +60,8 @@ bool is_url(std::string_view text) {
 Url::Url(std::string_view text) : scheme(lower_case(text.substr(0, text.find(':')))) {
   if (scheme != "gs" && scheme != "s3" && scheme != "hf" && scheme != "http" && scheme != "https") {
     fail<ConfigError>(
-        "infeed reads gs://, s3://, hf://, https:// and http:// URLs, but not {}://. Give a path, or "
+        "infeed reads gs://, s3://, hf://, https:// and http:// URLs, but not {}://. Give a path, "
+        "or "
         "mount it.",
         scheme);
   }

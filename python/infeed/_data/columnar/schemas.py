@@ -6,6 +6,7 @@ import pyarrow
 
 from infeed._core import log
 from infeed._core.errors import DataError
+from infeed._data import tables
 
 _WAY_OUT = "Give them the same ones, or open them apart."
 
@@ -33,6 +34,24 @@ def unify(schemas: dict[str, Any]) -> Any:
             log.warn(f"{path} lacks the columns {lacking}, so its records have no value in them.")
             break
     return unified
+
+
+def check_agreement(first: Any, first_path: str, schema: Any, path: str, names: list[str]) -> None:
+    """Of a stream's file, in the columns that are in use."""
+    for name in names:
+        if schema.names.count(name) != 1:
+            raise DataError(
+                f"{path} lacks the column {name!r}, and has only {schema.names}. "
+                "Add it, or leave the file out."
+            )
+        if tables.class_names(schema).get(name) not in (None, tables.class_names(first).get(name)):
+            raise DataError(
+                f"{path} names other classes in {name!r} than {first_path}. Stream them apart and "
+                "blend the streams, or use open(). Both match classes by name."
+            )
+    used = [pyarrow.schema(map(one.field, names)) for one in (first, schema)]
+    if not used[0].equals(used[1]):
+        unify(dict(zip((first_path, path), used, strict=True)))
 
 
 def _decoded_where_unlike(schema: Any, other: Any) -> Any:
