@@ -152,12 +152,13 @@ accuracy: setup
 	tools/install-packages.sh dataset-fashion-mnist
 	$(BIN)/python tools/fetch_models.py distilbert/distilbert-base-uncased
 	$(BIN)/python benchmarks/accuracy.py $(if $(FLOWERS),--flowers "$$FLOWERS") $(if $(SST2),--sst2 "$$SST2")
+	$(BIN)/python benchmarks/stream_accuracy.py
 
 race: setup
 	$(BIN)/python benchmarks/race/run.py $(if $(DATA),"$$DATA") --chart build/race.svg
 	$(BIN)/python benchmarks/race/wordpiece.py $(if $(TEXT),"$$TEXT")
 
-bench: setup
+bench: setup build/programs/.specs
 	$(BIN)/python benchmarks/images.py $(if $(DATA),"$$DATA")
 	$(BIN)/python benchmarks/scaling.py $(if $(DATA),"$$DATA")
 	$(BIN)/python benchmarks/host.py $(if $(DATA),"$$DATA")
@@ -167,6 +168,8 @@ bench: setup
 	$(BIN)/python benchmarks/adapters.py $(if $(DATA),"$$DATA")
 	$(BIN)/python benchmarks/gpu.py $(if $(DATA),"$$DATA")
 	tools/on-loopback.sh $(BIN)/python benchmarks/remote.py $(if $(DATA),"$$DATA")
+	tools/on-loopback.sh $(BIN)/python benchmarks/stream_race.py $(if $(DATA),"$$DATA")
+	tools/on-loopback.sh $(BIN)/python benchmarks/stream_scale.py
 	tools/on-loopback.sh $(BIN)/python benchmarks/driver.py
 	$(BIN)/python benchmarks/lanes.py
 	build/release/benchmarks/order_benchmark

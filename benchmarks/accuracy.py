@@ -2,6 +2,7 @@
 
 import argparse
 import gzip
+import itertools
 import json
 import os
 import statistics
@@ -69,23 +70,28 @@ def fashion(part):
     return infeed.open({"image": images[order], "label": labels[order]})
 
 
+FASHION_FIELDS = (infeed.Image("image", mode="L", dtype="float32"), infeed.Label())
+
+
 def fashion_accuracy(lanes, seed, epochs=5):
-    fields = (infeed.Image("image", mode="L", dtype="float32"), infeed.Label())
     loader = infeed.torch.Loader(
-        fashion("train"), fields, batch_size=256, shuffle=True, seed=seed, lanes=lanes
+        fashion("train"), FASHION_FIELDS, batch_size=256, shuffle=True, seed=seed, lanes=lanes
     )
+    return fit_fashion(loader.repeat(), epochs * len(loader), seed)
+
+
+def fit_fashion(batches, steps, seed):
     torch.manual_seed(seed)
     hidden = nn.Linear(784, 256), nn.BatchNorm1d(256), nn.ReLU()
     model = nn.Sequential(nn.Flatten(), *hidden, nn.Linear(256, 10))
     optimizer = torch.optim.AdamW(model.parameters())
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 5e-3, epochs * len(loader))
-    for _ in range(epochs):
-        for images, labels in loader:
-            optimizer.zero_grad()
-            nn.functional.cross_entropy(model(images), labels).backward()
-            optimizer.step()
-            schedule.step()
-    test = infeed.torch.Loader(fashion("t10k"), fields, batch_size=1000)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 5e-3, steps)
+    for images, labels in itertools.islice(batches, steps):
+        optimizer.zero_grad()
+        nn.functional.cross_entropy(model(images), labels).backward()
+        optimizer.step()
+        schedule.step()
+    test = infeed.torch.Loader(fashion("t10k"), FASHION_FIELDS, batch_size=1000)
     hits = test.gather([model.eval()(images).argmax(1) == labels for images, labels in test])
     return hits.float().mean().item()
 

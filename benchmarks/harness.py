@@ -6,6 +6,7 @@ import importlib.metadata
 import logging
 import multiprocessing
 import os
+import resource
 import statistics
 import tempfile
 import time
@@ -70,6 +71,10 @@ def rate(loader: Iterable[Any], least_seconds: float = 0) -> float:
     while rows == 0 or time.perf_counter() - start < least_seconds:
         rows += sum(len(batch[-1]) for batch in loader)
     return rows / (time.perf_counter() - start)
+
+
+def cpu_seconds() -> float:
+    return sum(resource.getrusage(resource.RUSAGE_SELF)[:2])
 
 
 def in_fresh_process(function: Callable[[], Any]) -> Any:

@@ -1,7 +1,6 @@
 """The first epoch from nginx, which adds 50 ms to every request, beside that from the disk."""
 
 import os
-import resource
 import time
 from functools import partial
 
@@ -9,10 +8,9 @@ import harness
 import infeed
 import servers
 import shards
-from harness import median, print_ratio
+from harness import cpu_seconds, median, print_ratio
 
 FIRST, INDEXING, CPU = "first epoch/s", "indexing ms", "CPU µs a row"
-DELAY = 0.05
 
 
 def index(source, folder):
@@ -35,21 +33,12 @@ def first_epoch(source, scratch):
         }
 
 
-def cpu_seconds():
-    return sum(resource.getrusage(resource.RUSAGE_SELF)[:2])
-
-
 def main():
     arguments = harness.parse_arguments(__doc__, files=12_000)
     harness.describe_machine()
     with harness.photo_folder(arguments) as folder:
         harness.in_fresh_process(partial(shards.write_shards, folder))
-        directives = f"""
-            access_log off;
-            location / {{ echo_sleep {DELAY}; echo_exec /late$uri; }}
-            location /late/ {{ internal; alias {folder.parent}/; }}
-        """
-        with servers.nginx(directives) as server:
+        with servers.nginx("access_log off;" + servers.delayed(folder.parent)) as server:
             contenders = {
                 f"{kind}, {location}": partial(
                     first_epoch, f"{top}/{folder.name}-{{0..{shards.SHARDS - 1}}}.{kind}", folder

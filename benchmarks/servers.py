@@ -90,6 +90,48 @@ def nginx(directives: str, tls: bool = False) -> Iterator[Nginx]:
             yield Nginx(port, Path(folder, "log"), "https" if tls else "http")
 
 
+# The variables that lead to it. Its port is free in a network namespace of this run's own.
+SEAWEED = {
+    "AWS_ACCESS_KEY_ID": "seaweed-user",
+    "AWS_SECRET_ACCESS_KEY": "SECRET/+",
+    "AWS_ENDPOINT_URL": "http://127.0.0.1:8333",
+}
+
+
+@contextlib.contextmanager
+def seaweed(folder: Path) -> Iterator[Any]:
+    """A real S3 server with the bucket "data". Gives a client."""
+    import boto3
+    import botocore.exceptions
+
+    user, secret, endpoint = SEAWEED.values()
+    keys = {"accessKey": user, "secretKey": secret}
+    identity = {"name": "user", "credentials": [keys], "actions": ["Admin"]}
+    (config := folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    weed = Path(__file__).resolve().parents[1] / "build" / "programs" / "bin" / "weed"
+    server = [weed, "server", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"]
+    server += ["-master.telemetry=false", "-master.volumeSizeLimitMB=1024", "-master.peers=none"]
+    server += ["-s3", f"-s3.config={config}", "-s3.port=8333", "-s3.domainName=localhost"]
+    with serving([*server, "-volume.max=32"], 8333):
+        access = {"aws_access_key_id": user, "aws_secret_access_key": secret}
+        client = boto3.client("s3", "us-east-1", endpoint_url=endpoint, **access)
+        for _ in range(100):  # It listens before its parts have found each other.
+            try:
+                client.create_bucket(Bucket="data")
+                break
+            except botocore.exceptions.ClientError:
+                time.sleep(0.2)
+        yield client
+
+
+def delayed(folder: Path, seconds: float = 0.05) -> str:
+    """nginx's directives to serve a folder, with each request held back."""
+    return f"""
+        location / {{ echo_sleep {seconds}; echo_exec /late$uri; }}
+        location /late/ {{ internal; alias {folder}/; }}
+    """
+
+
 class RayCluster:
     """A head with no CPU to give, and nodes at addresses of their own."""
 

@@ -9,6 +9,7 @@
 #include "base/parallel.h"
 #include "bindings.h"
 #include "infeed/log.h"
+#include "mailbox.h"
 
 namespace infeed::python {
 namespace {
@@ -80,6 +81,7 @@ void run_with_gil(const std::function<void()>& call) {
 }
 
 void check_signals() {
+  reopen_mailbox();
   run_with_gil([] {
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
   });

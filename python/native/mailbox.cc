@@ -1,9 +1,11 @@
 #include "mailbox.h"
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <future>
 #include <mutex>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -19,11 +21,15 @@ namespace infeed::python {
 namespace {
 
 struct Mailbox {
-  std::mutex mutex;  // Guards the three below.
+  std::mutex mutex;  // Guards all below.
   std::deque<std::packaged_task<void()>> calls;
   std::vector<PyObject*> dropped;
   int idle_servers = 0;
+  int busy_servers = 0;
+  std::atomic<bool> is_closed = false;
+  std::thread::id closer;
   std::condition_variable posted;
+  std::condition_variable served;
 };
 
 // Never destroyed, since threads may outlive main().
@@ -46,7 +52,10 @@ void serve_one(const nb::callable& add_server) {
   const bool last = without_gil([&] {
     std::unique_lock lock(mailbox->mutex);
     ++mailbox->idle_servers;
-    mailbox->posted.wait(lock, [] { return !mailbox->calls.empty() || !mailbox->dropped.empty(); });
+    mailbox->posted.wait(lock, [] {
+      return !mailbox->is_closed && (!mailbox->calls.empty() || !mailbox->dropped.empty());
+    });
+    ++mailbox->busy_servers;
     dropped.swap(mailbox->dropped);
     if (!mailbox->calls.empty()) {
       call = std::move(mailbox->calls.front());
@@ -55,25 +64,64 @@ void serve_one(const nb::callable& add_server) {
     return --mailbox->idle_servers == 0;
   });
   if (last && call.valid()) add_server();
-  if (call.valid()) call();
+  if (call.valid()) std::exchange(call, {})();
   for (PyObject* object : dropped) Py_DECREF(object);
+  const std::scoped_lock lock(mailbox->mutex);
+  --mailbox->busy_servers;
+  mailbox->served.notify_all();
+}
+
+// Python ends its daemon threads by unwinding their stacks, which native frames do not survive. So
+// at exit the calls under way are given time to end, and no more are taken.
+void close_mailbox() {
+  run_without_gil([] {
+    std::unique_lock lock(mailbox->mutex);
+    mailbox->is_closed = true;
+    mailbox->closer = std::this_thread::get_id();
+    mailbox->served.wait_for(lock, std::chrono::seconds(2), [] { return mailbox->busy_servers == 0; });
+  });
 }
 
 }  // namespace
 
-void call_python(const std::function<void()>& call) {
-  if (has_released_gil()) return run_with_gil([&] { call_and_convert(call); });
-  const double start = seconds_now();
-  std::packaged_task<void()> task([&] { call_and_convert(call); });
+std::future<void> post_python(std::function<void()> call) {
+  std::packaged_task<void()> task([call = std::move(call)] { call_and_convert(call); });
   std::future<void> done = task.get_future();
+  if (has_released_gil()) {
+    run_with_gil(std::ref(task));
+    return done;
+  }
   {
     const std::scoped_lock lock(mailbox->mutex);
     mailbox->calls.push_back(std::move(task));
   }
   mailbox->posted.notify_one();
-  done.wait();
+  return done;
+}
+
+void call_python(const std::function<void()>& call) {
+  if (has_released_gil()) return run_with_gil([&] { call_and_convert(call); });
+  const double start = seconds_now();
+  const auto is_taken = std::make_shared<std::atomic<bool>>(false);
+  std::future<void> done = post_python([&call, is_taken] {
+    if (!is_taken->exchange(true)) call();
+  });
+  while (done.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
+    try {
+      if (mailbox->is_closed) WhileWaiting::call();
+    } catch (...) {
+      if (!is_taken->exchange(true)) throw;
+    }
+  }
   seconds_in_python() += seconds_now() - start;
   done.get();
+}
+
+void reopen_mailbox() {
+  if (!mailbox->is_closed) return;
+  const std::scoped_lock lock(mailbox->mutex);
+  mailbox->is_closed = mailbox->closer != std::this_thread::get_id();
+  mailbox->posted.notify_all();
 }
 
 Held hold(nb::handle object) {
@@ -101,6 +149,9 @@ std::exception_ptr to_failure(nb::handle exception) {
   return failure;
 }
 
-void bind_mailbox(nb::module_& module) { module.def("serve_one", serve_one); }
+void bind_mailbox(nb::module_& module) {
+  module.def("serve_one", serve_one);
+  module.def("close_mailbox", close_mailbox);
+}
 
 }  // namespace infeed::python

@@ -2,6 +2,7 @@
 
 #include <exception>
 #include <functional>
+#include <future>
 #include <memory>
 
 #include "bindings.h"
@@ -12,6 +13,12 @@ namespace infeed::python {
 
 // Runs `call` with the GIL, from a thread that does not hold it, and throws what it throws.
 void call_python(const std::function<void()>& call);
+
+// The same without waiting, unless this is a thread of the program's own.
+std::future<void> post_python(std::function<void()> call);
+
+// At exit no more calls are run, unless a later exit handler turns out to wait for a batch.
+void reopen_mailbox();
 
 // A reference that any thread may copy and drop.
 using Held = std::shared_ptr<PyObject>;

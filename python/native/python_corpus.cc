@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "base/clock.h"
 #include "dataset/table.h"
 #include "gil.h"
 #include "mailbox.h"
@@ -76,26 +77,41 @@ class SampledRows final : public FileRows {
   mutable std::vector<std::atomic<const Source*>> sources_;
 };
 
+// It opens its file in the background, since a lane opens many runs at once.
 class PythonRun final : public RunReader {
  public:
-  PythonRun(nb::handle run, const RunPosition& position, std::vector<int> own_numbers)
-      : RunReader(position), run_(hold(run)), own_numbers_(std::move(own_numbers)) {}
+  PythonRun(const std::function<nb::object()>& open, const RunPosition& position,
+            std::vector<int> own_numbers)
+      : RunReader(position),
+        opened_(post_python([open, run = run_] { *run = hold(open()); })),
+        own_numbers_(std::move(own_numbers)) {}
 
   std::shared_ptr<const Chunk> next() override {
+    if (opened_.valid()) wait_until_open();
     std::shared_ptr<const Chunk> chunk;
     call_python([&] {
-      const nb::handle run(run_.get());
+      const nb::handle run(run_->get());
       chunk = std::make_shared<DecodedRows>(run.attr("next")(), own_numbers_);
       has_ended_ = nb::cast<bool>(run.attr("has_ended"));
-      storage_seconds_ = nb::cast<double>(run.attr("storage_seconds"));
+      storage_seconds_ = opening_seconds_ + nb::cast<double>(run.attr("reader").attr("seconds"));
     });
     position_.records += chunk->size();
     return chunk;
   }
 
  private:
-  Held run_;
+  void wait_until_open() {
+    const double start = seconds_now();
+    while (opened_.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready)
+      WhileWaiting::call();
+    opened_.get();
+    opening_seconds_ = seconds_now() - start;
+  }
+
+  std::shared_ptr<Held> run_ = std::make_shared<Held>();
+  std::future<void> opened_;
   std::vector<int> own_numbers_;
+  double opening_seconds_ = 0;
 };
 
 // What Python reads a run's file through.
@@ -127,14 +143,11 @@ class PythonCorpus final : public Corpus {
     }
     std::optional<Fetcher> fetcher;
     if (!objects_.empty()) fetcher = {objects_[run.file], reading.fetch};
-    std::unique_ptr<RunReader> reader;
-    call_python([&] {
-      const nb::object opened = nb::handle(corpus_.get())
-                                    .attr("open")(run.file, run.range.offset, run.range.end(),
-                                                  position.records, names, std::move(fetcher));
-      reader = std::make_unique<PythonRun>(opened, position, own_numbers);
-    });
-    return reader;
+    const auto open_run = [corpus = corpus_, run, position, names, fetcher] {
+      return nb::handle(corpus.get()).attr("open")(run.file, run.range.offset, run.range.end(),
+                                                   position.records, names, std::optional(fetcher));
+    };
+    return std::make_unique<PythonRun>(open_run, position, std::move(own_numbers));
   }
 
  private:
@@ -161,6 +174,7 @@ std::shared_ptr<const Corpus> python_corpus(const Files& files, nb::handle read)
 
 void bind_python_corpus(nb::module_& module) {
   using Ranges = std::vector<std::pair<std::int64_t, std::int64_t>>;
+  module.def("worded_for_streams", worded_for_streams);
   nb::class_<PiecewiseShard>(module, "Pieces").def("read", read_bytes<PiecewiseShard>);
   nb::class_<Fetcher>(module, "Fetcher")
       .def("start", [](const Fetcher& fetcher, const Ranges& given, int side_by_side) {

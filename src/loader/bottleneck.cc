@@ -54,6 +54,11 @@ std::string python_advice(Bottleneck bottleneck, const Resources& given) {
 std::string storage_advice(const WorkTotals& work, const Resources& given) {
   const double milliseconds =
       work.storage_seconds * 1e3 / static_cast<double>(std::max<std::int64_t>(work.rows, 1));
+  if (given.streams) {
+    return given.remote ? "The stream's lanes wait for their downloads. Run nearer to the data, or "
+                          "keep them with a stage_dir and a size."
+                        : "The stream's lanes wait for their files. Move those to a faster disk.";
+  }
   if (given.remote) {
     return fmt::format(
         "A row waits {:.1f} ms for its download, though many are under way. Run "

@@ -16,6 +16,7 @@ struct Resources {
   bool threads_given = false;
   bool has_stage_dir = false;
   bool remote = false;
+  bool streams = false;
   bool serial_code = false;  // Whether a Python object is read one call at a time.
   bool float_images = false;
 };

@@ -227,6 +227,7 @@ Stats Engine::recent_stats() const {
        .threads_given = options.threads.has_value(),
        .has_stage_dir = options.stage_dir.has_value(),
        .remote = workers_->rows().lookahead() != nullptr || config_->has_remote_streams,
+       .streams = config_->has_streams,
        .serial_code = std::ranges::any_of(config_->table().columns(), is_serial),
        .float_images = std::ranges::any_of(config_->outputs, is_float_image)});
 }

@@ -38,23 +38,32 @@ class Lookahead {
   void release(Downloads& downloads);
 
  private:
-  struct Row {
-    StepRow at;
+  // Rows whose downloads start together, so that neighbouring records share a request. Groups grow
+  // for as long as that happens.
+  struct Group {
+    std::deque<StepRow> rows;
     Downloads downloads;
     std::int64_t bytes = 0;
   };
 
-  // Gives false if the next row is not known yet, or cannot be asked for at once.
-  bool add_row();
-  void drop_row();
+  static constexpr std::int64_t kLeastRowsOfGroup = 8;
+
+  // Both give false if the next row is not known yet, or cannot be asked for at once.
+  bool add_group(std::int64_t last_step);
+  bool list_next_row(std::vector<Extent>& extents);
+
+  // Gives whether that was the last of its group.
+  bool drop_row();
 
   const Sampler& sampler_;
   const std::vector<std::vector<StagedColumn*>> columns_;
 
-  std::mutex mutex_;      // Guards all below.
-  std::deque<Row> rows_;  // With no gap.
+  std::mutex mutex_;          // Guards all below.
+  std::deque<Group> groups_;  // With no gap.
   StepRow next_;
   std::int64_t bytes_ = 0;
+  std::int64_t rows_ = 0;
+  std::int64_t rows_of_group_ = kLeastRowsOfGroup;
   Cursor cursor_;
   BatchPlan plan_;
 };

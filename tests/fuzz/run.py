@@ -14,6 +14,7 @@ BUILD = ROOT / "build" / "asan" / "tests" / "fuzz"
 PROGRAMS = (
     dict.fromkeys(("jpeg", "image"), "image_fuzzer")
     | dict.fromkeys(("webdataset", "tfrecord", "csv", "tsv", "jsonl", "text"), "shard_fuzzer")
+    | dict.fromkeys(("arrayrecord", "mds"), "shard_fuzzer")
     | {"wordpiece": "text_fuzzer"}
 )
 

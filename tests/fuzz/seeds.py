@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
 import tarfile
 import zipfile
@@ -66,6 +67,33 @@ def tfrecord():
         b"c": field(3, b"\x08\x05"),
     }
     yield field(1, b"".join(field(1, field(1, k) + field(2, v)) for k, v in lists.items()))
+
+
+def arrayrecord():
+    records = [*tfrecord(), b"raw"]
+    parts = bytes(map(len, records)), b"".join(records)
+    yield bytes([2, 0, 2]) + b"".join(parts)
+    for codec in ("zstd", "brotli"):
+        sizes, values = (bytes([len(one)]) + pyarrow.compress(one, codec, asbytes=True) for one in parts)
+        yield bytes([2, ord(codec[0]), len(sizes)]) + sizes + values
+
+
+def mds():
+    values = {
+        "int": bytes(8),
+        "str": b"text",
+        "json": b'{"a": [1]}',
+        "str_float": b"1.5",
+        "ndarray": b"\x08\x04\x02ab",
+        "ndarray:uint8:2": b"ab",
+        "pil": np.uint32([1, 1, 1]).tobytes() + b"Lx",
+        "list[png]": np.uint32([0, 1, 2]).tobytes() + b"ab",
+    }
+    columns = {"column_names": list("abcdefgh"), "column_encodings": list(values)}
+    header = json.dumps(columns | {"column_sizes": [8] + [None] * 7}).encode()
+    record = np.uint32(list(map(len, values.values()))[1:]).tobytes() + b"".join(values.values())
+    starts = 16 + len(header) + len(record) * np.arange(3)
+    yield np.uint32([2, *starts]).tobytes() + header + record * 2
 
 
 def csv():

@@ -9,6 +9,7 @@
 #include "dataset/arrays.h"
 #include "dataset/files.h"
 #include "dataset/formats/formats.h"
+#include "dataset/formats/riegeli.h"
 #include "infeed/error.h"
 #include "storage/compression/decompressor.h"
 #include "storage/unpack.h"
@@ -42,9 +43,31 @@ std::string framed(std::string_view example) {
   return with_checksum(bytes_of(std::uint64_t{example.size()})) + with_checksum(as_bytes(example));
 }
 
-void read_all(const ShardFormat& format, const Shard& shard) {
-  Window window(shard);
-  const IndexDraft index = format.index(window);
+std::string with_riegeli_checksum(std::initializer_list<std::uint64_t> words) {
+  std::string header;
+  for (const std::uint64_t word : words) header += as_text(bytes_of(word));
+  return std::string(as_text(bytes_of(riegeli::checksum(as_bytes(header))))) + header;
+}
+
+// The first byte is the count of records, and the rest is their chunk.
+std::string as_one_block(std::string_view bytes) {
+  const auto chunk = [](std::uint64_t type, std::uint64_t records, std::string_view data) {
+    return with_riegeli_checksum({data.size(), riegeli::checksum(as_bytes(data)), records << 8 | type, records > 0 ? 4096U : 0U})
+        .append(data);
+  };
+  std::string file = with_riegeli_checksum({0, 64}) + chunk('s', 0, "") +
+                     chunk('r', as_bytes(bytes)[0], bytes.substr(1, 8192));
+  return file + chunk('p', 0, std::string(riegeli::kBlockBytes - file.size() - 40, '\0'));
+}
+
+// Of exactly their size and the padding, so that a read past that shows.
+MemoryShard padded(std::string_view bytes) {
+  const auto copy = std::make_shared<std::vector<std::uint8_t>>(bytes.size() + Window::kPadding);
+  std::ranges::copy(bytes, copy->begin());
+  return MemoryShard({Bytes(*copy).first(bytes.size()), copy});
+}
+
+void read_all(const ShardFormat& format, const Shard& shard, const IndexDraft& index) {
   const auto reader = format.make_reader();
   Datum datum;
   for (std::int64_t number = 0; number + 1 < std::ssize(index.starts); ++number) {
@@ -65,6 +88,44 @@ void read_all(const ShardFormat& format, const Shard& shard) {
   }
 }
 
+// In stretches, as a stream does.
+void split_all(const ShardFormat& format, std::string_view bytes, Stretch stretch) {
+  std::any layout;
+  for (std::size_t size = 1 + bytes.size() / 3; std::cmp_less(stretch.offset, bytes.size());) {
+    const MemoryShard shard = padded(bytes.substr(stretch.offset, size));
+    stretch.ends_record = stretch.ends_file = stretch.offset + size >= bytes.size();
+    Window window(shard);
+    const Split split = format.split(window, stretch, layout);
+    if (split.bytes < 0 || split.bytes > shard.size()) std::abort();
+    read_all(format, padded(split.decoded ? *split.decoded : shard.head(split.bytes)), split.index);
+    if (split.bytes == 0 && stretch.ends_file) return;
+    size *= split.bytes == 0 ? 2 : 1;
+    stretch.offset += split.bytes;
+    if (stretch.records_before != Stretch::kUncounted)
+      stretch.records_before += std::max<std::int64_t>(std::ssize(split.index.starts) - 1, 0);
+  }
+}
+
+void enter(const ShardFormat& format, std::string_view bytes) {
+  Stretch stretch{std::ssize(bytes) / 2, Stretch::kUncounted, Stretch::kUncounted};
+  if (stretch.offset == 0 || !format.can_enter(bytes)) return;
+  const MemoryShard shard = padded(bytes.substr(stretch.offset));
+  Window window(shard);
+  const std::int64_t entry = format.entry(window, stretch).value();
+  if (entry < 0 || entry > shard.size()) std::abort();
+  stretch.offset += entry;
+  split_all(format, bytes, stretch);
+}
+
+template <class Use>
+void ignoring_bad_data(const Use& use) {
+  try {
+    use();
+  } catch (const DataError&) {
+    return;
+  }
+}
+
 }  // namespace
 }  // namespace infeed
 
@@ -75,12 +136,15 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   std::string bytes(as_text({data, size}));
   if (format == Format::kWebDataset && size % 2 == 0) mend_tar(bytes);
   if (format == Format::kTfRecord && !begins_tfrecord(bytes)) bytes = framed(bytes);
-  try {
-    const MemoryShard shard(as_bytes(bytes));
+  if (format == Format::kArrayRecord && !begins_array_record(bytes)) bytes = as_one_block(bytes);
+  const auto parser = make_format(format, {.max_record_bytes = 4096});
+  ignoring_bad_data([&] {
+    const MemoryShard shard = padded(bytes);
     if (is_compressed(bytes)) unpacked_head(shard, 1 << 16);
-    read_all(*make_format(format, {.max_record_bytes = 4096}), shard);
-  } catch (const DataError&) {
-    return 0;
-  }
+    Window window(shard);
+    read_all(*parser, shard, parser->index(window));
+  });
+  ignoring_bad_data([&] { split_all(*parser, bytes, {}); });
+  ignoring_bad_data([&] { enter(*parser, bytes); });
   return 0;
 }

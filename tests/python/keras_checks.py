@@ -6,6 +6,7 @@ import keras
 import numpy as np
 import pytest
 
+import corpora
 import infeed
 from infeed import transforms as T
 from support import numbered, run_example
@@ -78,3 +79,22 @@ def test_keras_is_told_of_starving():
 
 def test_the_keras_example_runs(example_data):
     assert len(run_example("trainers.md", "Keras")["history"].history["input_wait"]) == 2
+
+
+def test_a_stream_is_fitted_without_end_and_predicted_to_its_end(tmp_path):
+    data = corpora.stream(corpora.write(tmp_path, [20, 23]))
+    fields = (infeed.Array(["number", "label"], dtype="float32"), infeed.Label())
+
+    def fitted(fit):
+        keras.utils.set_random_seed(0)
+        model = keras.Sequential([keras.Input((2,)), keras.layers.Dense(5, "softmax")])
+        model.compile(keras.optimizers.SGD(0.001), "sparse_categorical_crossentropy")
+        fit(model, infeed.keras.Dataset(data, fields, batch_size=8, shuffle=True))
+        return model
+
+    model = fitted(lambda model, dataset: model.fit(dataset, epochs=3, steps_per_epoch=4, verbose=0))
+    by_hand = fitted(lambda model, one: [model.train_on_batch(*one.loader.batch(k)) for k in range(12)])
+    assert model.get_weights()[0] == pytest.approx(by_hand.get_weights()[0], abs=1e-5)
+    inputs = np.array([[number, number % 5] for number in range(43)], "float32")
+    predicted = model.predict(infeed.keras.Dataset(data, fields, batch_size=8), verbose=0)
+    assert predicted == pytest.approx(model.predict_on_batch(inputs), abs=1e-5)

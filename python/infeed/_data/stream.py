@@ -98,7 +98,7 @@ def _stream_files(
 ) -> Stream:
     native_options = file_options.to_native(format, options)
     pinned = [_pinned(path, commits) for path in paths]
-    native = _native.stream(pinned, native_options, partial(columnar.corpus, native_options))
+    native = _native.stream(pinned, native_options, partial(columnar.open_corpus, native_options))
     found = native.sample().fingerprint()
     if fingerprint not in (None, found):
         raise DataError(

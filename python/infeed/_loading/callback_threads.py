@@ -1,5 +1,6 @@
 """The Python threads that run users' code for the native workers, which never take the GIL."""
 
+import atexit
 import contextlib
 import os
 import threading
@@ -7,6 +8,7 @@ import threading
 from infeed import _native
 
 _started_in: int | None = None
+atexit.register(_native.close_mailbox)
 
 
 def start() -> None:

@@ -105,6 +105,12 @@ Downloads start_downloads(std::vector<Extent> extents) {
     return std::tuple(extent.object.get(), extent.range.offset);
   });
   Downloads downloads;
+  std::erase_if(extents, [&](const Extent& extent) {
+    auto held = Register::of_this_process()->holding(*extent.object, extent.range.offset);
+    if (!held || held->range().end() < extent.range.end()) return false;
+    if (downloads.empty() || downloads.back() != held) downloads.push_back(std::move(held));
+    return true;
+  });
   for (auto next = extents.begin(); next != extents.end();) {
     Extent joined = *next++;
     ByteRange& range = joined.range;

@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import struct
+import subprocess
 import zipfile
 import zlib
 
@@ -14,6 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
+import corpora
 from support import run, written
 
 CAPPED = """
@@ -135,3 +137,22 @@ def test_small_compressed_files_take_little_address_space(tmp_path):
     """
     [(count, mebibytes)] = run(code, tmp_path, env={"MALLOC_ARENA_MAX": 1})
     assert (count, mebibytes < 200) == (2000, True)
+
+
+@pytest.mark.parametrize("kind", ["jsonl.gz", "parquet"])
+def test_what_would_not_fit_its_disk_is_refused_at_once(tmp_path, kind):
+    source = corpora.write(tmp_path, [3000] * 3, kind, size=3000)
+    (small := tmp_path / "small").mkdir()
+    mount = f'mount -t tmpfs -o size=16m none {small} && exec "$@"'
+    prefix = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
+    if subprocess.run([*prefix, "true"], capture_output=True).returncode != 0:
+        pytest.skip("no mount namespace can be made here")
+    code = """
+        try:
+            infeed.open(sys.argv[1])
+        except infeed.StorageError as error:
+            tell(str(error))
+    """
+    [message] = run(code, source, env={"TMPDIR": small}, prefix=prefix)
+    assert f"part-00000.{kind} and 2 more files" in message
+    assert "infeed.stream" in message

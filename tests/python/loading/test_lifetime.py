@@ -1,6 +1,8 @@
 """Signals, forks, exits and memory, in real processes."""
 
 import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -99,3 +101,14 @@ def test_memory_threads_and_descriptors_stay_flat(small_photos, round_):
     [(before, after)] = run(code, small_photos)
     assert after[0] < before[0] + 4
     assert after[1:] == pytest.approx(before[1:], abs=1)  # A joined thread may linger a moment.
+
+
+def test_an_exit_handler_may_still_run_users_code():
+    code = """
+import atexit
+atexit.register(lambda: print(len(list(loader))))
+import infeed
+loader = infeed.Loader(infeed.open({"a": range(40)}), infeed.Apply(lambda *_: 1), batch_size=2)
+next(iter(loader))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code]) == b"20\n"

@@ -23,7 +23,7 @@ KINDS = ["jsonl", "jsonl.gz", "tar", "parquet", "arrow"]
 def test_a_file_that_changes_after_the_listing_is_named(tmp_path, kind, harm):
     shuffled = loader(corpora.write(tmp_path, [300] * 3, kind, size=50), on_error="skip")
     harm(tmp_path / f"part-00002.{kind}")
-    with pytest.raises(infeed.StorageError, match=r"part-00002\..*(changed|No such file|no such)"):
+    with pytest.raises(infeed.StorageError, match=r"part-00002\..*(changed|shrunk|No such file|no such)"):
         take(shuffled, 99)
 
 

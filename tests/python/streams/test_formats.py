@@ -74,7 +74,7 @@ def test_nested_values_reach_the_fields(tmp_path, kind, function):
     [batch] = loader(data, fields, shuffle=False)
     assert [part.tolist() for part in batch] == [[6, 7, 8], [[6, -6], [7, -7], [8, -8]], [-6, -7, -8]]
     with pytest.raises(infeed.ConfigError, match=r"no such value. Inside are 'score'"):
-        loader(data, infeed.Array("meta.scor"))
+        loader(data, infeed.Array("meta.scor"), shuffle=False)
 
 
 @pytest.mark.parametrize("kind", ["csv", "parquet", "arrow"])

@@ -251,7 +251,8 @@ def test_a_fork_or_a_pickle_goes_on_with_the_same_batches(tmp_path):
 
 def test_memory_stays_flat(large_files):
     code = """
-        import corpora
+        import corpora, logging
+        logging.disable()  # The loop is always starving.
         steps = iter(corpora.loader(sys.argv[1]))
         for count in (1500, 15000):
             sum(1 for _ in itertools.islice(steps, count))

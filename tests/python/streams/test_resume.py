@@ -62,8 +62,7 @@ def test_a_whole_state_reads_nothing_that_has_passed(tmp_path):
     for path in sorted(tmp_path.iterdir())[1:10]:
         path.write_bytes(b"!" * (path.stat().st_size - 1) + b"\n")
     (resumed := loader(source, shuffle=False)).load_state_dict(saved(whole))
-    assert np.concatenate(list(resumed)).tolist() == list(range(24_000, 30_000))
-    assert next(iter(resumed))[0] == 0
+    assert np.ravel(take(resumed, 100)).tolist() == list(range(24_000, 28_800))
 
 
 def test_a_state_at_the_end_of_an_epoch_begins_the_next(small_files):

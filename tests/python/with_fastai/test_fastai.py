@@ -119,3 +119,15 @@ def test_fastai_numbers_a_validation_set_by_the_training_classes_and_is_told_of_
 
 def test_the_guides_example_runs(example_data):
     assert run_example("trainers.md", "fastai")["learn"].dls.vocab == ["kind0", "kind1"]
+
+
+def test_fastai_fits_a_stream(small_photos, tmp_path):
+    train, valid = infeed.stream(small_photos).split(8)
+    options = {"bs": 16, "size": 16, "path": tmp_path, "device": "cpu"}
+    with pytest.raises(infeed.ConfigError, match="steps_per_epoch"):
+        infeed.fastai.dataloaders(train, valid, **options)
+    learn = learner(small_photos, tmp_path)
+    learn.dls = infeed.fastai.dataloaders(train, valid, steps_per_epoch=3, **options)
+    learn.fit(2)
+    plain = infeed.Loader(train, infeed.Label(), batch_size=16, shuffle=True)
+    assert learn.seen.labels == np.concatenate([plain.batch(step) for step in range(6)]).tolist()

@@ -1,5 +1,6 @@
 import contextlib
 import itertools
+import json
 
 import jax
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 
+import corpora
 import infeed
 from infeed import transforms as T
 from keras_checks import *  # noqa: F403
@@ -163,3 +165,28 @@ def test_an_integer_is_never_cut_to_32_bits_in_silence():
 
 def test_the_guides_example_runs(example_data):
     assert run_example("jax.md", "JAX")["total"] == 20
+
+
+def test_processes_gather_the_state_of_a_stream(tmp_path):
+    code = """
+        import corpora, jax
+        address, number, source = sys.argv[1:]
+        jax.distributed.initialize(address, 2, int(number), coordinator_bind_address=address,
+                                   cluster_detection_method="deactivate")
+        loader = infeed.jax.Loader(
+            infeed.stream(source), corpora.NUMBER, global_batch_size=48, shuffle=True, lanes=4
+        )
+        sum(1 for _ in itertools.islice(loader, 9))
+        tell(loader.gather_state())
+    """
+    address, source = f"127.0.0.1:{free_port()}", corpora.write(tmp_path, [30] * 16)
+    with Process(code, address, 0, source) as first, Process(code, address, 1, source) as second:
+        state, other = (json.loads(next(line for line in one.stdout if line.startswith("{"))) for one in (first, second))
+    assert state == other
+    assert [place[0] for place in json.loads(state["parts"])["parts"][0]["places"]] == [0, 1, 2, 3]
+    data = infeed.stream(source)
+    resumed = infeed.jax.Loader(data, corpora.NUMBER, batch_size=48, shuffle=True, lanes=4)
+    resumed.load_state_dict(state)
+    assert corpora.take(resumed, 20) == corpora.take(corpora.loader(data, lanes=4), 29)[9:]
+    with pytest.raises(infeed.ConfigError, match="last batch may have rows that do not divide"):
+        infeed.jax.Loader(data, corpora.NUMBER, batch_size=48)

@@ -1,43 +1,20 @@
 """SeaweedFS is a real S3 server, and checks every signature."""
 
-import json
-import time
+from concurrent.futures import ThreadPoolExecutor
 
-import boto3
-import botocore.exceptions
 import pytest
 from relay import Relay
 
 import infeed
 import servers
-from support import digests, make_loader, program, written
+from support import digests, make_loader, written
 
-KEYS = {"AWS_ACCESS_KEY_ID": "seaweed-user", "AWS_SECRET_ACCESS_KEY": "SECRET/+"}
 ODD = "a+b c=d&é~%20"
 
 
 @pytest.fixture(scope="module")
 def seaweed(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("seaweed")
-    keys = dict(zip(("accessKey", "secretKey"), KEYS.values(), strict=True))
-    user = {"name": "user", "credentials": [keys], "actions": ["Admin"]}
-    config = written(folder / "s3.json", json.dumps({"identities": [user]}))
-    server = [program("weed"), "server", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"]
-    server += ["-master.telemetry=false", "-master.volumeSizeLimitMB=64", "-master.peers=none"]
-    server += ["-s3", f"-s3.config={config}", "-s3.port=8333", "-s3.domainName=localhost"]
-    with servers.serving(server, 8333):  # The network namespace is this run's own.
-        client = boto3.client(
-            "s3",
-            "us-east-1",
-            endpoint_url="http://127.0.0.1:8333",
-            **{name.lower(): value for name, value in KEYS.items()},
-        )
-        for _ in range(100):  # It listens before its parts have found each other.
-            try:
-                client.create_bucket(Bucket="data")
-                break
-            except botocore.exceptions.ClientError:
-                time.sleep(0.2)
+    with servers.seaweed(tmp_path_factory.mktemp("seaweed")) as client:
         yield client
 
 
@@ -47,7 +24,7 @@ def photos_in_bucket(seaweed, small_photos, monkeypatch):
         for path in small_photos.glob("*/*"):
             key = f"{ODD}/{path.parent.name}/{path.name}"
             seaweed.put_object(Bucket="data", Key=key, Body=path.read_bytes())
-    for name, value in (KEYS | {"AWS_ENDPOINT_URL": "http://127.0.0.1:8333"}).items():
+    for name, value in servers.SEAWEED.items():
         monkeypatch.setenv(name, value)
 
 
@@ -59,6 +36,18 @@ def test_a_listing_goes_on_from_a_token_with_a_plus(seaweed):
     for number in range(1003):
         seaweed.put_object(Bucket="data", Key=f"many/{number}+.jpg", Body=b"x")
     assert len(infeed.open("s3://data/many")) == 1003
+
+
+def test_a_long_listing_is_split_and_streamed(seaweed):
+    names = sorted(f"long/{kind}-{number * 7919 % 10_000}.txt" for kind in "aé" for number in range(1300))
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda key: seaweed.put_object(Bucket="data", Key=key, Body=key), names))
+    with Relay("127.0.0.1:8333") as relay, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_ENDPOINT_URL", relay.url)
+        data = infeed.stream("s3://data/long/*.txt")
+        assert any("start-after=" in request.path for request in relay.seen)
+    assert sorted(infeed.stream("s3://data/long").split(2600)[1]["text"]) == names
+    assert data.columns == ["text"]
 
 
 def test_an_index_is_written(seaweed, files):

@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+import corpora
 import infeed
 from infeed import transforms as T
 from keras_checks import *  # noqa: F403
-from support import numbered, run_example
+from support import Process, free_port, numbered, run_example
 
 tf.config.set_logical_device_configuration(
     tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * 2
@@ -94,3 +95,26 @@ def test_the_example_of_moving_from_tf_data_runs(tmp_path, monkeypatch):
             writer.write(example.SerializeToString())
     batch = run_example("from-tf-data.md", "Replace the pipeline")["batch"]
     assert (batch["image"].shape, batch["label"].tolist()) == ((8, 32, 32, 3), [7] * 8)
+
+
+def test_workers_gather_the_state_of_a_stream(tmp_path):
+    code = """
+        import corpora, tensorflow as tf
+        strategy = tf.distribute.MultiWorkerMirroredStrategy()
+        data = infeed.stream(sys.argv[1])
+        loader = infeed.tensorflow.Loader(data, corpora.NUMBER, batch_size=24, shuffle=True, lanes=4)
+        sum(1 for _ in itertools.islice(loader, 9))
+        tell(loader.gather_state(strategy=strategy))
+        input()
+    """
+    source = corpora.write(tmp_path, [30] * 16)
+    cluster = {"worker": [f"127.0.0.1:{free_port()}" for _ in range(2)]}
+    own = [{"TF_CONFIG": json.dumps({"cluster": cluster, "task": {"type": "worker", "index": k}})} for k in (0, 1)]
+    with Process(code, source, env=own[0]) as first, Process(code, source, env=own[1]) as second:
+        state = first.hear()
+        assert state == second.hear()
+    assert [place[0] for place in json.loads(state["parts"])["parts"][0]["places"]] == [0, 1, 2, 3]
+    resumed = infeed.tensorflow.Loader(infeed.stream(source), corpora.NUMBER, batch_size=48, shuffle=True, lanes=4)
+    resumed.load_state_dict(state)
+    found = [batch.numpy().tolist() for batch in resumed.as_dataset().take(20)]
+    assert found == corpora.take(corpora.loader(source, lanes=4), 29)[9:]

@@ -17,7 +17,7 @@ def read(paths: list[str], options: Any) -> Any:
     return unpack.read(found, options)
 
 
-def corpus(options: Any, format: str, sources: list[Any]) -> Any:
+def open_corpus(options: Any, format: str, sources: list[Any]) -> Any:
     """What a native stream reads its files through."""
     extras.require("pyarrow", FORMATS[format])
     from infeed._data.columnar import arrow_corpus, parquet_corpus

@@ -30,12 +30,12 @@ class ArrowCorpus(corpus.Corpus):
     def _read_sample(self, name: str) -> Any:
         return corpus.native_rows([self._first], [name])
 
-    def _open(
+    def open(
         self, file: int, begin: int, end: int, skip: int, names: list[str], fetcher: Any
-    ) -> corpus.Opened:
+    ) -> corpus.Run:
         source = self.sources[file]
         reader = files.Reader(source, fetcher and fetcher.start([(begin, end)], 1))
-        return reader, self._chunks(reader, skip, names)
+        return corpus.Run(reader, self._chunks(reader, skip, names))
 
     def _chunks(
         self, reader: files.Reader, skip: int, names: list[str]

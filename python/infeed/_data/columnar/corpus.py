@@ -5,18 +5,12 @@ must never change.
 """
 
 import abc
-import atexit
-import contextlib
-import os
-import threading
-import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import pyarrow
 
-from infeed._core.errors import DataError, Error
+from infeed._core.errors import DataError
 from infeed._data import tables
 from infeed._data.columnar import files
 
@@ -44,10 +38,6 @@ class Rows(NamedTuple):
     data: Any = None  # A native data set of the columns in use.
 
 
-# What reads a run, and each of its chunks with whether that is the last.
-Opened = tuple[files.Reader, Iterator[tuple[Rows, bool]]]
-
-
 class Corpus(abc.ABC):
     """`path` and `schema` are those of the first file that has rows."""
 
@@ -69,16 +59,13 @@ class Corpus(abc.ABC):
     def sample_of(self, column: int) -> Any:
         return self._sampled.setdefault(column, self._read_sample(self.schema.names[column]))
 
-    def open(self, *arguments: Any) -> "Run":
-        return Run(lambda: self._open(*arguments))
-
     @abc.abstractmethod
     def _read_sample(self, name: str) -> Any: ...
 
     @abc.abstractmethod
-    def _open(
+    def open(
         self, file: int, begin: int, end: int, skip: int, names: list[str], fetcher: Any
-    ) -> Opened:
+    ) -> "Run":
         """The run of those bytes, after its first `skip` rows. `fetcher` is None if it is local."""
 
     def no_records(self) -> DataError:
@@ -93,52 +80,10 @@ def native_rows(batches: list[Any], names: list[str]) -> Any:
 
 
 class Run:
-    """It opens its file on a thread of its own, since a lane opens many runs at once."""
-
-    def __init__(self, open_file: Callable[[], Opened]) -> None:
-        self.has_ended, self.storage_seconds = False, 0.0
-        self._opened: Future[Opened] = Future()
-        threading.Thread(target=self._open, args=(open_file,), daemon=True).start()
-
-    def _open(self, open_file: Callable[[], Opened]) -> None:
-        try:
-            with _in_pyarrow():
-                self._opened.set_result(open_file())
-        except BaseException as error:
-            self._opened.set_exception(error)
+    def __init__(self, reader: files.Reader, chunks: Iterator[tuple[Rows, bool]]) -> None:
+        """Each chunk comes with whether it is the last."""
+        self.reader, self._chunks, self.has_ended = reader, chunks, False
 
     def next(self) -> Rows:
-        start = time.perf_counter()
-        reader, chunks = self._opened.result()
-        self.storage_seconds += time.perf_counter() - start - reader.seconds
-        with _in_pyarrow():
-            rows, self.has_ended = next(chunks)
-        self.storage_seconds += reader.seconds
+        rows, self.has_ended = next(self._chunks)
         return rows
-
-
-# Python ends its daemon threads by force, which aborts the process if one is inside pyarrow.
-_busy: set[int] = set()
-_is_ending = threading.Event()
-
-
-@contextlib.contextmanager
-def _in_pyarrow() -> Iterator[None]:
-    _busy.add(threading.get_ident())
-    try:
-        if _is_ending.is_set():
-            raise Error("Python is ending.")
-        yield
-    finally:
-        _busy.discard(threading.get_ident())
-
-
-@atexit.register
-def _leave_pyarrow() -> None:
-    _is_ending.set()
-    deadline = time.monotonic() + 5
-    while _busy and time.monotonic() < deadline:
-        time.sleep(0.005)
-
-
-os.register_at_fork(after_in_child=_busy.clear)

@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow
 import pyarrow.parquet
 
+from infeed import _native
 from infeed._core.errors import DataError, Error, StorageError
 
 
@@ -19,7 +20,10 @@ class Reader(io.RawIOBase):
     It reads through `pieces` if those are given, and otherwise at least `ahead` bytes at a time.
     """
 
-    def __init__(self, source: Any, pieces: Any = None, ahead: int = 0) -> None:
+    def __init__(
+        self, source: Any, pieces: Any = None, ahead: int = 0, is_streamed: bool = True
+    ) -> None:
+        self.is_streamed = is_streamed
         self.source, self._pieces, self._ahead = source, pieces or source, ahead
         self.seconds = 0.0  # That reading has taken.
         self._at, self._held_from, self._held = 0, 0, b""
@@ -52,7 +56,8 @@ class Reader(io.RawIOBase):
         try:
             return self._pieces.read(self._at, size)
         except StorageError as error:
-            raise StorageError(f"{self.source.path()}: {error}.") from None
+            cause = _native.worded_for_streams(str(error)) if self.is_streamed else error
+            raise StorageError(f"{self.source.path()}: {cause}.") from None
         finally:
             self.seconds += time.perf_counter() - start
 

@@ -106,9 +106,9 @@ class ParquetCorpus(corpus.Corpus):
         batches = group.batches(files.Reader(self._first), rows, [name])
         return corpus.native_rows(_Cutter(batches, self.path).take(rows), [name])
 
-    def _open(
+    def open(
         self, file: int, begin: int, end: int, skip: int, names: list[str], fetcher: Any
-    ) -> corpus.Opened:
+    ) -> corpus.Run:
         source, footer = self.sources[file], self._footer(file)
         groups = [group for group in footer.groups if begin <= group.start < end]
         while groups and skip >= groups[0].rows:
@@ -118,7 +118,7 @@ class ParquetCorpus(corpus.Corpus):
         ranges = _ranges_of(footer, groups, names, source.size()) if fetcher else []
         pieces = ranges and fetcher.start(_joined(ranges), len(ranges) // len(groups) + 1)
         reader = files.Reader(source, pieces)
-        return reader, self._chunks(reader, footer, groups, skip, names)
+        return corpus.Run(reader, self._chunks(reader, footer, groups, skip, names))
 
     def _chunks(
         self, reader: files.Reader, footer: _Footer, groups: list[_Group], skip: int, names: list[str]

@@ -22,6 +22,7 @@ from infeed._data.columnar.row_groups import RowGroups
 from infeed._data.progress import Progress
 
 _BYTES_AHEAD = 64 << 20
+_Reader = partial(files.Reader, is_streamed=False)
 
 
 class _Table(NamedTuple):
@@ -72,7 +73,7 @@ def _without_empty(sources: list[Any]) -> list[Any]:
 
 
 def _read_parquet_footer(options: Any, source: Any) -> _Table:
-    with files.parquet_file(files.Reader(source)) as file:
+    with files.parquet_file(_Reader(source)) as file:
         limits = Limits(source.path(), source.size(), options)
         groups = RowGroups(file.metadata, range(file.num_row_groups), limits)
         batches = partial(groups.batches, rows=groups.rows_in(BYTES_PER_BATCH))
@@ -81,7 +82,7 @@ def _read_parquet_footer(options: Any, source: Any) -> _Table:
 
 def _read_arrow_schema(options: Any, source: Any) -> _Table:
     limits = Limits(source.path(), source.size(), options)
-    schema = IpcFile(files.Reader(source, ahead=64 << 10)).schema
+    schema = IpcFile(_Reader(source, ahead=64 << 10)).schema
     return _Table(source, schema, source.size(), lambda reader: IpcFile(reader).batches(limits))
 
 
@@ -92,7 +93,7 @@ def _unpack(parts: list[_Table], schema: Any, format: str, descriptor: int) -> N
         for source, _, _, batches in parts:
             counts.append(0)
             is_remote = "://" in source.path()
-            for batch in batches(files.Reader(source, ahead=_BYTES_AHEAD * is_remote)):
+            for batch in batches(_Reader(source, ahead=_BYTES_AHEAD * is_remote)):
                 with files.naming(source.path(), format):
                     writer.write_batch(schemas.conform(batch, schema, source.path()))
                 counts[-1] += len(batch)
