@@ -29,6 +29,9 @@ class Stats:
     """Of a stream, or of each part of a blend: the `rows` that it has given to all ranks since step
     0, and how many `passes` over its data those are."""
 
+    def __setstate__(self, values: dict[str, Any]) -> None:
+        vars(self).update({"parts": [], **values})  # Older pickles lack it.
+
     def to_dict(self) -> dict[str, Any]:
         """The same fields, for a logger or JSON."""
         values = dataclasses.asdict(self)

@@ -143,7 +143,7 @@ def test_a_state_of_other_data_is_refused(loader, own_photos):
 def test_what_is_no_state_is_refused(loader):
     state = loader.state_dict()
     for wrong, message in [
-        ({"version": 3}, "Upgrade infeed"),
+        ({"version": 4}, "Upgrade infeed"),
         ({"step": 3}, "has no 'version'"),
         (state | {"step": -1}, "step must be from 0"),
         (None, "a dict from state_dict"),

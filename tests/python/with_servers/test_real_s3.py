@@ -39,7 +39,8 @@ def test_a_listing_goes_on_from_a_token_with_a_plus(seaweed):
 
 
 def test_a_long_listing_is_split_and_streamed(seaweed):
-    names = sorted(f"long/{kind}-{number * 7919 % 10_000}.txt" for kind in "aé" for number in range(1300))
+    kinds = "a" * 2300 + "é" * 300
+    names = sorted(f"long/{kind}-{n * 7919 % 10_000}.txt" for n, kind in enumerate(kinds))
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda key: seaweed.put_object(Bucket="data", Key=key, Body=key), names))
     with Relay("127.0.0.1:8333") as relay, pytest.MonkeyPatch.context() as patch:
