@@ -96,12 +96,11 @@ def datasets_labels(urls, by_arrow):
     return timed(endless(lambda _: (batch["label"] for batch in data.iter(BATCH))))
 
 
-def mosaic_labels(remote):
+def mosaic_labels(folder):
     import streaming
 
-    with tempfile.TemporaryDirectory() as local:
-        data = streaming.StreamingDataset(remote=remote, local=local, shuffle=True, batch_size=BATCH)
-        return timed(endless(lambda _: in_batches(row["label"] for row in data)))
+    data = streaming.StreamingDataset(local=folder, shuffle=True, batch_size=BATCH)
+    return timed(endless(lambda _: in_batches(row["label"] for row in data)))
 
 
 def grain_labels(paths):
@@ -156,14 +155,14 @@ def race_documents(arguments):
         harness.in_fresh_process(partial(write_documents, folder := Path(scratch)))
         with servers.nginx("access_log off;" + servers.delayed(folder)) as server:
             urls = [f"{server.url}/{file}.jsonl" for file in range(FILES)]
-            mds = [f"{server.url}/mds/{path.name}" for path in sorted(folder.glob("mds/*.mds"))]
-            records = sorted(map(str, folder.glob("*.array_record")))  # Grain reads no URL.
+            # Mosaic and Grain read nothing from a web server, so these two are local.
+            mds, records = str(folder / "mds"), sorted(map(str, folder.glob("*.array_record")))
             contenders = {
                 "JSON Lines, infeed": partial(infeed_labels, urls),
                 "JSON Lines, datasets": partial(datasets_labels, urls, False),
                 "JSON Lines, datasets as Arrow": partial(datasets_labels, urls, True),
                 "MDS, infeed": partial(infeed_labels, mds),
-                "MDS, Mosaic": partial(mosaic_labels, f"{server.url}/mds"),
+                "MDS, Mosaic": partial(mosaic_labels, mds),
                 "ArrayRecord, infeed": partial(infeed_labels, records),
                 "ArrayRecord, Grain": partial(grain_labels, records),
             }

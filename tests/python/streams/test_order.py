@@ -262,7 +262,8 @@ def test_memory_stays_flat(large_files):
     assert late < min(1.5 * early, 2048)
 
 
-ORDERS = {}
+ORDERS = {"jsonl": "d2479c196528", "csv": "bb83c1a0cc29", "tar": "71c9bd7fc483"}
+ORDERS |= dict.fromkeys(["jsonl.gz", "parquet", "arrow"], "bb9bab7c4491")
 
 
 @pytest.mark.parametrize("kind", ["jsonl", "jsonl.gz", "csv", "tar", "parquet", "arrow"])
@@ -271,7 +272,7 @@ def test_the_order_never_changes(tmp_path, kind):
     counts = [9000, 5000] * 2 if kind in ("jsonl", "csv", "tar") else [2100] * 2
     source = corpora.write(tmp_path, counts, kind, size=2000 if len(counts) > 2 else 50)
     batches = take(loader(source, lanes=2 if len(counts) > 2 else 1), 900)
-    assert hashlib.sha1(str(batches).encode()).hexdigest()[:12] == ORDERS.get(kind)
+    assert hashlib.sha1(str(batches).encode()).hexdigest()[:12] == ORDERS[kind]
 
 
 def test_the_guides_examples_run(tmp_path, monkeypatch):
