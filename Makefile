@@ -38,11 +38,12 @@ $(UV): requirements-tools.txt
 	$(TOOLS)/pip install --quiet --disable-pip-version-check --requirement $<
 	touch $@
 
-# Mosaic Streaming asks for an older transformers and NumPy than it needs.
+# Mosaic Streaming asks for an older transformers and NumPy than it needs. TRL is there only for its
+# chat templates.
 $(VENV)/.ready: requirements-dev.txt tools/fetch_models.py | $(UV)
 	$(UV) venv --quiet --allow-existing --seed --python $(TOOLS)/python $(VENV)
 	$(UV) pip install --quiet --python $(VENV) --requirement $<
-	$(UV) pip install --quiet --python $(VENV) --no-deps mosaicml-streaming
+	$(UV) pip install --quiet --python $(VENV) --no-deps mosaicml-streaming trl
 	$(BIN)/python tools/fetch_models.py
 	touch $@
 

@@ -26,6 +26,9 @@ for name in (
     "FacebookAI/roberta-base",
     "FacebookAI/xlm-roberta-base",
     "openai-community/gpt2",
+    "google-t5/t5-small",
+    "answerdotai/ModernBERT-base",
+    "HuggingFaceTB/SmolLM2-135M-Instruct",
 ):
     fetch(name, "tokenizer.json")
 for name in ("timm/resnet18.a1_in1k", *sys.argv[1:]):

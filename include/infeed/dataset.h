@@ -89,7 +89,8 @@ enum class Format {
   kParquet,
   kArrayRecord,
   kMds,
-  kArrow
+  kArrow,
+  kTokens,  ///< Megatron's, nanoGPT's or llm.c's files of ids, as the column "tokens".
 };
 
 /// What is left out is found from the file, or refused if that would be a guess.
@@ -121,10 +122,11 @@ struct OpenOptions {
   /// Called now and then with the bytes indexed and their total, or with the images found and
   /// zero. It may throw, to give up.
   std::function<void(std::int64_t done, std::int64_t total)> on_progress{};
+  std::optional<DType> dtype{};  ///< Of the ids in a file that has neither an index nor a header.
 };
 
 /// Opens a folder of images, or WebDataset tar, TFRecord, ArrayRecord, MDS, CSV, TSV, JSON or text
-/// files, each plain or compressed. A source is the path of a file or a folder, a gs://, s3://,
+/// files, each plain or compressed, or files of ids. A source is the path of a file or a folder, a gs://, s3://,
 /// hf:// or http(s):// URL, a glob or a `{000..127}` range. It finds where the records are, once a
 /// host, and leaves bad ones to be reported when they are read. Throws ConfigError, StorageError,
 /// or DataError for a file whose records cannot be told apart.

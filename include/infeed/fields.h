@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "infeed/tensor.h"
+#include "infeed/text_fields.h"
 #include "infeed/transforms.h"
 
 namespace infeed {
@@ -64,34 +65,16 @@ struct Array {
   std::optional<DType> dtype{};
   /// Reshapes each row's numbers. By default all must have the first one's shape.
   std::optional<std::vector<std::int64_t>> shape{};
-  std::optional<std::int64_t> pad_to{};  ///< Fills the first dimension up with zeros.
+  std::optional<std::int64_t> pad_to{};  ///< Fills the first dimension up with `pad_value`.
   std::optional<double> missing{};       ///< Stands for a missing or empty value.
-};
-
-class Tokenizer;
-
-/// Reads BERT's vocab.txt, which needs `lowercase`, or a tokenizer.json of BERT's kind. Any number
-/// of threads and loaders may share the result. Throws ConfigError.
-std::shared_ptr<const Tokenizer> load_tokenizer(const std::filesystem::path& file,
-                                                std::optional<bool> lowercase = {});
-
-enum class TextOutput { kInputIds, kAttentionMask, kTokenTypeIds, kLabels };
-enum class PaddingSide { kRight, kLeft };
-
-/// Tokens of one column, or of a pair of two, as int64, cut and padded. Its labels are its ids,
-/// padded with -100. Its tensors are called "input_ids" and so on, after the field's name and a dot
-/// unless that is empty.
-struct Text {
-  std::vector<std::string> columns;
-  std::shared_ptr<const Tokenizer> tokenizer;
-  int max_length = 0;
-  std::vector<TextOutput> outputs{TextOutput::kInputIds, TextOutput::kAttentionMask,
-                                  TextOutput::kTokenTypeIds};
-  PaddingSide padding_side = PaddingSide::kRight;
+  double pad_value = 0;
 };
 
 /// The row's record number, as int64; -1 in a row that does not count. A stream has none.
-struct Index {};
+struct Index {
+  /// Numbers the rows of an epoch instead, where records are packed or fill several.
+  bool counts_rows = false;
+};
 
 /// Whether the row counts, as bool; false for padding and in place of a skipped record.
 struct Valid {};
@@ -99,7 +82,18 @@ struct Valid {};
 /// The position of the row's part in a Blend, as int64.
 struct DatasetIndex {};
 
-using Field = std::variant<Image, Mask, Label, Array, Text, Index, Valid, DatasetIndex>;
+/// How many tokens of another field's row are real, as int64.
+struct Length {
+  std::string like;  ///< The name of that field, or else its column.
+};
+
+/// Which of them are real, as bool.
+struct PaddingMask {
+  std::string like;
+};
+
+using Field = std::variant<Image, Mask, Label, Array, Text, Index, Valid, DatasetIndex, CausalLM,
+                           Chat, MaskedLM, TokenLabels, AnswerSpan, Length, PaddingMask>;
 
 struct NamedField {
   std::string name;

@@ -36,6 +36,15 @@ struct Balanced {};
 /// None, a number for each record, or those that balance the classes.
 using Weights = std::variant<std::monostate, std::vector<double>, Balanced>;
 
+struct SizeBucket {
+  double length;  ///< In tokens.
+  /// Give it for all buckets or for none. It takes the place of the loader's.
+  std::optional<std::int64_t> global_batch_size{};
+};
+
+/// None, a number of them to choose from the data, or the buckets themselves.
+using Buckets = std::variant<std::monostate, int, std::vector<SizeBucket>>;
+
 struct LoaderOptions {
   /// Give one: the rows of this rank, or of all ranks together.
   std::optional<std::int64_t> batch_size{};
@@ -75,6 +84,8 @@ struct LoaderOptions {
   std::int64_t repeats = 1;
   /// Where an epoch ends. The next one goes on from there, so no record is left out for good.
   std::optional<std::int64_t> steps_per_epoch{};
+  /// Groups a data set's rows by their longest field of tokens, and pads only to the bucket.
+  Buckets buckets{};
 };
 
 /// A position in a loader's sequence of steps, and all that the sequence depends on. It holds for
@@ -110,10 +121,11 @@ enum class Missing {
   kEstimate,        ///< At once and roughly, so that some records come twice or wait for a pass.
 };
 
-/// A grid of a batch's images.
+/// A grid of a batch's images, and its tokens as text.
 struct Preview {
   std::vector<std::uint8_t> png;
   std::vector<std::string> captions;  ///< Of each row: its class, if there is a Label.
+  std::string text{};
 };
 
 class Steps;
@@ -144,6 +156,9 @@ class Loader {
   std::int64_t batch_size() const;
   std::int64_t lanes() const;
 
+  /// For each bucket, the shape of the first tensor that buckets shorten, or else of the first.
+  std::vector<std::vector<std::int64_t>> shapes() const;
+
   /// The next epoch, which is fixed when its first batch is taken. Steps that are dropped after
   /// one batch, with more to come, were only a peek, and change nothing. Endless steps go on from
   /// where the last ones stopped.
@@ -156,7 +171,7 @@ class Loader {
   Batch batch(std::int64_t step);
 
   /// The first rows of that batch as the model will see them, but for the scale of a Normalize.
-  /// Throws ConfigError if there is no Image field.
+  /// Throws ConfigError if there are neither images nor tokens.
   Preview preview(std::int64_t step = 0, int count = 32);
 
   /// Makes `epoch` the next one. A position restored within it is kept. It does nothing to endless

@@ -42,6 +42,16 @@ struct Stats {
   std::vector<SkippedRecord> skipped;  ///< Each once, by number.
   std::int64_t truncated = 0;          ///< Records so far whose text was cut.
   std::vector<PartStats> parts;
+
+  /// These are of this rank's steps so far. What is cut or skipped when a data set is packed counts
+  /// once, from the start and on every rank.
+  std::int64_t tokens = 0;  ///< Without the padding.
+  double tokens_per_second = 0;
+  double padding_fraction = 0;
+  std::int64_t cut_tokens = 0;       ///< By `overlong`.
+  std::int64_t skipped_records = 0;  ///< `skipped` may list only the first of them.
+  std::int64_t rows_without_loss = 0;
+  std::int64_t dropped_rows = 0;  ///< Of all ranks in each pass, by Last::kDrop.
 };
 
 /// A few lines, with the bottleneck and the advice.

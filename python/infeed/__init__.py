@@ -14,7 +14,10 @@ from infeed._data.dataset import Dataset
 from infeed._data.open import open as open
 from infeed._data.stream import Stream, stream
 from infeed._fields import Apply, Array, DatasetIndex, Image, Index, Label, Mask, Valid
+from infeed._fields.followers import AnswerSpan, Length, PaddingMask, TokenLabels
+from infeed._fields.language import CausalLM, Chat, MaskedLM
 from infeed._fields.text import Text
+from infeed._fields.tokenizers import Characters
 from infeed._loading.loader import Loader
 from infeed._loading.preview import Preview
 from infeed._loading.stats import Stats
@@ -26,7 +29,15 @@ __version__: str = _native.version()
 
 # Without `open`, so that a star import does not hide the built-in one.
 __all__ = [
+    "AnswerSpan",
     "Apply",
+    "CausalLM",
+    "Characters",
+    "Chat",
+    "Length",
+    "MaskedLM",
+    "PaddingMask",
+    "TokenLabels",
     "Array",
     "Blend",
     "ConfigError",

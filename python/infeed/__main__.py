@@ -25,6 +25,10 @@ def _load_tokenizer(name: str, lowercase: bool | None) -> Any:
     return tokenizers.describe(name, lowercase, None).load()
 
 
+def _make_chat(column: str, tokenizer: str) -> Any:
+    return infeed.Chat(column, tokenizer, 2)._to_native([])
+
+
 def _find_frameworks(has_tpu: bool) -> tuple[dict[str, str], list[str]]:
     from infeed._check import versions
 
@@ -41,7 +45,7 @@ _COMMANDS = {
 def main() -> int:
     on_interrupt = signal.signal(signal.SIGINT, signal.SIG_DFL)
     arguments = [os.fsencode(argument) for argument in sys.argv[1:]]
-    result = _native.run_command(arguments, _read_columnar, _load_tokenizer, _find_frameworks)
+    result = _native.run_command(arguments, _read_columnar, _load_tokenizer, _make_chat, _find_frameworks)
     if isinstance(result, int):
         return result
     signal.signal(signal.SIGINT, on_interrupt)

@@ -4,7 +4,7 @@ import functools
 import warnings
 from typing import Any
 
-from infeed._core import extras
+from infeed._core import extras, structure
 from infeed._loading import stalls
 
 extras.require("keras", "infeed.keras")
@@ -14,6 +14,7 @@ import keras
 import infeed
 from infeed._core.errors import ConfigError
 from infeed._data.blend import Data
+from infeed._fields.unpacking import TextPart
 
 __all__ = ["Callback", "Dataset"]
 
@@ -45,8 +46,11 @@ class Dataset(keras.utils.PyDataset):
         if state.shuffle or isinstance(self._data, infeed.Blend):
             return None
         shape = {"global_batch_size": state.global_batch_size, "stack": state.stack}
+        # Only fields of tokens can make other rows than one for each record.
+        fields = [leaf for leaf in structure.leaves(self.loader._binding._fields) if isinstance(leaf, TextPart)]
+        on_error = self.loader._binding.options["on_error"]
         with infeed.Loader(
-            self._data, infeed.Valid(), last=state.last.name, world_size=1, **shape
+            self._data, [*fields, infeed.Valid()], last=state.last.name, world_size=1, on_error=on_error, **shape
         ) as counting:
             return sum(1 for _ in counting)
 

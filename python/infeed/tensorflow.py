@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from infeed import _native
 from infeed._core import extras, structure
 from infeed._device import device_loader
 from infeed._loading import stalls
@@ -50,11 +51,16 @@ class Loader(device_loader.DeviceLoader, tf.train.experimental.PythonState):
     def as_dataset(self) -> Any:
         """A `tf.data.Dataset` of this rank's batches. Each pass over it is the next epoch."""
         state = self._state()
+        native = self._binding.current()
         varying = (2 if state.stack > 1 else 1) if state.last.name == "short" else 0
-        signature = tf.nest.map_structure(
-            lambda part: tf.TensorSpec([None] * varying + part.shape[varying:], part.dtype),
-            _as_tuples(self.batch(state.step if state.parts else 0)),
-        )
+        dtypes = [part.dtype for part in structure.leaves(self.batch(state.step if state.parts else 0))]
+
+        def spec_of(index: int) -> Any:
+            shapes = _native.tensor_shapes(native, index)
+            sides = [own[0] if len(set(own)) == 1 else None for own in zip(*shapes, strict=True)]
+            return tf.TensorSpec([None] * varying + sides[varying:], dtypes.pop(0))
+
+        signature = _as_tuples(structure.map_leaves(spec_of, self._binding.assembled().shape[0]))
         options = tf.data.Options()
         options.experimental_distribute.auto_shard_policy = tf.data.experimental.AutoShardPolicy.OFF
         options.autotune.enabled = False  # It would read past a checkpoint's position.

@@ -56,6 +56,8 @@ class Trainer(transformers.Trainer):
             )
         self._fields, self._eval_fields = fields, eval_fields or fields
         self._loader_options = dict(loader_options or {})
+        if isinstance(self._loader_options.get("buckets"), Mapping):
+            raise ConfigError("A Trainer has one batch size. Give buckets as a list of lengths.")
         for argument, way_out in self._ignored_arguments(args).items():
             log.warn(f"This Trainer cannot honour {argument}. {way_out}")
         self._train_loader: Any = None
@@ -68,6 +70,14 @@ class Trainer(transformers.Trainer):
             if isinstance(callback, InfeedCallback):
                 callback._gather()
         super()._save_checkpoint(*args, **kwargs)
+
+    def _prepare_inputs(self, inputs: Any) -> Any:
+        """A model that keeps a cache lets the pieces of a packed row attend to each other."""
+        inputs = super()._prepare_inputs(inputs)
+        is_packed = "position_ids" in inputs and "attention_mask" not in inputs
+        if is_packed and getattr(getattr(self.model, "config", None), "use_cache", False):
+            return inputs | {"use_cache": False}
+        return inputs
 
     def get_train_dataloader(self) -> Any:
         seed = self.args.seed if self.args.data_seed is None else self.args.data_seed
@@ -153,12 +163,12 @@ class Seq2SeqTrainer(Trainer, transformers.Seq2SeqTrainer):
     """The same, for `Seq2SeqTrainingArguments` such as `predict_with_generate`."""
 
 
-_OWN_ORDER = "It shuffles. For another order, pass loader_options such as shuffle=False or weights."
+_OWN_ORDER = "It shuffles. For another order, pass loader_options such as shuffle=False or buckets."
 _OWN_ROWS = "Each process makes a whole batch of its own rows."
 # Each argument's usual value, and the way out.
 _IGNORED: dict[str, tuple[Any, str]] = {
     "train_sampling_strategy": ("random", _OWN_ORDER),
-    "group_by_length": (False, _OWN_ORDER),
+    "group_by_length": (False, "Pass buckets in loader_options."),
     "predict_with_generate": (False, "Use infeed.transformers.Seq2SeqTrainer."),
     "dataloader_drop_last": (
         False,
@@ -182,6 +192,7 @@ _TRAINING_ONLY = (
     "weights",
     "repeats",
     "steps_per_epoch",
+    "buckets",
 )
 
 

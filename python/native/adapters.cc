@@ -89,6 +89,12 @@ void bind_adapters(nb::module_& module) {
       .def_prop_ro("wait_seconds",
                    [](const StallStats& stats) { return stats.total.wait_seconds; });
   module.def("stall_stats", stall_stats);
+  module.def("bucket_of", [](const Loader& loader, std::int64_t step) {
+    return loader.impl().config().sampler->shape(step).value().bucket;
+  });
+  module.def("tensor_shapes", [](const Loader& loader, std::size_t output) {
+    return loader.impl().config().tensor_shapes(output);
+  });
   bind_record_queue(module);
 }
 

@@ -15,7 +15,8 @@ namespace {
 std::variant<int, std::string> run_command(const std::vector<nb::bytes>& arguments,
                                            const nb::callable& read_columnar,
                                            const nb::callable& load_tokenizer,
-                                           const nb::callable& find_frameworks) {
+                                           const nb::callable& make_chat,
+const nb::callable& find_frameworks) {
   std::vector<std::string> texts;
   texts.reserve(arguments.size());
   for (const nb::bytes& argument : arguments) texts.emplace_back(argument.c_str(), argument.size());
@@ -40,6 +41,12 @@ std::variant<int, std::string> run_command(const std::vector<nb::bytes>& argumen
                                        nb::cast<SharedTokenizer>(load_tokenizer(name, lowercase));
                                  });
                                  return tokenizer.shared;
+                               },
+                               [&](const std::string& column, const std::string& tokenizer, const TokenRows& rows) {
+                                 Chat chat;
+                                 call_python([&] { chat = nb::cast<Chat>(make_chat(column, tokenizer)); });
+                                 chat.rows = rows;
+                                 return chat;
                                },
                                [&](bool has_tpu) {
                                  cli::Frameworks found;

@@ -4,15 +4,6 @@
 #include "image/chain.h"
 
 namespace infeed::python {
-namespace {
-
-void make_text(Text* text, const std::vector<std::string>& columns,
-               const SharedTokenizer& tokenizer, int max_length,
-               const std::vector<TextOutput>& outputs, PaddingSide side) {
-  new (text) Text{columns, tokenizer.shared, max_length, outputs, side};
-}
-
-}  // namespace
 
 void bind_fields(nb::module_& module) {
   nb::enum_<DType> dtypes(module, "DType");
@@ -20,14 +11,6 @@ void bind_fields(nb::module_& module) {
     dtypes.value(std::string(name_of(static_cast<DType>(number))).c_str(),
                  static_cast<DType>(number));
   }
-  nb::enum_<TextOutput>(module, "TextOutput")
-      .value("input_ids", TextOutput::kInputIds)
-      .value("attention_mask", TextOutput::kAttentionMask)
-      .value("token_type_ids", TextOutput::kTokenTypeIds)
-      .value("labels", TextOutput::kLabels);
-  nb::enum_<PaddingSide>(module, "PaddingSide")
-      .value("right", PaddingSide::kRight)
-      .value("left", PaddingSide::kLeft);
   nb::enum_<Layout>(module, "Layout").value("NHWC", Layout::kNhwc).value("NCHW", Layout::kNchw);
   nb::enum_<ImageMode>(module, "ImageMode")
       .value("RGB", ImageMode::kRgb)
@@ -50,9 +33,10 @@ void bind_fields(nb::module_& module) {
   bind_struct<Label, std::string, std::optional<std::vector<std::string>>>(module, "Label");
   bind_struct<Array, std::vector<std::string>, std::optional<DType>,
               std::optional<std::vector<std::int64_t>>, std::optional<std::int64_t>,
-              std::optional<double>>(module, "Array");
-  nb::class_<Text>(module, "Text").def("__init__", make_text);
-  bind_struct<Index>(module, "Index");
+              std::optional<double>, double>(module, "Array");
+  bind_struct<Length, std::string>(module, "Length");
+  bind_struct<PaddingMask, std::string>(module, "PaddingMask");
+  bind_struct<Index, bool>(module, "Index");
   bind_struct<DatasetIndex>(module, "DatasetIndex");
   bind_struct<Valid>(module, "Valid");
   bind_struct<NamedField, std::string, Field>(module, "NamedField");

@@ -34,6 +34,13 @@ nb::dict to_dict(const Stats& stats) {
   values["staged_bytes"] = stats.staged_bytes;
   values["skipped"] = skipped;
   values["truncated"] = stats.truncated;
+  values["tokens"] = stats.tokens;
+  values["tokens_per_second"] = stats.tokens_per_second;
+  values["padding_fraction"] = stats.padding_fraction;
+  values["cut_tokens"] = stats.cut_tokens;
+  values["skipped_records"] = stats.skipped_records;
+  values["rows_without_loss"] = stats.rows_without_loss;
+  values["dropped_rows"] = stats.dropped_rows;
   nb::list parts;
   for (const auto& [rows, passes] : stats.parts) parts.append(nb::make_tuple(rows, passes));
   values["parts"] = parts;
@@ -49,6 +56,7 @@ void bind_options(nb::module_& module) {
   nb::enum_<OnError>(module, "OnError")
       .value("raise", OnError::kRaise)
       .value("skip", OnError::kSkip);
+  bind_struct<SizeBucket, double, Maybe<std::int64_t>>(module, "SizeBucket");
   bind_struct<LoaderOptions>(module, "LoaderOptions")
       .def_rw("batch_size", &LoaderOptions::batch_size)
       .def_rw("global_batch_size", &LoaderOptions::global_batch_size)
@@ -67,6 +75,7 @@ void bind_options(nb::module_& module) {
       .def_rw("stack", &LoaderOptions::stack)
       .def_rw("repeats", &LoaderOptions::repeats)
       .def_rw("steps_per_epoch", &LoaderOptions::steps_per_epoch)
+      .def_rw("buckets", &LoaderOptions::buckets)
       .def("balance", [](LoaderOptions& options) { options.weights = Balanced(); })
       .def("set_weights", [](LoaderOptions& options, const Reals& weights) {
         options.weights = std::vector(weights.data(), weights.data() + weights.size());
@@ -119,7 +128,7 @@ nb::tuple preview_of(Loader& loader, std::int64_t step, int count) {
   const Preview preview = without_gil([&] { return loader.preview(step, count); });
   nb::list captions;
   for (const std::string& caption : preview.captions) captions.append(caption);
-  return nb::make_tuple(nb::bytes(preview.png.data(), preview.png.size()), captions);
+  return nb::make_tuple(nb::bytes(preview.png.data(), preview.png.size()), captions, preview.text);
 }
 
 // The package refuses a user's Index of a stream itself, since the adapters add one.
@@ -149,6 +158,7 @@ void bind_loader(nb::module_& module) {
       .def("world_size", &Loader::world_size)
       .def("batch_size", &Loader::batch_size)
       .def("lanes", &Loader::lanes)
+      .def("shapes", &Loader::shapes)
       .def("epoch", &Loader::epoch)
       .def("repeat", &Loader::repeat)
       .def("batch",

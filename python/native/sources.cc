@@ -144,6 +144,7 @@ void bind_open_options(nb::module_& module) {
            [](OpenOptions& options, std::string_view name) { options.format = format_named(name); })
       .def_rw("csv", &OpenOptions::csv)
       .def_rw("encoding", &OpenOptions::encoding)
+      .def_rw("dtype", &OpenOptions::dtype)
       .def_rw("stage_dir", &OpenOptions::stage_dir)
       .def_rw("index_dir", &OpenOptions::index_dir)
       .def_rw("max_record_bytes", &OpenOptions::max_record_bytes)

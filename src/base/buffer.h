@@ -40,6 +40,10 @@ class Buffer {
     std::copy(values.begin(), values.end(), extend(values.size()));
   }
 
+  void reserve(std::size_t capacity) {
+    if (capacity > capacity_) grow(capacity);
+  }
+
   void clear() { size_ = 0; }
 
   T* data() { return memory_.get(); }

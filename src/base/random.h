@@ -27,7 +27,10 @@ enum class Purpose : std::uint64_t {
   kMix,
   kDraw,
   kDeal,
-  kBlend
+  kBlend,
+  kPack,
+  kBucket,
+  kMask
 };
 
 // Mixes after every part, so that (seed 1, epoch 0) has nothing to do with (seed 0, epoch 1).

@@ -14,6 +14,9 @@ struct CodePoint {
   std::size_t length;
 };
 
+// Whether the byte is in the middle of a character.
+constexpr bool is_continuation(char byte) { return (byte & 0xC0) == 0x80; }
+
 // Of text that is not empty. A byte that begins no valid sequence (RFC 3629) is kNotUtf8.
 inline CodePoint first_code_point(std::string_view text) {
   constexpr CodePoint kInvalid{kNotUtf8, 1};

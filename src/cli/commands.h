@@ -27,9 +27,18 @@ struct PreviewFlags {
   std::string output = "grid.png";
   std::string recipe = "crop";
   int size = 224;
-  int count = 32;
+  std::optional<int> count;
   std::uint64_t seed = 0;
   bool exif = false;
+  std::optional<std::string> chat;  // The column of messages.
+  std::optional<std::string> pack;
+  std::optional<std::uint32_t> eos;
+};
+
+struct TokenizeFlags {
+  std::string output;
+  bool adds_eos = true;
+  bool skip = false;
 };
 
 struct PlanFlags {
@@ -43,7 +52,8 @@ struct PlanFlags {
 
 int plan(const Input& input, const CommonFlags& common, const PlanFlags& flags);
 int bench(const Input& input, const CommonFlags& common, const BenchFlags& flags);
-int preview(const Input& input, const CommonFlags& common, const PreviewFlags& flags);
+int preview(const Input& input, const CommonFlags& common, const PreviewFlags& flags, const PythonParts& python);
+int tokenize(const Input& input, const CommonFlags& common, const TokenizeFlags& flags);
 int stage(const Input& input, const CommonFlags& common);
 int doctor(const CommonFlags& common, const PythonParts& python);
 int inspect(const Input& input, const CommonFlags& common, bool check);

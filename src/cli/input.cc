@@ -43,7 +43,7 @@ Blend::Part open_with_progress(const InputFlags& flags, const PythonParts& pytho
     ProgressBar bar("opening");
     options.on_progress = [&](std::int64_t done, std::int64_t total) { bar.show(done, total); };
     if (!flags.stream && !options.index_dir && !options.stage_dir) {
-      Files files(paths, options.format, Files::Sniff::kFirstFile);
+      Files files(paths, format_in(options), Files::Sniff::kFirstFile);
       if (files.format != Format::kFolder || files.is_folder(0)) {
         const auto images = images_or_shards(files, options);
         if (images && files.paths.size() == 1) return Dataset(std::make_shared<Table>(images));

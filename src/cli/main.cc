@@ -47,6 +47,7 @@ int main(int argc, char** argv) {
        [&](const std::string& name, auto /*lowercase*/) -> std::shared_ptr<const Tokenizer> {
          run_in_python(arguments, "The tokenizer " + name);
        },
+       [&](const auto&... /*what*/) -> Chat { run_in_python(arguments, "A chat template"); },
        [&](bool /*has_tpu*/) -> std::optional<cli::Frameworks> {
          if (python_executable().empty()) return std::nullopt;
          run_in_python(arguments, "Reading the packages' versions");

@@ -22,24 +22,26 @@ constexpr std::array<std::pair<const char*, const char*>, 3> kPythonCommands{
 
 class Commands {
  public:
-  explicit Commands(CLI::App& app) : app_(app) {
+  Commands(CLI::App& app, const PythonParts& python) : app_(app), python_(python) {
     add_bench();
     add_stage();
     add_inspect();
     add_preview();
+    add_tokenize();
     add_plan();
     app.add_subcommand("doctor", "Tell what this machine offers, and whether its packages match")
         ->add_flag("--json", common_.json, "Print the result as JSON");
     for (const auto& [name, description] : kPythonCommands) app.add_subcommand(name, description);
   }
 
-  int run(const PythonParts& python) const {
-    if (app_.got_subcommand("doctor")) return doctor(common_, python);
+  int run() const {
+    if (app_.got_subcommand("doctor")) return doctor(common_, python_);
     if (check_ && stream_ == true)
       throw ConfigError("--check reads every record, and --stream only a sample. Leave one out.");
     InputFlags input = input_;
     if (can_stream_ && !check_) input.stream = stream_;
-    return chosen_(Input(input, python));
+    if (app_.got_subcommand("tokenize")) input.stream = true;
+    return chosen_(Input(input, python_));
   }
 
  private:
@@ -89,6 +91,9 @@ class Commands {
     group.add_option_function<std::string>(
         "--format", [this](const std::string& name) { input_.open.format = format_named(name); },
         "Such as csv, jsonl or webdataset; by default by content or by name");
+    group.add_option_function<std::string>(
+        "--dtype", [this](const std::string& name) { input_.open.dtype = name == "uint16" ? DType::kUint16 : DType::kUint32; },
+        "Of the ids in a bare .bin")->check(CLI::IsMember({"uint16", "uint32"}));
     group.add_option("--encoding", input_.open.encoding, "Of a text file, by iconv's name");
     group.add_option("--index-dir", input_.open.index_dir,
                      "A folder or a URL that keeps the index");
@@ -148,8 +153,9 @@ class Commands {
 
   void add_preview() {
     CLI::App& command =
-        add("preview", "Draw a grid of what the model will see",
-            [this](const Input& input) { return preview(input, common_, preview_); });
+        add("preview", "Draw a grid of what the model will see, or print its rows of tokens",
+            [this](const Input& input) { return preview(input, common_, preview_, python_); });
+    add_stream_switch(command);
     command.add_option("-o,--output", preview_.output, "The PNG to write");
     command
         .add_option(
@@ -158,9 +164,21 @@ class Commands {
         ->check(CLI::IsMember({"crop", "trivial", "rand", "center"}));
     command.add_option("--size", preview_.size, "The side of each image")
         ->check(CLI::Range(1, 4096));
-    command.add_option("--count", preview_.count, "Images to show")->check(CLI::Range(1, 1024));
+    command.add_option("--count", preview_.count, "By default 32 images, or 4 rows of tokens")->check(CLI::Range(1, 1024));
     command.add_option("--seed", preview_.seed, "Chooses them, and their transforms");
     command.add_flag("--exif", preview_.exif, "Turn photos upright");
+    command.add_option("--chat", preview_.chat, "The column of messages; by default messages or conversations");
+    command.add_option("--pack", preview_.pack, "By default concat, or none for chats")
+        ->check(CLI::IsMember({"concat", "fit", "none"}));
+    command.add_option("--eos", preview_.eos, "The id that ends a document");
+  }
+
+  void add_tokenize() {
+    CLI::App& command = add("tokenize", "Write a corpus as Megatron's files of tokens",
+                            [this](const Input& input) { return tokenize(input, common_, tokenize_); });
+    command.add_option("-o,--output", tokenize_.output, "The files' name, without .bin and .idx")->required();
+    command.add_flag("--eos,!--no-eos", tokenize_.adds_eos, "Whether end-of-text follows each document");
+    command.add_flag("--skip", tokenize_.skip, "Skip bad records rather than stop at one");
   }
 
   void add_plan() {
@@ -184,11 +202,13 @@ class Commands {
   }
 
   CLI::App& app_;
+  const PythonParts& python_;
   Command chosen_;
   InputFlags input_;
   CommonFlags common_;
   BenchFlags bench_;
   PreviewFlags preview_;
+  TokenizeFlags tokenize_;
   PlanFlags plan_;
   bool check_ = false;
   bool can_stream_ = false;
@@ -203,7 +223,7 @@ int parse_and_run(std::vector<std::string> arguments, const PythonParts& python)
   app.set_version_flag("--version", std::string(version()));
   app.option_defaults()->always_capture_default();
   app.require_subcommand(1);
-  Commands commands(app);
+  Commands commands(app, python);
   try {
     std::ranges::reverse(arguments);  // As CLI11 takes them.
     app.parse(arguments);
@@ -215,7 +235,7 @@ int parse_and_run(std::vector<std::string> arguments, const PythonParts& python)
       [told = std::set<std::string>()](LogLevel level, const std::string& message) mutable {
         if (level == LogLevel::kAttention && told.insert(message).second) complain(message);
       });
-  return commands.run(python);
+  return commands.run();
 }
 
 }  // namespace

@@ -118,14 +118,27 @@ std::string Datum::describe() const {
   return fmt::format("{} numbers of shape {}", name_of(dtype), shape_text(shape));
 }
 
-Version Datum::version_or_hash() const {
+Version Datum::version_or_hash() const {  // NOLINT(misc-no-recursion): values nest only so deep.
   if (version != 0) return version;
   if (kind == Kind::kNumbers) return hash(bytes, key_of_type(*this));
   if (kind != Kind::kNested) return hash(bytes, static_cast<std::uint64_t>(kind));
   Datum packed;
   packed.view(*nested);
   packed.pack();
-  return hash(packed.bytes, key_of_type(packed));
+  if (packed.kind != Kind::kNested) return hash(packed.bytes, key_of_type(packed));
+  Version key = nested->index();
+  const auto add = [&](const Value& value) {
+    packed.view(value);
+    key = make_key(key, packed.version_or_hash());
+  };
+  if (const List* items = std::get_if<List>(nested)) std::ranges::for_each(*items, add);
+  if (const Object* members = std::get_if<Object>(nested)) {
+    for (const auto& [name, value] : *members) {
+      key = hash(name, key);
+      add(value);
+    }
+  }
+  return key;
 }
 
 }  // namespace infeed

@@ -11,6 +11,7 @@
 #include "base/words.h"
 #include "dataset/folder.h"
 #include "dataset/formats/formats.h"
+#include "dataset/formats/token_file.h"
 #include "dataset/shard_folder.h"
 #include "storage/patterns.h"
 #include "storage/remote/remote_shard.h"
@@ -29,6 +30,7 @@ std::optional<Format> format_of_file(const Shard& file, std::string_view path) {
   if (begins_tfrecord(head.bytes)) return Format::kTfRecord;
   if (begins_tar(head.bytes)) return Format::kWebDataset;
   if (begins_array_record(head.bytes)) return Format::kArrayRecord;
+  if (!compressed && begins_token_file(head.bytes)) return Format::kTokens;
   if (begins_mds(head.bytes)) return Format::kMds;
   if (!compressed &&
       (head.bytes.starts_with("ARROW1") || head.bytes.starts_with("\xFF\xFF\xFF\xFF")))
@@ -39,7 +41,8 @@ std::optional<Format> format_of_file(const Shard& file, std::string_view path) {
     return Format::kParquet;
   }
   if (const std::optional<Format> format = format_by_file_name(head.name)) return format;
-  return format_by_file_name(path);
+  const std::optional<Format> format = format_by_file_name(path);
+  return !format && has_token_name(path) && file.size() > 0 ? Format::kTokens : format;
 }
 
 // An empty file may have none.
@@ -57,7 +60,7 @@ std::optional<Format> format_of(const Files& files, std::size_t number) {
   }
   fail<DataError>(
       "{}: neither its name nor its first bytes tell its format. Pass format='csv', 'tsv', "
-      "'jsonl', 'text', 'tfrecord', 'webdataset', 'parquet', 'arrow', 'arrayrecord' or 'mds'.",
+      "'jsonl', 'text', 'tfrecord', 'webdataset', 'parquet', 'arrow', 'arrayrecord', 'mds' or 'tokens'.",
       path);
 }
 

@@ -13,7 +13,7 @@ namespace {
 using NamedFormat = std::pair<std::string_view, Format>;
 
 // A format's first name is its own.
-constexpr std::array<NamedFormat, 16> kFormatNames{{{"folder", Format::kFolder},
+constexpr std::array<NamedFormat, 18> kFormatNames{{{"folder", Format::kFolder},
                                                     {"webdataset", Format::kWebDataset},
                                                     {"tar", Format::kWebDataset},
                                                     {"tfrecord", Format::kTfRecord},
@@ -28,7 +28,9 @@ constexpr std::array<NamedFormat, 16> kFormatNames{{{"folder", Format::kFolder},
                                                     {"arrayrecord", Format::kArrayRecord},
                                                     {"array_record", Format::kArrayRecord},
                                                     {"mds", Format::kMds},
-                                                    {"arrow", Format::kArrow}}};
+                                                    {"arrow", Format::kArrow},
+{"tokens", Format::kTokens},
+{"megatron", Format::kTokens}}};
 
 constexpr std::array<NamedFormat, 21> kExtensions{{{".tar", Format::kWebDataset},
                                                    {".tgz", Format::kWebDataset},
@@ -63,7 +65,7 @@ Format format_named(std::string_view name) {
   if (found != kFormatNames.end()) return found->second;
   fail<ConfigError>(
       "format must be 'folder', 'webdataset', 'tfrecord', 'csv', 'tsv', 'jsonl', 'text', "
-      "'parquet', 'arrow', 'arrayrecord' or 'mds', not {}.",
+      "'parquet', 'arrow', 'arrayrecord', 'mds' or 'tokens', not {}.",
       excerpt(name));
 }
 

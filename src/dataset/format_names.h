@@ -17,6 +17,15 @@ std::optional<Format> format_by_file_name(std::string_view path);
 
 bool has_compressed_name(std::string_view path);
 
+// Only files of ids have a dtype.
+inline std::optional<Format> format_in(const OpenOptions& options) {
+  return !options.format && options.dtype ? Format::kTokens : options.format;
+}
+
+inline bool has_token_name(std::string_view path) {
+  return path.ends_with(".bin") || path.ends_with(".idx");
+}
+
 inline bool needs_pyarrow(Format format) {
   return format == Format::kParquet || format == Format::kArrow;
 }

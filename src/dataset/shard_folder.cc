@@ -102,6 +102,8 @@ bool is_bulk_shard_name(std::string_view name) {
 ShardPaths find_shards(const Tree& tree, const ShardPaths& tops, std::optional<Format> wanted) {
   ShardFinder found(tree);
   for (const std::string& top : tops) found.add(top, tree.is_folder(top));
+  if (wanted == Format::kTokens)
+    std::ranges::copy_if(found.others, std::back_inserter(found.named[*wanted]), has_token_name);
   const std::string folder = tops.size() == 1 ? tops[0] : tops[0].substr(0, tops[0].rfind('/'));
   const std::optional<Format> format = wanted ? wanted : choose_format(found, folder);
   ShardPaths shards =

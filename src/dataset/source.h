@@ -75,6 +75,17 @@ struct Wanted {
   std::int64_t max_bytes = std::numeric_limits<std::int64_t>::max();
 };
 
+// A column of arrays of one type, which can be read in part, however long they are.
+class RawArrays {
+ public:
+  virtual DType dtype() const = 0;
+  virtual std::int64_t length(std::int64_t record) const = 0;
+  virtual void read_from(std::int64_t record, std::int64_t first, std::span<std::uint8_t> out) const = 0;
+
+ protected:
+  ~RawArrays() = default;
+};
+
 // The records of one format, as they lie in storage. Immutable, so any thread may call.
 // What reads a record throws with the cause alone, for the caller to add the location.
 class Source {
@@ -116,6 +127,8 @@ class Source {
   virtual std::int64_t number_in_file(std::int64_t /*record*/) const { return -1; }
 
   virtual void read(const Wanted& wanted, Cursor& cursor, Datum& out) const = 0;
+
+  virtual const RawArrays* raw_arrays(int /*column*/) const { return nullptr; }
 
   // The version of what `read` would give now.
   virtual Version version(const Wanted& wanted, Cursor& cursor) const;

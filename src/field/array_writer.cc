@@ -77,9 +77,14 @@ class ArrayWriter final : public NumbersWriter {
     RowSpec output = field.dtype && field.shape ? RowSpec{*field.dtype} : infer(table);
     if (field.shape) output.shape = *field.shape;
     count_ = count_of(output.shape);
+    if (!store_number(field.pad_value, output.dtype, pad_.data())) {
+      fail<ConfigError>("Array's pad_value is {}, which {} cannot hold. Give it another dtype.",
+                        field.pad_value, name_of(output.dtype));
+    }
     set_output(std::move(output),
-               fmt::format("array {} {} {}", field.shape.has_value(), field.pad_to.value_or(0),
-                           field.missing ? fmt::to_string(*field.missing) : "-"));
+               fmt::format("array {} {} {}{}", field.shape.has_value(), field.pad_to.value_or(0),
+                           field.missing ? fmt::to_string(*field.missing) : "-",
+                           field.pad_value != 0 ? fmt::format(" {}", field.pad_value) : ""));
   }
 
  private:
@@ -226,12 +231,14 @@ class ArrayWriter final : public NumbersWriter {
             columns_[i].name, static_cast<double>(value.number(index)), name_of(dtype));
       }
     }
-    std::fill(out, end, 0);
+    if (field_.pad_value == 0) std::fill(std::exchange(out, end), end, 0);
+    while (out < end) out = std::copy_n(pad_.data(), size_of(dtype), out);
     return notice;
   }
 
   Array field_;
   std::int64_t count_ = 0;
+  std::array<std::uint8_t, 8> pad_{};
 };
 
 }  // namespace

@@ -5,25 +5,28 @@
 
 #include "base/fail.h"
 #include "base/overloaded.h"
+#include "base/words.h"
 #include "field/picture_writer.h"
+#include "field/token_writer.h"
 
 namespace infeed {
 namespace {
 
 class IndexWriter final : public FieldWriter {
  public:
-  explicit IndexWriter(const Table& table) : is_streamed_(table.summary().streamed) {
+  IndexWriter(const Table& table, const Index& field)
+      : counts_rows_(field.counts_rows || table.summary().streamed) {
     outputs_ = {{DType::kInt64}};
   }
 
   void write(const WriteContext& context, Workspace& /*workspace*/) const override {
-    const std::int64_t number =
-        is_streamed_ ? context.pieces.front().number_in_pass : context.record();
+    const Piece& piece = context.pieces.front();
+    const std::int64_t number = counts_rows_ && piece.number_in_pass >= 0 ? piece.number_in_pass : piece.record;
     *reinterpret_cast<std::int64_t*>(context.out[0]) = context.valid ? number : -1;
   }
 
  private:
-  bool is_streamed_;
+  bool counts_rows_;
 };
 
 class DatasetIndexWriter final : public FieldWriter {
@@ -44,7 +47,43 @@ class ValidWriter final : public FieldWriter {
   }
 };
 
+// The columns of a field of tokens, and none of any other.
+std::vector<std::string> token_columns(const Field& field) {
+  using Names = std::vector<std::string>;
+  return std::visit(Overloaded{[](const Text& text) { return text.columns; },
+                               [](const Chat& chat) { return chat.columns; },
+                               [](const CausalLM& lm) { return Names{lm.column}; },
+                               [](const MaskedLM& lm) { return Names{lm.column}; },
+                               [](const auto&) { return Names(); }},
+                    field);
+}
+
+std::size_t find_tokens(const std::vector<NamedField>& fields, const std::string& like) {
+  std::vector<std::size_t> readers;
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    const std::vector<std::string> columns = token_columns(fields[i].field);
+    if (!columns.empty() && fields[i].name == like) return i;
+    if (std::ranges::count(columns, like) > 0) readers.push_back(i);
+  }
+  if (readers.size() == 1) return readers[0];
+  fail<ConfigError>(
+      "A field is to be like {}, which names no field of tokens, nor the column of just one. Give "
+      "like= the name of one.",
+      excerpt(like));
+}
+
+template <class Own>
+concept LikeTokens = requires(const Own& field, const Table& table, const Like& like) {
+  make_writer(table, field, like);
+};
+
 }  // namespace
+
+RowSpec RowSpec::in_bucket(std::int64_t length) const {
+  RowSpec own = *this;
+  if (length_axis) own.shape[*length_axis] = std::min(shape[*length_axis], length);
+  return own;
+}
 
 std::size_t RowSpec::bytes() const {
   std::size_t bytes = size_of(dtype);
@@ -94,10 +133,12 @@ void NumbersWriter::write(const WriteContext& context, Workspace& workspace) con
   convert_into(values, out);
 }
 
-FieldWriters make_writers(const Table& table, const std::vector<NamedField>& fields) {
+FieldWriters make_writers(const Table& table, const std::vector<NamedField>& fields,
+                          bool has_buckets) {
   if (fields.empty()) fail<ConfigError>("A loader needs a field, such as Image() or Label().");
   std::set<std::string_view> names;
   ImageWriters images;
+  std::set<std::size_t> with_places;
   for (const auto& [name, field] : fields) {
     if (!names.insert(name).second)
       fail<ConfigError>("Two fields are called '{}'. Rename one.", name);
@@ -105,19 +146,40 @@ FieldWriters make_writers(const Table& table, const std::vector<NamedField>& fie
     const int ordinal = static_cast<int>(images.size());
     if (const auto* image = std::get_if<Image>(&field))
       images.emplace(name, std::make_shared<ImageWriter>(table, *image, ordinal));
+    if (const auto* tags = std::get_if<TokenLabels>(&field)) with_places.insert(find_tokens(fields, tags->like));
+    if (const auto* answer = std::get_if<AnswerSpan>(&field)) with_places.insert(find_tokens(fields, answer->like));
   }
   using Writer = FieldWriters::value_type;
   FieldWriters writers;
+  int masked = 0;
   for (const NamedField& named : fields) {
+    const TextNeeds needs{has_buckets, with_places.contains(writers.size())};
     writers.push_back(std::visit(
         Overloaded{
             [&](const Image&) -> Writer { return images.at(named.name); },
             [&](const Mask& mask) { return make_writer(table, mask, images); },
-            [&](const auto& other) { return make_writer(table, other); },
-            [&](const Index&) -> Writer { return std::make_shared<IndexWriter>(table); },
+            [&](const Text& text) { return make_writer(table, text, needs); },
+            [&](const MaskedLM& lm) { return make_writer(table, lm, masked++); },
+            [&]<class Own>(const Own& other) -> Writer {
+              if constexpr (LikeTokens<Own>) {
+                return nullptr;
+              } else {
+                return make_writer(table, other);
+              }
+            },
+            [&](const Index& index) -> Writer { return std::make_shared<IndexWriter>(table, index); },
             [](const DatasetIndex&) -> Writer { return std::make_shared<DatasetIndexWriter>(); },
             [](const Valid&) -> Writer { return std::make_shared<ValidWriter>(); }},
         named.field));
+  }
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    const auto make_like = [&]<class Own>(const Own& field) {
+      if constexpr (LikeTokens<Own>) {
+        const std::size_t like = find_tokens(fields, field.like);
+        writers[i] = make_writer(table, field, Like{fields[like].field, *writers[like]});
+      }
+    };
+    std::visit(make_like, fields[i].field);
   }
   return writers;
 }

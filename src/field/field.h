@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -13,11 +14,14 @@
 #include "field/workspace.h"
 #include "image/kernels/emit.h"
 #include "infeed/fields.h"
+#include "packing/preparer.h"
 #include "sampling/batch_plan.h"
 
 namespace infeed {
 
-enum class Role { kOther, kImage, kMask, kLabel };
+enum class Role { kOther, kImage, kMask, kLabel, kTokens };
+
+inline constexpr std::int64_t kNoBucket = std::numeric_limits<std::int64_t>::max();
 
 // The type and shape of one tensor's part of a row.
 struct RowSpec {
@@ -29,8 +33,12 @@ struct RowSpec {
   Role role = Role::kOther;
   image::OutputFormat format{};
   std::vector<std::string> classes{};
+  std::shared_ptr<const Tokenizer> tokenizer{};
+
+  std::optional<std::size_t> length_axis{};  // The side that a bucket shortens.
 
   std::size_t bytes() const;
+  RowSpec in_bucket(std::int64_t length) const;
 
   // Of an image or a mask.
   image::Size picture_size() const;
@@ -52,6 +60,7 @@ struct WriteContext {
   StagedColumn* staged;                         // Of the writer's kind, if it has one.
   FieldScratch* scratch;                        // The writer's own,
   std::span<FieldScratch* const> dependencies;  // and that of each writer that it depends on.
+  std::int64_t bucket_length;
 
   // For a field of one record a row.
   std::int64_t record() const { return pieces.front().record; }
@@ -77,6 +86,9 @@ class FieldWriter {
 
   // For each thread. It may be null.
   virtual std::unique_ptr<FieldScratch> make_scratch() const { return nullptr; }
+
+  // Set if its rows are planned by what this makes of the records.
+  virtual const Preparer* preparer() const { return nullptr; }
 
   // Whether it gains from being given many rows at a time.
   virtual bool prefers_batches() const { return false; }
@@ -113,10 +125,10 @@ class NumbersWriter : public FieldWriter {
 using FieldWriters = std::vector<std::shared_ptr<const FieldWriter>>;
 
 // All throw ConfigError for a field that cannot work.
-FieldWriters make_writers(const Table& table, const std::vector<NamedField>& fields);
+FieldWriters make_writers(const Table& table, const std::vector<NamedField>& fields,
+                          bool has_buckets = false);
 
 std::shared_ptr<const FieldWriter> make_writer(const Table& table, const Label& field);
 std::shared_ptr<const FieldWriter> make_writer(const Table& table, const Array& field);
-std::shared_ptr<const FieldWriter> make_writer(const Table& table, const Text& field);
 
 }  // namespace infeed

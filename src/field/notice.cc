@@ -16,6 +16,9 @@ std::string_view describe(Notice notice) {
     case Notice::kDecimalComma:
       return "a comma in it is read as the start of a fraction, so that 8,20 is 8.2. If that is "
              "right, give open() decimal=','. Write a list as [8, 20]";
+    case Notice::kNoLoss:
+      return "none of its tokens carries loss, and a batch of only such rows has a loss of NaN. "
+             "stats().rows_without_loss counts them";
     case Notice::kRounded: break;
   }
   return "it has a whole number that the Array's floats cannot hold exactly. Give Array a dtype, "

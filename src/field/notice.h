@@ -6,7 +6,7 @@
 namespace infeed {
 
 // What a row had that may not be what the program meant. A loader warns once of each kind.
-enum class Notice { kTruncated, kRotationIgnored, kMorePages, kDecimalComma, kRounded };
+enum class Notice { kTruncated, kRotationIgnored, kMorePages, kDecimalComma, kRounded, kNoLoss };
 
 struct RecordNotice {
   Notice notice;

@@ -74,21 +74,25 @@ std::string caption_of(const Part& label) {
 
 }  // namespace
 
-Preview make_preview(const std::vector<RowSpec>& outputs, const Batch& batch, int count) {
+Preview make_preview(const FieldWriters& writers, const std::vector<RowSpec>& outputs,
+                     const Batch& batch, int count) {
   constexpr int kMostShown = 1024;
-  const auto image = std::ranges::find(outputs, Role::kImage, &RowSpec::role);
-  if (image == outputs.end())
-    fail<ConfigError>("A preview shows images, and the loader has no Image field.");
   if (count < 1 || count > kMostShown)
     fail<ConfigError>("A preview's count must be from 1 to {}, not {}.", kMostShown, count);
+  Preview preview{{}, {}, describe_tokens(writers, batch, count)};
+  const auto image = std::ranges::find(outputs, Role::kImage, &RowSpec::role);
+  if (image == outputs.end()) {
+    if (!preview.text.empty()) return preview;
+    fail<ConfigError>("A preview shows images or text, and the loader has no Image field and no tokens.");
+  }
   const std::size_t rows = bytes_in(batch.tensors[image - outputs.begin()]).size() / image->bytes();
 
-  Preview preview;
   image::Sheet sheet;
   for (std::size_t row = 0; row < std::min<std::size_t>(rows, count); ++row) {
     std::vector<image::Canvas> pictures;
     std::string caption;
     for (std::size_t i = 0; i < outputs.size(); ++i) {
+      if (outputs[i].length_axis) continue;
       const Part part{outputs[i], bytes_in(batch.tensors[i]).data() + row * outputs[i].bytes()};
       if (part.spec.role == Role::kImage || part.spec.role == Role::kMask)
         pictures.push_back(picture_of(part));

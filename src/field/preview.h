@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "field/field.h"
@@ -7,7 +8,12 @@
 
 namespace infeed {
 
-// Of the first `count` rows of a batch that has these outputs. Throws ConfigError.
-Preview make_preview(const std::vector<RowSpec>& outputs, const Batch& batch, int count);
+// Of the first `count` rows. `outputs` are the writers' as the batch has them. Throws ConfigError.
+Preview make_preview(const FieldWriters& writers, const std::vector<RowSpec>& outputs,
+                     const Batch& batch, int count);
+
+// Those rows' pieces as text, for each field of tokens. One that has no tokenizer uses `spare`.
+std::string describe_tokens(const FieldWriters& writers, const Batch& batch, int count,
+                            const Tokenizer* spare = nullptr);
 
 }  // namespace infeed

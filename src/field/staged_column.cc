@@ -49,7 +49,10 @@ StagedColumn::StagedColumn(StagedKind kind, const StagingOptions& options)
   if (options.size != 0) area_ = join_area();
   if (area_) budget_.emplace(*area_, options.size, options.reserved_bytes, options.registration);
   if (options.folder && kind_.costly && summary.medium != Medium::kCode) {
-    file_.emplace(*options.folder, summary.title(), kind_.name());
+    const std::string released = StagedKind{kind_.columns, kind_.released_recipe}.name();
+    const bool has_released = !kind_.released_recipe.empty() &&
+                              StageFile::exists(*options.folder, summary.title(), released);
+    file_.emplace(*options.folder, summary.title(), has_released ? released : kind_.name());
   }
 }
 

@@ -24,6 +24,7 @@ struct StagedKind {
   std::vector<ColumnView> columns;
   std::string recipe;  // Names all that shapes the entry, its version included.
   bool costly = true;  // Whether it is worth keeping in a stage file.
+  std::string released_recipe{};  // Under which an earlier release kept the same entries.
 
   std::string name() const;
 

@@ -5,6 +5,7 @@
 #include "base/words.h"
 #include "dataset/arrays.h"
 #include "dataset/first_present.h"
+#include "dataset/formats/json_parser.h"
 #include "dataset/named_files.h"
 
 namespace infeed {
@@ -80,6 +81,26 @@ std::string_view text_in(const ColumnView& column, const Datum& value) {
     fail<DataError>("the column '{}' should be text, but {}", column.name,
                     describe_invalid_utf8(text));
   return text;
+}
+
+void parse_written_json(Datum& value) {
+  if (value.kind != Datum::Kind::kText && value.kind != Datum::Kind::kBytes) return;
+  const std::string_view text = trimmed(as_text(value.bytes));
+  if (!text.starts_with('[') && !text.starts_with('{')) return;
+  try {
+    Datum parsed;
+    JsonParser parser;
+    parser.read(parser.parse_unpadded(text), parsed);
+    value.hold(parsed.to_value());
+  } catch (const DataError&) {
+    return;
+  }
+}
+
+const List* list_in(Datum& value) {
+  parse_written_json(value);
+  if (value.kind == Datum::Kind::kNumbers && value.count() == 0) value.hold(List());
+  return value.kind == Datum::Kind::kNested ? std::get_if<List>(value.nested) : nullptr;
 }
 
 bool is_missing(const Datum& value) {

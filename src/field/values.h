@@ -22,6 +22,12 @@ const image::ImageHeader& open_image(const ColumnView& column, Datum& value,
 // Valid UTF-8, from text or bytes.
 std::string_view text_in(const ColumnView& column, const Datum& value);
 
+// A CSV, or a tar's member, has a list or an object as JSON. Other text stays as it is.
+void parse_written_json(Datum& value);
+
+// Null unless it is one, or is one as JSON.
+const List* list_in(Datum& value);
+
 bool is_missing(const Datum& value);
 
 }  // namespace infeed

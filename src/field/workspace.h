@@ -10,6 +10,16 @@
 
 namespace infeed {
 
+struct TokenCounts {
+  void add(std::int64_t more, std::int64_t more_places) {
+    real += more;
+    places += more_places;
+  }
+
+  std::int64_t real = 0;
+  std::int64_t places = 0;  // With the padding.
+};
+
 // What one worker's fields share. It is kept between rows, so that making one allocates nothing.
 struct Workspace {
   std::span<Datum> values_of(std::size_t columns) {
@@ -21,7 +31,8 @@ struct Workspace {
   Cursor cursor;
   std::vector<Datum> values;
   ByteBuffer decoded;
-  std::vector<RecordNotice> notices;  // Of the work item under way.
+  std::vector<RecordNotice> notices;  // Of the work item under way,
+  TokenCounts tokens;                 // as are these.
 };
 
 }  // namespace infeed

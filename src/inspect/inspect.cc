@@ -51,8 +51,8 @@ std::string kind_of(const Datum& value) {
 }
 
 // What some records showed.
-struct Tally {
-  void add(const Tally& more) {
+struct Findings {
+  void add(const Findings& more) {
     const auto merge = [](auto& to, const auto& from) {
       for (const auto& [key, count] : from) to[key] += count;
     };
@@ -93,13 +93,13 @@ class Inspector {
 
   // The first `sampled` records of a shuffled order are looked at whole, and the rest up to
   // `labelled` for their labels alone.
-  Tally run(std::int64_t sampled, std::int64_t labelled) const {
+  Findings run(std::int64_t sampled, std::int64_t labelled) const {
     const std::int64_t per_task = image_ && sampled == labelled ? 64 : 1024;
     std::mutex mutex;
-    Tally total;
+    Findings total;
     const auto task = [&](std::int64_t number, TaskContext& context) {
       const auto scratch = std::make_unique<Scratch>();
-      Tally tally;
+      Findings found;
       std::vector<std::string> texts;
       const auto record_at = [&](std::int64_t i) {
         return sampled == table_.size() ? i : permute(i, table_.size(), 0);
@@ -111,16 +111,16 @@ class Inspector {
       for (std::int64_t i = number * per_task; i < end; ++i) {
         const std::int64_t record = record_at(i);
         try {
-          if (i < sampled) look_at(record, *scratch, tally, texts);
-          if (label_) count_label(record, *scratch, tally);
+          if (i < sampled) look_at(record, *scratch, found, texts);
+          if (label_) count_label(record, *scratch, found);
         } catch (const Error& error) {
-          tally.causes[record] = error.what();
+          found.causes[record] = error.what();
         }
         context.advance(1);
       }
-      measure(texts, tally);
+      measure(texts, found);
       const std::scoped_lock lock(mutex);
-      total.add(tally);
+      total.add(found);
     };
     run_in_parallel(divide_up(labelled, per_task), task, [&](std::int64_t done) {
       if (options_.on_progress) options_.on_progress(done, labelled);
@@ -142,30 +142,30 @@ class Inspector {
     }
   }
 
-  void look_at(std::int64_t record, Scratch& scratch, Tally& tally,
+  void look_at(std::int64_t record, Scratch& scratch, Findings& found,
                std::vector<std::string>& texts) const {
     const ImageLimits limits;
     Datum& value = scratch.value;
     for (std::size_t column = 0; column < table_.columns().size(); ++column) {
       table_.columns()[column].read(record, scratch.cursor, value, limits.max_bytes);
-      tally.kinds.emplace(column, kind_of(value));
+      found.kinds.emplace(column, kind_of(value));
     }
     if (image_) {
       image_->read(record, scratch.cursor, value, limits.max_bytes);
-      tally.source_bytes += std::ssize(value.bytes);
+      found.source_bytes += std::ssize(value.bytes);
       open_image(*image_, value, limits, scratch.decoder);
       const image::StagedImage staged = scratch.decoder.whole();
-      ++tally.widths[staged.header().width];
-      ++tally.heights[staged.header().height];
-      tally.staged_bytes += Area::cost(staged.bytes().size());
+      ++found.widths[staged.header().width];
+      ++found.heights[staged.header().height];
+      found.staged_bytes += Area::cost(staged.bytes().size());
     }
     if (text_) {
       text_->read(record, scratch.cursor, value);
-      tally.source_bytes += std::ssize(texts.emplace_back(text_in(*text_, value)));
+      found.source_bytes += std::ssize(texts.emplace_back(text_in(*text_, value)));
     }
   }
 
-  void count_label(std::int64_t record, Scratch& scratch, Tally& tally) const {
+  void count_label(std::int64_t record, Scratch& scratch, Findings& found) const {
     Datum& value = scratch.value;
     label_->read(record, scratch.cursor, value);
     if (is_missing(value)) fail<DataError>("the column '{}' has no value", label_->name);
@@ -177,32 +177,34 @@ class Inspector {
     for (std::size_t i = 0; i < (numbers ? value.count() : 1); ++i) {
       const auto number = static_cast<double>(numbers ? value.number(i) : parsed.value_or(-1));
       const bool named = number >= 0 && number < static_cast<double>(names.size());
-      ++tally.classes[named               ? names[static_cast<std::size_t>(number)]
+      ++found.classes[named               ? names[static_cast<std::size_t>(number)]
                       : numbers || parsed ? fmt::to_string(number)
                                           : std::string(text)];
     }
   }
 
-  void measure(const std::vector<std::string>& texts, Tally& tally) const {
-    constexpr int kUncut = 1 << 24;
+  void measure(const std::vector<std::string>& texts, Findings& found) const {
     if (!options_.tokenizer) {
       for (const std::string& text : texts)
-        ++tally.lengths[std::ranges::count_if(text,
+        ++found.lengths[std::ranges::count_if(text,
                                               [](char byte) { return (byte & 0xC0) != 0x80; })];
       return;
     }
-    std::vector<TextPair> pairs;
-    pairs.reserve(texts.size());
-    for (const std::string& text : texts) pairs.push_back({text});
-    std::vector<Encoding> encodings(texts.size());
-    options_.tokenizer->encode(pairs, kUncut, encodings);
-    const text::TokenPacker packer(options_.tokenizer->facts(), options_.max_length);
+    const Tokenizer& tokenizer = *options_.tokenizer;
+    text::TextList list;
+    for (const std::string& text : texts) list.add(text);
+    text::Tokens tokens;
+    tokenizer.encoder->encode(list, {}, tokens);
+    const text::TokenPacker packer(tokenizer, options_.max_length);
+    text::Encoding encoding;
     ByteBuffer packed;
-    for (Encoding& encoding : encodings) {
-      ++tally.lengths[std::ssize(encoding.ids)];
-      encoding.ids.resize(std::min<std::size_t>(encoding.ids.size(), options_.max_length));
+    for (std::size_t i = 0; i < texts.size(); ++i) {
+      const std::int64_t length = std::ssize(tokens.ids_of(i)) + tokenizer.specials_around(1);
+      ++found.lengths[length];
+      encoding.ids.resize(std::min<std::int64_t>(length, options_.max_length));
+      packed.clear();
       packer.pack(encoding, packed);
-      tally.staged_bytes += Area::cost(packed.size());
+      found.staged_bytes += Area::cost(packed.size());
     }
   }
 
@@ -234,32 +236,32 @@ Inspection inspect(const Dataset& data, const InspectOptions& options) {
   const bool costly = (result.roles.image && result.format == "tfrecord") ||
                       (table.summary().remote && table.summary().medium == Medium::kShards);
   result.labelled = !result.roles.label || costly ? result.sampled : result.records;
-  const Tally tally = Inspector(table, result.roles, options).run(result.sampled, result.labelled);
+  const Findings found = Inspector(table, result.roles, options).run(result.sampled, result.labelled);
 
   for (const ColumnView& column : table.columns()) result.columns.emplace_back(column.name, "");
-  for (const auto& [column, kind] : tally.kinds) {
+  for (const auto& [column, kind] : found.kinds) {
     std::string& kinds = result.columns[column].second;
     kinds += (kinds.empty() ? "" : " or ") + kind;
   }
-  std::map<std::string, std::int64_t> classes = tally.classes;
+  std::map<std::string, std::int64_t> classes = found.classes;
   for (const std::string& name : data.classes()) classes.emplace(name, 0);
   result.classes.assign(classes.begin(), classes.end());
   std::ranges::stable_sort(result.classes, std::greater(),
                            [](const auto& entry) { return entry.second; });
-  result.widths = spread_of(tally.widths);
-  result.heights = spread_of(tally.heights);
-  result.lengths = spread_of(tally.lengths);
+  result.widths = spread_of(found.widths);
+  result.heights = spread_of(found.heights);
+  result.lengths = spread_of(found.lengths);
   const auto share = [](std::int64_t part, std::int64_t whole) {
     return static_cast<double>(part) / static_cast<double>(std::max<std::int64_t>(whole, 1));
   };
   if (options.tokenizer)
-    result.cut_share = share(count_in(tally.lengths, options.max_length), count_in(tally.lengths));
+    result.cut_share = share(count_in(found.lengths, options.max_length), count_in(found.lengths));
   const auto for_all = [&](std::int64_t bytes) {
     return std::llround(share(bytes, result.sampled) * static_cast<double>(result.records));
   };
-  result.staging_bytes = for_all(tally.staged_bytes);
-  result.source_bytes = for_all(tally.source_bytes);
-  for (const auto& [record, cause] : tally.causes)
+  result.staging_bytes = for_all(found.staged_bytes);
+  result.source_bytes = for_all(found.source_bytes);
+  for (const auto& [record, cause] : found.causes)
     result.bad.push_back(
         {record, table.rows().source->location(table.rows().stored(record)), cause});
   return result;

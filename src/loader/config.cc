@@ -41,7 +41,31 @@ RankRows own_rows(const LoaderOptions& options) {
   return own;
 }
 
+void check_shared(std::int64_t rows, int world_size) {
+  if (rows % world_size == 0) return;
+  fail<ConfigError>("global_batch_size is {}, which {} ranks cannot share equally. Use {}.", rows,
+                    world_size, round_up(rows, world_size));
+}
+
+// The largest, if the buckets have their own.
+std::optional<std::int64_t> rows_of_buckets(const LoaderOptions& options, int world_size) {
+  const auto* buckets = std::get_if<std::vector<SizeBucket>>(&options.buckets);
+  if (buckets == nullptr || std::ranges::none_of(*buckets, [](auto& one) { return one.global_batch_size.has_value(); }))
+    return std::nullopt;
+  if (options.batch_size || options.global_batch_size)
+    fail<ConfigError>("The buckets have their own batch sizes. Leave the loader's out.");
+  std::int64_t largest = 0;
+  for (const SizeBucket& bucket : *buckets) {
+    const std::int64_t rows = bucket.global_batch_size.value_or(0);
+    check_count("A bucket's global batch size", rows, kMostRows);
+    check_shared(rows, world_size);
+    largest = std::max(largest, rows);
+  }
+  return largest;
+}
+
 std::int64_t global_rows(const LoaderOptions& options, int world_size) {
+  if (const auto rows = rows_of_buckets(options, world_size)) return *rows;
   if (options.batch_size.has_value() == options.global_batch_size.has_value()) {
     fail<ConfigError>(
         "Give either batch_size (this rank's rows) or global_batch_size (all ranks').");
@@ -50,10 +74,7 @@ std::int64_t global_rows(const LoaderOptions& options, int world_size) {
   check_count("global_batch_size", options.global_batch_size, kMostRows);
   const std::int64_t rows =
       options.global_batch_size.value_or(options.batch_size.value_or(0) * world_size);
-  if (rows % world_size != 0) {
-    fail<ConfigError>("global_batch_size is {}, which {} ranks cannot share equally. Use {}.", rows,
-                      world_size, round_up(rows, world_size));
-  }
+  check_shared(rows, world_size);
   return rows;
 }
 
@@ -97,13 +118,13 @@ LoaderConfig::LoaderConfig(const LoaderData& data, const std::vector<NamedField>
       check_stage_dir(*options.stage_dir, sample_of(part).table());
     options.stage_dir = std::filesystem::absolute(*options.stage_dir);
   }
-  const SamplerRequest request{fields, options, own, global_batch_size};
-  const auto* dataset = std::get_if<Dataset>(&data);
-  if (!sampler && dataset != nullptr) sampler = make_sampler(request, dataset->table());
-  parts = make_parts(given_parts, fields);
-  if (const auto* blend = std::get_if<Blend>(&data)) sampler = make_sampler(request, *blend, parts);
-  if (const auto* stream = std::get_if<Stream>(&data))
-    sampler = make_sampler(request, *stream, parts[0]);
+  check_count("threads", options.threads, kMostThreads);
+  if (const auto* one = std::get_if<Dataset>(&data); one != nullptr && one->size() == 0 && !sampler)
+    fail<ConfigError>("The data set has no records. Check select() and split().");
+  parts = make_parts(given_parts, fields, options);
+  if (!sampler) choose_sampler(data, fields);
+  if (!has_options && !parts[0].preparers.empty())
+    fail<ConfigError>("{} plans its own rows, so it takes no sampler.", parts[0].preparers[0]->facts().field);
 
   const FieldWriters& writers = parts[0].writers;
   for (std::size_t field = 0; field < fields.size(); ++field) {
@@ -125,12 +146,63 @@ LoaderConfig::LoaderConfig(const LoaderData& data, const std::vector<NamedField>
     has_remote_streams =
         has_remote_streams || (stream != nullptr && stream->impl().corpus().facts().is_remote);
   }
-  check_count("threads", options.threads, kMostThreads);
+  size_buffers();
+}
 
-  double row_bytes = 0;
-  for (const RowSpec& output : outputs) row_bytes += static_cast<double>(output.bytes());
-  const std::int64_t rows = sampler->usual_shape().size();
-  const double bytes = std::max(row_bytes * static_cast<double>(rows), 1.0);
+void LoaderConfig::choose_sampler(const LoaderData& data, const std::vector<NamedField>& fields) {
+  const SamplerRequest request{fields, options, own, global_batch_size};
+  check_sampling(request, parts, std::holds_alternative<Dataset>(data));
+  lay_out_rows(parts, options);
+  sampler = std::visit(
+      Overloaded{[&](const Dataset&) { return make_sampler(request, parts[0]); },
+                 [&](const Stream& stream) { return make_sampler(request, stream, parts[0]); },
+                 [&](const Blend& blend) { return make_sampler(request, blend, parts); }},
+      data);
+  if (const auto* in_buckets = dynamic_cast<const BucketSampler*>(sampler.get()))
+    buckets = in_buckets->buckets();
+}
+
+std::vector<StepShape> LoaderConfig::step_shapes() const {
+  if (buckets.empty()) return {sampler->usual_shape()};
+  std::vector<StepShape> shapes;
+  for (int number = 0; const LengthBucket& bucket : buckets)
+    shapes.push_back({options.stack, bucket.global_batch_size / own.world_size * own.ranks(), number++});
+  return shapes;
+}
+
+std::vector<std::int64_t> LoaderConfig::tensor_shape(std::size_t output, const StepShape& step) const {
+  std::vector<std::int64_t> sides{step.rows};
+  if (options.stack > 1) sides.insert(sides.begin(), step.batches);
+  const RowSpec& spec = outputs[output];
+  const auto first = sides.insert(sides.end(), spec.shape.begin(), spec.shape.end());
+  if (const auto axis = spec.length_axis)
+    std::span(first, sides.end())[*axis] = std::min(spec.shape[*axis], bucket_length(step.bucket));
+  return sides;
+}
+
+std::vector<std::vector<std::int64_t>> LoaderConfig::tensor_shapes(std::size_t output) const {
+  std::vector<std::vector<std::int64_t>> shapes;
+  for (const StepShape& step : step_shapes()) shapes.push_back(tensor_shape(output, step));
+  return shapes;
+}
+
+std::size_t LoaderConfig::tensor_bytes(std::size_t output) const {
+  std::size_t bytes = 0;
+  for (const StepShape& step : step_shapes())
+    bytes = std::max<std::size_t>(bytes, outputs[output].in_bucket(bucket_length(step.bucket)).bytes() * step.size());
+  return bytes;
+}
+
+void LoaderConfig::size_buffers() {
+  double bytes = 1;
+  std::int64_t rows = 1;
+  for (const StepShape& step : step_shapes()) {
+    double own_bytes = 0;
+    for (const RowSpec& output : outputs)
+      own_bytes += static_cast<double>(output.in_bucket(bucket_length(step.bucket)).bytes()) * static_cast<double>(step.size());
+    if (own_bytes >= bytes) std::tie(bytes, rows) = std::pair(own_bytes, step.size());
+  }
+  const double row_bytes = bytes / static_cast<double>(rows);
   const auto available = static_cast<double>(HostLimits().available_memory());
   if (bytes * (kStepsInUse + 1) > available) {
     fail<ConfigError>(

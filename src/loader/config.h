@@ -11,7 +11,7 @@
 #include "field/mixer.h"
 #include "infeed/loader.h"
 #include "loader/parts.h"
-#include "sampling/sampler.h"
+#include "sampling/bucket_sampler.h"
 #include "sampling/schedule.h"
 
 namespace infeed {
@@ -38,12 +38,29 @@ struct LoaderConfig {
   // The memory of the batches that are being made or in use, at most.
   std::int64_t buffer_bytes() const;
 
+  std::int64_t bucket_length(int bucket) const {
+    return buckets.empty() ? kNoBucket : buckets[bucket].length;
+  }
+
+  // Of an output, at a step of that shape.
+  std::vector<std::int64_t> tensor_shape(std::size_t output, const StepShape& step) const;
+
+  // That of each bucket's full steps.
+  std::vector<StepShape> step_shapes() const;
+
+  // Of an output, in each of those.
+  std::vector<std::vector<std::int64_t>> tensor_shapes(std::size_t output) const;
+
+  // Its largest tensor's.
+  std::size_t tensor_bytes(std::size_t output) const;
+
   std::vector<LoaderPart> parts;  // One, unless it reads a blend.
   LoaderOptions options;
   bool has_options;  // False behind an adapter that takes none of the loader's options.
   RankRows own;
   std::int64_t global_batch_size;
   std::shared_ptr<const Sampler> sampler;
+  std::vector<LengthBucket> buckets;
   std::vector<RowSpec> outputs;    // Of all the writers,
   std::vector<std::string> names;  // and their full names.
   std::optional<Mixer> mixer;
@@ -52,6 +69,10 @@ struct LoaderConfig {
   bool has_remote_streams = false;
   std::int64_t step_bytes = 0;
   int steps_ahead = 0;
+
+ private:
+  void choose_sampler(const LoaderData& data, const std::vector<NamedField>& fields);
+  void size_buffers();
 };
 
 }  // namespace infeed

@@ -37,10 +37,11 @@ class Timed {
 
 }  // namespace
 
-Engine::Engine(std::shared_ptr<const LoaderConfig> config)
+Engine::Engine(std::shared_ptr<const LoaderConfig> config, Tally tally)
     : config_(std::move(config)),
       workers_(std::make_shared<Workers>(config_)),
-      core_share_(config_->own.rank, config_->own.world_size) {
+      core_share_(config_->own.rank, config_->own.world_size),
+ tally_(std::move(tally)) {
   look_at_host();
 }
 
@@ -76,13 +77,12 @@ Outcome Engine::fetch(std::int64_t step, ReadAhead read_ahead) {
   Messages messages;
   {
     const std::scoped_lock lock(mutex_);
-    note_skipped(outcome, messages);
-    note_notices(outcome, messages);
+    tally_.add(outcome, messages);
     note_stage_dir(messages);
   }
   for (Warning& warning : config_->sampler->take_warnings())
     messages.push_back({warning.level, std::move(warning.text)});
-  emit(messages);
+  emit(*config_, messages);
   outcome.held.clear();
   return outcome;
 }
@@ -98,7 +98,7 @@ void Engine::note_handover(const Handover& handover) {
     if (handover.waited && threads_ < cores_) set_threads(2 * threads_);
     if (now - last_review_.seconds >= kSecondsBetweenReviews) review(messages);
   }
-  emit(messages);
+  emit(*config_, messages);
 }
 
 Outcome Engine::take(std::int64_t step, ReadAhead read_ahead) {
@@ -115,47 +115,6 @@ StallStats Engine::stall_stats() const {
   if (const double since = fetching_since_; since > 0) total.wait_seconds += seconds_now() - since;
   return {recent.seconds > 0 ? std::min(recent.wait_seconds / recent.seconds, 1.0) : 0,
           told_of_starving_, total};
-}
-
-void Engine::note_skipped(const Outcome& outcome, Messages& messages) {
-  constexpr const char* kNoMore = "Any more are listed in stats(), without a warning.";
-  const bool none_before = skipped_.empty();
-  for (const auto& [part, shown, location] : outcome.skipped)
-    skipped_.emplace(std::tuple(part, shown.record, location), shown);
-  if (!none_before || skipped_.empty()) return;
-  const auto& [part, record, location] = skipped_.begin()->first;
-  const SkippedRecord& first = skipped_.begin()->second;
-  if (location.empty()) {
-    messages.push_back({LogLevel::kAttention,
-                        fmt::format("Skipped {{}}: {}. {}", first.cause, kNoMore), record, part});
-  } else {
-    messages.push_back({LogLevel::kAttention,
-                        fmt::format("Skipped {}, {}. {}", first.path, first.cause, kNoMore)});
-  }
-}
-
-void Engine::note_notices(const Outcome& outcome, Messages& messages) {
-  for (const auto& [notice, record, part] : outcome.notices) {
-    const Table& table = config_->table(part);
-    if (notice == Notice::kTruncated && table.summary().streamed) {
-      ++truncated_;
-    } else if (notice == Notice::kTruncated) {
-      std::vector<bool>& is_truncated = is_truncated_[part];
-      is_truncated.resize(table.size());
-      truncated_ += is_truncated[record] ? 0 : 1;
-      is_truncated[record] = true;
-    }
-    if (told_of_.insert(notice).second)
-      messages.push_back(
-          {LogLevel::kAttention, fmt::format("{{}}: {}.", describe(notice)), record, part});
-  }
-}
-
-void Engine::emit(const Messages& messages) const {
-  for (auto [level, text, record, part] : messages) {
-    if (record) text.replace(text.find("{}"), 2, config_->table(part).location(*record));
-    log(level, text);
-  }
 }
 
 void Engine::review(Messages& messages) {
@@ -236,10 +195,8 @@ Stats Engine::stats() const {
   const std::scoped_lock lock(mutex_);
   Stats stats = recent_stats();
   stats.steps = meter_.total().steps;
-  stats.records = config_->records();
-  stats.truncated = truncated_;
+  tally_.fill(stats);
   stats.stage_dir_trouble = workers_->rows().stage_file_trouble().value_or("");
-  for (const auto& [record, skipped] : skipped_) stats.skipped.push_back(skipped);
   return stats;
 }
 

@@ -2,19 +2,15 @@
 
 #include <atomic>
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <mutex>
-#include <set>
 #include <string>
-#include <tuple>
-#include <utility>
 #include <vector>
 
 #include "infeed/log.h"
 #include "loader/core_share.h"
 #include "loader/meter.h"
-#include "loader/workers.h"
+#include "loader/tally.h"
 
 namespace infeed {
 
@@ -36,7 +32,7 @@ struct StallStats {
 // and by that sets the number of threads and warns. Any thread may call.
 class Engine {
  public:
-  explicit Engine(std::shared_ptr<const LoaderConfig> config);
+  Engine(std::shared_ptr<const LoaderConfig> config, Tally tally);
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
   ~Engine() { stop(); }
@@ -58,20 +54,7 @@ class Engine {
   void stop();
 
  private:
-  // Finding a record's line can take a pass over its file, so that waits until the lock is free.
-  struct Message {
-    LogLevel level;
-    std::string text;
-    std::optional<std::int64_t> record{};  // Whose location goes in place of the "{}".
-    int part = 0;
-  };
-  using Messages = std::vector<Message>;
-
-  void emit(const Messages& messages) const;
-
   void start_threads();
-  void note_skipped(const Outcome& outcome, Messages& messages);
-  void note_notices(const Outcome& outcome, Messages& messages);
   void note_stage_dir(Messages& messages);
   void review(Messages& messages);
   void look_at_host();
@@ -90,10 +73,7 @@ class Engine {
   Meter meter_;
   Counters last_review_;
   std::int64_t last_step_ = 0;
-  std::map<std::tuple<int, std::int64_t, std::string>, SkippedRecord> skipped_;
-  std::map<int, std::vector<bool>> is_truncated_;  // By part, for each record of a data set.
-  std::int64_t truncated_ = 0;
-  std::set<Notice> told_of_;
+  Tally tally_;
   bool told_of_starving_ = false;
   bool told_of_stage_file_ = false;
 };

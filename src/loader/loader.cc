@@ -12,9 +12,16 @@
 namespace infeed {
 namespace {
 
-Stats stats_before_start(const LoaderConfig& config) {
+Tally tally_at_start(const LoaderConfig& config) {
+  Messages messages;
+  Tally tally(config, messages);
+  emit(config, messages);
+  return tally;
+}
+
+Stats stats_before_start(const Tally& tally) {
   Stats stats = make_stats({}, {});
-  stats.records = config.records();
+  tally.fill(stats);
   return stats;
 }
 
@@ -29,6 +36,7 @@ void check_no_index(const LoaderConfig& config, const std::vector<NamedField>& f
 
 Loader::Impl::Impl(std::shared_ptr<const LoaderConfig> config)
     : config_(std::move(config)),
+      at_start_(tally_at_start(*config_)),
       position_(config_->sampler->steps_per_epoch(), config_->sampler->is_endless()) {}
 
 std::shared_ptr<Engine> Loader::Impl::engine() {
@@ -36,7 +44,7 @@ std::shared_ptr<Engine> Loader::Impl::engine() {
   std::unique_lock lock(process_->mutex);
   if (!process_->engine && !final_stats_) {
     lock.unlock();  // It may wait for storage, or for another process.
-    made = std::make_shared<Engine>(config_);
+    made = std::make_shared<Engine>(config_, at_start_);
     lock.lock();
   }
   if (final_stats_) fail<Error>("The loader is closed. Build a new one.");
@@ -60,7 +68,7 @@ Batch Loader::Impl::batch(std::int64_t step) {
 Stats Loader::Impl::stats() {
   std::unique_lock lock(process_->mutex);
   Stats stats = process_->engine ? process_->engine->stats()
-                                 : final_stats_.value_or(stats_before_start(*config_));
+                                 : final_stats_.value_or(stats_before_start(at_start_));
   const std::int64_t step = position_.step();
   lock.unlock();
   stats.parts = config_->sampler->part_stats(step);
@@ -139,10 +147,17 @@ std::int64_t Loader::batch_size() const {
 }
 std::int64_t Loader::lanes() const { return state(0).lanes; }
 
+std::vector<std::vector<std::int64_t>> Loader::shapes() const {
+  const LoaderConfig& config = impl_->config();
+  const auto shortened = std::ranges::find_if(
+      config.outputs, [](const RowSpec& output) { return output.length_axis.has_value(); });
+  return config.tensor_shapes(shortened != config.outputs.end() ? shortened - config.outputs.begin() : 0);
+}
+
 Batch Loader::batch(std::int64_t step) { return impl_->batch(step); }
 
 Preview Loader::preview(std::int64_t step, int count) {
-  return make_preview(impl_->config().outputs, batch(step), count);
+  return make_preview(impl_->config().parts[0].writers, impl_->config().outputs, batch(step), count);
 }
 
 void Loader::set_epoch(std::int64_t epoch) {

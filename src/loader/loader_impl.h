@@ -48,6 +48,7 @@ class Loader::Impl {
   };
 
   const std::shared_ptr<const LoaderConfig> config_;
+  const Tally at_start_;
   PerProcess<Process> process_;
   Position position_;
   std::optional<std::int64_t> last_asked_;  // Of batch().

@@ -1,12 +1,17 @@
 #include "loader/make_sampler.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <cmath>
 
 #include "base/fail.h"
 #include "base/log.h"
+#include "base/overloaded.h"
 #include "base/random.h"
 #include "base/words.h"
 #include "dataset/class_weights.h"
+#include "packing/buckets.h"
 #include "sampling/repeat_sampler.h"
 #include "sampling/state.h"
 #include "sampling/weighted_sampler.h"
@@ -60,7 +65,16 @@ RecordSampler::Options row_options_of(const SamplerRequest& request, bool is_end
   const auto& [fields, options, own, rows] = request;
   const bool has_valid = std::ranges::any_of(
       fields, [](const NamedField& named) { return std::holds_alternative<Valid>(named.field); });
-  if (options.on_error == OnError::kSkip && !is_random(options) && !is_endless && !has_valid) {
+  const bool replaces_rows = std::ranges::any_of(fields, [](const NamedField& named) {
+    return std::visit(Overloaded{[](const CausalLM&) { return false; },
+                                 [](const MaskedLM&) { return false; },
+                                 [](const Chat&) { return false; },
+                                 [](const Index& index) { return !index.counts_rows; },
+                                 [](const auto&) { return true; }},
+                      named.field);
+  });
+  if (options.on_error == OnError::kSkip && replaces_rows && !is_random(options) && !is_endless &&
+      !has_valid) {
     fail<ConfigError>(R"(on_error="skip" fills a bad record's row with another record, which an )"
                       "evaluation would count twice. Add a Valid() field, which marks such rows.");
   }
@@ -81,16 +95,79 @@ RecordSampler::Options row_options_of(const SamplerRequest& request, bool is_end
           options.mix.empty() ? Pairing::kNone : Pairing::kMixed};
 }
 
-RecordSampler::Options record_options_of(const SamplerRequest& request, const Table& table) {
-  if (table.size() == 0)
-    fail<ConfigError>("The data set has no records. Check select() and split().");
+RecordSampler::Options record_options_of(const SamplerRequest& request, const LoaderPart& part) {
+  const Table& table = part.data.table();
   RecordSampler::Options options = row_options_of(request);
   const bool is_corrected = !table.summary().correction.empty();
-  options.sequence.records = table.size();
-  options.sequence.fingerprint =
-      fmt::format("{:016x}", is_corrected ? make_key(table.fingerprint()) : table.fingerprint());
-  options.sequence.lanes = lanes_of(request.options, table.size(), request.global_batch_size);
+  std::uint64_t fingerprint = is_corrected ? make_key(table.fingerprint()) : table.fingerprint();
+  if (part.rows) fingerprint = make_key(fingerprint, part.rows->fingerprint());
+  options.sequence.records = part.rows ? part.rows->size() : table.size();
+  options.sequence.fingerprint = fmt::format("{:016x}", fingerprint);
+  options.rows = part.rows;
   return options;
+}
+
+std::shared_ptr<const RecordSampler> in_lanes(const LoaderOptions& given,
+                                              RecordSampler::Options options) {
+  LoaderState& sequence = options.sequence;
+  sequence.lanes = lanes_of(given, sequence.records, sequence.global_batch_size);
+  if (given.repeats > 1) return std::make_shared<RepeatSampler>(options);
+  return std::make_shared<LaneSampler>(options);
+}
+
+std::vector<LengthBucket> buckets_of(const SamplerRequest& request, const LoaderPart& part,
+                               std::span<const std::uint32_t> lengths) {
+  std::int64_t limit = 0;
+  for (const auto& preparer : part.preparers) limit = std::max(limit, preparer->facts().rule.length);
+  std::vector<LengthBucket> buckets;
+  if (const int* count = std::get_if<int>(&request.options.buckets)) {
+    const std::vector<std::int64_t> chosen = choose_buckets(lengths, *count, limit);
+    log(LogLevel::kSlow, fmt::format("buckets={} chose the lengths {}.", *count, chosen));
+    for (const std::int64_t length : chosen) buckets.push_back({length, request.global_batch_size});
+    return buckets;
+  }
+  for (const auto& [length, rows] : std::get<std::vector<SizeBucket>>(request.options.buckets)) {
+    if (!(length >= 1 && length <= static_cast<double>(limit)) || length != std::floor(length)) {
+      fail<ConfigError>("A bucket's length must be a whole number from 1 to the fields' {}, not {}.",
+                        limit, length);
+    }
+    buckets.push_back({static_cast<std::int64_t>(length), rows.value_or(request.global_batch_size)});
+  }
+  std::ranges::sort(buckets, {}, &LengthBucket::length);
+  if (std::ranges::adjacent_find(buckets, {}, &LengthBucket::length) != buckets.end())
+    fail<ConfigError>("buckets has a length twice. Give each once.");
+  const auto longest = std::ranges::max_element(lengths);
+  if (*longest <= buckets.back().length) return buckets;
+  fail<ConfigError>(
+      "{} has {}, but the largest bucket has {}. Add a bucket of {}, or shorten the field to cut it.",
+      part.data.table().location(part.rows->record_and_length(longest - lengths.begin()).first),
+      counted(*longest, "token"), buckets.back().length, limit);
+}
+
+std::shared_ptr<const Sampler> in_buckets(const SamplerRequest& request, const LoaderPart& part,
+                                          const RecordSampler::Options& options) {
+  std::vector<std::uint32_t> lengths(part.rows->size());
+  for (std::int64_t row = 0; std::uint32_t& length : lengths)
+    length = part.rows->record_and_length(row++).second;
+  return std::make_shared<BucketSampler>(
+      options, buckets_of(request, part, lengths), lengths, [&](const RecordSampler::Options& own) {
+        LoaderOptions given = request.options;  // A small bucket may not fill the lanes.
+        if (given.lanes > own.sequence.records) given.lanes.reset();
+        return in_lanes(given, own);
+      });
+}
+
+// A record that fills several rows has its weight in each.
+std::vector<double> weights_of_rows(std::span<const double> weights, const LoaderPart& part) {
+  if (!part.rows) return {weights.begin(), weights.end()};
+  if (std::ssize(weights) != part.data.size()) {
+    fail<ConfigError>("weights has {}, but the data set has {}. Give one for each record.",
+                      counted(std::ssize(weights), "number"), counted(part.data.size(), "record"));
+  }
+  std::vector<double> own(part.rows->size());
+  for (std::int64_t row = 0; double& weight : own)
+    weight = weights[part.rows->record_and_length(row++).first];
+  return own;
 }
 
 std::shared_ptr<const DiskCache> cache_of(const LoaderOptions& options, const Blend& data) {
@@ -120,10 +197,13 @@ PartsSampler::Options parts_options_of(const SamplerRequest& request, const Blen
                                 is_blend,
                                 {},
                                 given.lanes,
-                                cache_of(given, data)};
+                                cache_of(given, data),
+ given.on_error == OnError::kSkip};
   options.rows.sequence.version = kNewestStateVersion;
   for (const LoaderPart& part : parts) {
     PartsSampler::PartUse& use = options.uses.emplace_back();
+    use.preparers = part.preparers;
+    use.rows = part.rows;
     for (const auto& writer : part.writers) {
       std::ranges::move(writer->inputs(), std::back_inserter(use.inputs));
       if (writer->outputs()[0].role == Role::kLabel) use.label = use.inputs.back();
@@ -168,17 +248,37 @@ std::shared_ptr<const Sampler> make_sampler(const SamplerRequest& request, const
   return endless_sampler(parts_options_of(request, blend, parts, true));
 }
 
-std::shared_ptr<const Sampler> make_sampler(const SamplerRequest& request, const Table& table) {
+void check_sampling(const SamplerRequest& request, const std::vector<LoaderPart>& parts,
+                    bool is_data_set) {
+  constexpr int kMostBuckets = 64;
   const LoaderOptions& given = request.options;
-  const RecordSampler::Options options = record_options_of(request, table);
-  if (const auto* weights = std::get_if<std::vector<double>>(&given.weights))
-    return std::make_shared<WeightedSampler>(options, *weights);
-  if (has_weights(given)) {
-    return std::make_shared<WeightedSampler>(
-        options, balanced_weights(table, balanced_column(request.fields)));
+  const LoaderPart& part = parts[0];
+  if (is_data_set) row_options_of(request);
+  if (is_data_set && has_weights(given) && part.is_packed())
+    fail<ConfigError>("weights draws records, and a packed row holds several. Use blend().");
+  if (std::holds_alternative<std::monostate>(given.buckets)) return;
+  if (!is_data_set || has_weights(given)) {
+    fail<ConfigError>("buckets takes each record of a data set once an epoch, so it does not go with {}. Leave it out{}.",
+                      is_data_set ? "weights" : "a stream or a blend", is_data_set ? "" : ", or pack the rows");
   }
-  if (given.repeats > 1) return std::make_shared<RepeatSampler>(options);
-  return std::make_shared<LaneSampler>(options);
+  if (part.preparers.empty() || part.is_packed()) {
+    fail<ConfigError>("buckets groups rows by their tokens, but {}. Leave it out.",
+                      part.is_packed() ? "packed rows all have one length" : "no field has any");
+  }
+  const auto* listed = std::get_if<std::vector<SizeBucket>>(&given.buckets);
+  check_count("The number of buckets", listed != nullptr ? std::ssize(*listed) : std::get<int>(given.buckets), kMostBuckets);
+}
+
+std::shared_ptr<const Sampler> make_sampler(const SamplerRequest& request, const LoaderPart& part) {
+  const LoaderOptions& given = request.options;
+  RecordSampler::Options options = record_options_of(request, part);
+  if (!std::holds_alternative<std::monostate>(given.buckets)) return in_buckets(request, part, options);
+  if (!has_weights(given)) return in_lanes(given, options);
+  options.sequence.lanes = lanes_of(given, options.sequence.records, request.global_batch_size);
+  const auto* weights = std::get_if<std::vector<double>>(&given.weights);
+  return std::make_shared<WeightedSampler>(
+      options, weights != nullptr ? weights_of_rows(*weights, part)
+                                  : weights_of_rows(balanced_weights(part.data.table(), balanced_column(request.fields)), part));
 }
 
 }  // namespace infeed

@@ -8,7 +8,7 @@
 
 #include "dataset/table.h"
 #include "loader/parts.h"
-#include "sampling/sampler.h"
+#include "sampling/bucket_sampler.h"
 #include "sampling/schedule.h"
 
 namespace infeed {
@@ -25,8 +25,12 @@ struct SamplerRequest {
   std::int64_t global_batch_size;
 };
 
+// Throws ConfigError for options that cannot work, whatever the data holds.
+void check_sampling(const SamplerRequest& request, const std::vector<LoaderPart>& parts,
+                    bool is_data_set);
+
 // The one that the options ask for. All throw ConfigError for options that cannot work.
-std::shared_ptr<const Sampler> make_sampler(const SamplerRequest& request, const Table& table);
+std::shared_ptr<const Sampler> make_sampler(const SamplerRequest& request, const LoaderPart& part);
 std::shared_ptr<const Sampler> make_sampler(const SamplerRequest& request, const Stream& stream,
                                             const LoaderPart& part);
 std::shared_ptr<const Sampler> make_sampler(const SamplerRequest& request, const Blend& blend,

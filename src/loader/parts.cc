@@ -1,8 +1,12 @@
 #include "loader/parts.h"
 
 #include "base/fail.h"
+#include "base/parallel.h"
+#include "base/random.h"
+#include "base/words.h"
 #include "dataset/classes.h"
 #include "dataset/first_present.h"
+#include "packing/entry_file.h"
 #include "stream/stream_impl.h"
 
 namespace infeed {
@@ -32,21 +36,64 @@ void check_alike(const FieldWriter& first, const FieldWriter& other, std::size_t
   }
 }
 
+void check_beside_packed(const LoaderPart& part, const std::vector<NamedField>& fields) {
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    const FieldWriter& writer = *part.writers[i];
+    const auto* index = std::get_if<Index>(&fields[i].field);
+    if (writer.preparer() == part.preparers[0].get() ||
+        (index != nullptr ? index->counts_rows : writer.inputs().empty()))
+      continue;
+    fail<ConfigError>(
+        "A packed row holds several records, so it has no one value for {}. Beside {} there can be "
+        "DatasetIndex and Valid. Leave the field out, or pass pack=False.",
+        index != nullptr ? "Index" : fmt::format("the field that reads '{}'", writer.inputs()[0].name),
+        part.preparers[0]->facts().field);
+  }
+}
+
 }  // namespace
 
 std::vector<LoaderPart> make_parts(const std::vector<Blend::Part>& data,
-                                   std::vector<NamedField> fields) {
+                                   std::vector<NamedField> fields, const LoaderOptions& options) {
   for (NamedField& named : fields) {
     auto* label = std::get_if<Label>(&named.field);
     if (data.size() > 1 && label != nullptr && !label->classes) merge_classes(data, *label);
   }
+  const bool has_buckets = !std::holds_alternative<std::monostate>(options.buckets);
   std::vector<LoaderPart> parts;
-  for (const Blend::Part& part : data) {
-    parts.push_back({sample_of(part), make_writers(sample_of(part).table(), fields)});
-    for (std::size_t field = 0; field < fields.size(); ++field)
-      check_alike(*parts[0].writers[field], *parts.back().writers[field], parts.size() - 1);
+  for (const Blend::Part& given : data) {
+    LoaderPart& part = parts.emplace_back(
+        LoaderPart{sample_of(given), make_writers(sample_of(given).table(), fields, has_buckets)});
+    for (std::size_t field = 0; field < fields.size(); ++field) {
+      const auto& writer = part.writers[field];
+      check_alike(*parts[0].writers[field], *writer, parts.size() - 1);
+      if (writer->preparer() != nullptr) part.preparers.emplace_back(writer, writer->preparer());
+    }
+    sort_preparers(part.preparers);
+    if (part.is_packed()) check_beside_packed(part, fields);
   }
   return parts;
+}
+
+void lay_out_rows(std::vector<LoaderPart>& parts, const LoaderOptions& options) {
+  const WhileWaiting waiting(options.on_wait ? options.on_wait : [] {});
+  for (int number = 0; LoaderPart& part : parts) {
+    const std::uint64_t key = make_key(Purpose::kPack, options.seed, number++);
+    const Table& table = part.data.table();
+    if (part.preparers.empty() || table.summary().streamed) continue;
+    std::vector<PreparedField> fields;
+    for (const auto& preparer : part.preparers) {
+      fields.push_back({preparer, prepare_all(table, *preparer, options.on_error == OnError::kSkip,
+                                              options.stage_dir)});
+    }
+    part.rows = std::make_shared<RowTable>(
+        table, std::move(fields),
+        RowTable::Options{{0, table.size()}, options.shuffle ? std::optional(key) : std::nullopt});
+    if (part.rows->size() > 0) continue;
+    const SkippedRecord& first = part.rows->losses()->skipped.at(0).shown;
+    fail<DataError>("All {} are skipped, so there is no row. The first is {}: {}.",
+                    counted(table.size(), "record"), table.location(first.record), first.cause);
+  }
 }
 
 }  // namespace infeed

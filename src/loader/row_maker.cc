@@ -9,7 +9,11 @@
 namespace infeed {
 
 RowMaker::RowMaker(const LoaderConfig& config) : config_(config) {
-  for (const RowSpec& output : config.outputs) row_bytes_.push_back(output.bytes());
+  for (const StepShape& step : config.step_shapes()) {
+    std::vector<std::size_t>& sizes = row_bytes_.emplace_back();
+    for (const RowSpec& output : config.outputs)
+      sizes.push_back(output.in_bucket(config.bucket_length(step.bucket)).bytes());
+  }
   std::vector<std::vector<StagedColumn*>> remote(config.parts.size());
   bool has_remote = false;
   for (const LoaderPart& given : config.parts) {
@@ -32,6 +36,7 @@ RowMaker::Part RowMaker::make_part(const LoaderPart& given) const {
       .is_streamed = given.data.table().summary().streamed};
   given.data.table().rows().source->verify();
   Part part;
+  part.is_packed = given.is_packed();
   std::map<std::string, StagedColumn*> by_name;
   for (std::size_t output = 0; const auto& writer : given.writers) {
     Task& task = part.tasks.emplace_back(
@@ -76,6 +81,7 @@ void RowMaker::make(WorkItem& item, Scratch& scratch) {
     while (scratch.parts.size() < parts_.size())
       scratch.parts.push_back(make_scratch(parts_[scratch.parts.size()].tasks));
     scratch.plan.clear();
+    scratch.bucket_length = config_.bucket_length(item.bucket);
     if (item.oldest_step) config_.sampler->release_before(*item.oldest_step);
     config_.sampler->plan(item.step, item.next, item.end, scratch.plan);
     if (config_.has_streams) {
@@ -121,11 +127,12 @@ void RowMaker::make_planned_rows(WorkItem& item, Scratch& scratch) {
 
 bool RowMaker::make_row(const PlannedRow& row, WorkItem& item, RowBuffers& out, Scratch& scratch) {
   const bool own = row.index != PlannedRow::kPartnerOnly;
-  out.resize(row_bytes_.size());
+  const std::vector<std::size_t>& row_bytes = row_bytes_[item.bucket];
+  out.resize(row_bytes.size());
   scratch.partner_row.resize(out.size());
   for (std::size_t k = 0; k < out.size(); ++k) {
-    out[k] = own ? item.tensors[k].memory.get() + row_bytes_[k] * row.index
-                 : scratch.partner_row[k].resize(row_bytes_[k]);
+    out[k] = own ? item.tensors[k].memory.get() + row_bytes[k] * row.index
+                 : scratch.partner_row[k].resize(row_bytes[k]);
   }
   Cursor& cursor = scratch.workspace.cursor;
   const std::span<const Piece> pieces = scratch.plan.pieces_of(row);
@@ -137,7 +144,7 @@ bool RowMaker::make_row(const PlannedRow& row, WorkItem& item, RowBuffers& out, 
   const std::size_t earlier_notices = notices.size();
   const std::optional<std::string> cause = try_to_write(pieces, row.valid, out, scratch);
 
-  if (cause && row.valid && own) item.skipped.push_back(skip_of(pieces.front(), *cause));
+  if (cause && row.valid && own) item.skipped.emplace_back(config_.table(part), pieces.front().record, *cause, part);
   for (std::int64_t attempt = 0; cause; ++attempt) {
     const std::optional<Piece> replacement = config_.sampler->replacement(row.position, attempt);
     if (!replacement) {
@@ -147,25 +154,17 @@ bool RowMaker::make_row(const PlannedRow& row, WorkItem& item, RowBuffers& out, 
                       table.summary().streamed ? "records around it"
                                                : "data set's " + counted(table.size(), "record"));
     }
-    const SampleRef sample = cursor.new_sample(replacement->record, replacement->key);
+    scratch.replacement.clear();
+    scratch.replacement.add_row(row.index, row.position);
+    scratch.replacement.add_drawn(*replacement);
+    const std::span<const Piece> others = scratch.replacement.pieces();
+    const SampleRef sample = cursor.new_sample(others[0].record, others[0].key);
     cursor.samples = {&sample, 1};
-    if (!try_to_write({&*replacement, 1}, false, out, scratch)) break;
+    if (!try_to_write(others, false, out, scratch)) break;
   }
   for (RecordNotice& notice : std::span(notices).subspan(earlier_notices)) notice.part = part;
   item.next += own ? 1 : 0;
   return row.valid && !cause;
-}
-
-Skip RowMaker::skip_of(const Piece& piece, const std::string& cause) const {
-  const Table& table = config_.table(piece.dataset);
-  const std::string path = table.path(piece.record);
-  if (!table.summary().streamed) return {piece.dataset, {piece.record, path, cause}, {}};
-  const std::string location = table.location(piece.record);
-  const std::string place = location.substr(std::min(path.size() + 2, location.size()));
-  return {piece.dataset,
-          {table.rows().source->number_in_file(piece.record), path,
-           fmt::format("{}{}{}", place, place.empty() ? "" : ": ", worded_for_streams(cause))},
-          location};
 }
 
 std::optional<std::string> RowMaker::try_to_write(std::span<const Piece> pieces, bool valid,
@@ -173,12 +172,12 @@ std::optional<std::string> RowMaker::try_to_write(std::span<const Piece> pieces,
   const int part = pieces.front().dataset;
   const std::vector<Task>& tasks = parts_[part].tasks;
   const Scratch::Part& own = scratch.parts[part];
-  return config_.table(part).at(pieces.front().record, [&]() -> std::optional<std::string> {
+  const auto write = [&]() -> std::optional<std::string> {
     try {
       for (std::size_t i = 0; i < tasks.size(); ++i) {
         const auto& [writer, column, first_output] = tasks[i];
         writer->write({pieces, valid, std::span(out).subspan(first_output), column,
-                       own.fields[i].get(), own.dependencies[i]},
+                       own.fields[i].get(), own.dependencies[i], scratch.bucket_length},
                       scratch.workspace);
       }
       if (config_.mixer) config_.mixer->check(out);
@@ -189,7 +188,8 @@ std::optional<std::string> RowMaker::try_to_write(std::span<const Piece> pieces,
       if (config_.options.on_error != OnError::kSkip) throw;
       return error.what();
     }
-  });
+  };
+  return parts_[part].is_packed ? write() : config_.table(part).at(pieces.front().record, write);
 }
 
 void RowMaker::set_host_share(double share) {

@@ -15,15 +15,10 @@
 
 namespace infeed {
 
-struct Skip {
-  int part;
-  SkippedRecord shown;
-  std::string location;  // Of a stream's record, which has no number that lasts.
-};
-
 // A run of a step's rows that one thread makes, and what came of them.
 struct WorkItem {
   std::int64_t step;
+  int bucket;
   std::span<const Tensor> tensors;
   std::int64_t next;  // Afterwards, the row that failed if one did.
   std::int64_t end;
@@ -48,6 +43,8 @@ class RowMaker {
     Workspace workspace;
     std::vector<Part> parts;
     BatchPlan plan;
+    BatchPlan replacement;
+    std::int64_t bucket_length = kNoBucket;
     std::vector<std::vector<SampleRef>> samples;  // For each part, of the plan's pieces of it.
     std::vector<std::size_t> sample_numbers;      // Among those, for each piece.
     std::array<RowBuffers, 2> rows;
@@ -78,13 +75,13 @@ class RowMaker {
   struct Part {
     std::vector<std::unique_ptr<StagedColumn>> columns;
     std::vector<Task> tasks;
+    bool is_packed = false;
   };
 
   Part make_part(const LoaderPart& given) const;
   static void sort_by_dependencies(std::vector<Task>& tasks);
   static Scratch::Part make_scratch(const std::vector<Task>& tasks);
   void list_samples(Scratch& scratch) const;
-  Skip skip_of(const Piece& piece, const std::string& cause) const;
   void make_planned_rows(WorkItem& item, Scratch& scratch);
 
   // Gives whether the row counts.
@@ -98,7 +95,7 @@ class RowMaker {
   std::vector<Part> parts_;
   std::vector<StagedColumn*> columns_;  // Of all those.
   std::unique_ptr<Lookahead> lookahead_;
-  std::vector<std::size_t> row_bytes_;  // For each tensor.
+  std::vector<std::vector<std::size_t>> row_bytes_;  // For each tensor, in each bucket.
 };
 
 }  // namespace infeed

@@ -19,6 +19,11 @@ std::string to_string(const Stats& stats) {
       "{} samples/s on {}, after {}; the consumer waits {:.0f}% of its time\n",
       with_commas(std::llround(stats.samples_per_second)), counted(stats.threads, "thread"),
       counted(stats.steps, "step"), stats.wait_fraction * 100);
+  if (stats.tokens > 0) {
+    text += fmt::format("tokens: {}/s, {} so far; {:.1f}% of the rows is padding\n",
+                        with_commas(std::llround(stats.tokens_per_second)), with_commas(stats.tokens),
+                        100 * stats.padding_fraction);
+  }
   if (stats.records > 0 || stats.parts.empty()) {
     text += fmt::format("staged: {} of {}, in {}\n", with_commas(stats.staged_records),
                         counted(stats.records, "record"),
@@ -31,11 +36,16 @@ std::string to_string(const Stats& stats) {
   }
   if (!stats.skipped.empty()) {
     text +=
-        fmt::format("skipped: {}, such as {} ({})\n", counted(std::ssize(stats.skipped), "record"),
+        fmt::format("skipped: {}, such as {} ({})\n", counted(std::max(stats.skipped_records, std::ssize(stats.skipped)), "record"),
                     stats.skipped.front().path, stats.skipped.front().cause);
   }
   if (stats.truncated > 0)
     text += fmt::format("truncated: {}\n", counted(stats.truncated, "record"));
+  if (stats.cut_tokens > 0) text += fmt::format("cut: {}\n", counted(stats.cut_tokens, "token"));
+  if (stats.rows_without_loss > 0)
+    text += fmt::format("without loss: {}\n", counted(stats.rows_without_loss, "row"));
+  if (stats.dropped_rows > 0)
+    text += fmt::format("dropped: the last {} of each pass\n", counted(stats.dropped_rows, "row"));
   return text + fmt::format("bottleneck: {}. {}", name_of(stats.bottleneck), stats.advice);
 }
 

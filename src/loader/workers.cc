@@ -31,22 +31,18 @@ constexpr double kSecondsPerPythonItem = 40e-3;
 
 Workers::Workers(std::shared_ptr<const LoaderConfig> config)
     : config_(std::move(config)), rows_(*config_) {
-  const std::int64_t rows = config_->sampler->usual_shape().size();
-  for (const RowSpec& output : config_->outputs)
-    pools_.emplace_back(output.bytes() * rows, config_->steps_ahead);
+  for (std::size_t output = 0; output < config_->outputs.size(); ++output)
+    pools_.emplace_back(config_->tensor_bytes(output), config_->steps_ahead);
 }
 
 std::shared_ptr<Workers::Job> Workers::new_job(std::int64_t step, const StepShape& shape) {
   Outcome outcome{.tensors = {}, .rows = shape.size()};
   for (std::size_t field = 0; field < pools_.size(); ++field) {
-    const RowSpec& spec = config_->outputs[field];
-    std::vector<std::int64_t> sides{shape.rows};
-    if (config_->options.stack > 1) sides.insert(sides.begin(), shape.batches);
-    sides.insert(sides.end(), spec.shape.begin(), spec.shape.end());
-    outcome.tensors.push_back(
-        {spec.dtype, std::move(sides), pools_[field].take(spec.bytes() * shape.size())});
+    Tensor& tensor = outcome.tensors.emplace_back(
+        Tensor{config_->outputs[field].dtype, config_->tensor_shape(field, shape), nullptr});
+    tensor.memory = pools_[field].take(tensor.size() * size_of(tensor.dtype));
   }
-  return std::make_shared<Job>(Job{step, std::move(outcome)});
+  return std::make_shared<Job>(Job{step, shape.bucket, std::move(outcome)});
 }
 
 // Puts the step's job after those that others are already waiting for.
@@ -191,7 +187,7 @@ void Workers::work_on(Job& job, int thread, RowMaker::Scratch& scratch,
   std::int64_t end = std::min(first + rows_per_item_, outcome.rows);
   if (end < outcome.rows) end = config_->sampler->split_point(job.step, end);
   job.next_row = end;
-  WorkItem item{job.step, outcome.tensors, first, end};
+  WorkItem item{job.step, job.bucket, outcome.tensors, first, end};
   ++job.threads;
   log.start(trace_.has_value());
   Lookahead* lookahead = rows_.lookahead();
@@ -214,6 +210,9 @@ void Workers::work_on(Job& job, int thread, RowMaker::Scratch& scratch,
   std::ranges::move(scratch.plan.held, std::back_inserter(outcome.held));
   outcome.notices.insert(outcome.notices.end(), notices.begin(), notices.end());
   notices.clear();
+  std::ranges::move(scratch.plan.losses, std::back_inserter(outcome.losses));
+  const TokenCounts tokens = std::exchange(scratch.workspace.tokens, {});
+  outcome.tokens.add(tokens.real, tokens.places);
   if (item.failure && (!outcome.failure || item.next < job.failed_row)) {
     outcome.failure = item.failure;
     job.failed_row = item.next;

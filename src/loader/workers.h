@@ -25,6 +25,8 @@ struct Outcome {
   std::int64_t rows = 0;
   std::vector<Skip> skipped{};
   std::vector<RecordNotice> notices{};
+  std::vector<std::pair<int, std::shared_ptr<const Losses>>> losses{};  // With their parts.
+  TokenCounts tokens{};
   std::vector<std::shared_ptr<const void>> held{};  // So that those records can still be named.
   std::exception_ptr failure{};  // Of the first row that failed, however the threads ran.
   bool waited = false;           // Whether it was unfinished when it was asked for.
@@ -65,6 +67,7 @@ class Workers : public std::enable_shared_from_this<Workers> {
  private:
   struct Job {
     std::int64_t step;
+    int bucket;
     Outcome outcome;
     std::int64_t next_row = 0;    // The first that no thread has taken.
     std::int64_t failed_row = 0;  // If there is a failure.

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 namespace infeed {
@@ -23,9 +24,13 @@ struct RowPosition {
   std::int64_t pass;   // Over the data. It is the epoch, unless steps_per_epoch is given.
   std::int64_t batch;  // Within the pass.
   std::int64_t row;
+  int bucket = 0;  // Each has batches of its own.
 
   bool operator==(const RowPosition&) const = default;
 };
+
+class RowContents;
+struct Losses;
 
 // A record, or a range of its tokens or samples, that goes into a row.
 struct Piece {
@@ -34,7 +39,24 @@ struct Piece {
   int dataset = 0;
   std::int64_t begin = 0;
   std::int64_t end = std::numeric_limits<std::int64_t>::max();
-  std::int64_t number_in_pass = -1;  // Of a stream in file order.
+  std::int64_t number_in_pass = -1;   // Of a stream in file order, or of a row of those:
+  const RowContents* rows = nullptr;  // Set where a row is not simply a record.
+};
+
+class BatchPlan;
+
+// Rows that hold several records, or a part of one. Immutable, so any thread may call.
+class RowContents {
+ public:
+  RowContents() = default;
+  RowContents(const RowContents&) = delete;
+  RowContents& operator=(const RowContents&) = delete;
+  virtual ~RowContents() = default;
+
+  virtual std::int64_t size() const = 0;
+
+  // `row` has the row's number for a record, and what its pieces share.
+  virtual void add_pieces(const Piece& row, BatchPlan& plan) const = 0;
 };
 
 struct PlannedRow {
@@ -76,14 +98,21 @@ class BatchPlan {
     return piece;
   }
 
+  // The same of what a sampler drew, which may be one of its `rows`.
+  void add_drawn(const Piece& drawn) {
+    drawn.rows != nullptr ? drawn.rows->add_pieces(drawn, *this) : void(add_piece(0, 0) = drawn);
+  }
+
   void clear() {
     rows_.clear();
     pieces_.clear();
+    losses.clear();
     held.clear();
     computing_seconds = 0;
   }
 
   std::vector<std::shared_ptr<const void>> held;  // What keeps a stream's records in memory.
+  std::vector<std::pair<int, std::shared_ptr<const Losses>>> losses;  // Of those, with their parts.
   double computing_seconds = 0;  // Of the wait for those, the part that was none for storage.
 
  private:

@@ -12,13 +12,15 @@ RecordSampler::RecordSampler(const Options& options, std::int64_t rows_per_pass)
     : sequence_(options.sequence),
       schedule_{rows_per_pass, sequence_.global_batch_size, sequence_.last, sequence_.stack,
                 options.own},
-      pairing_(options.pairing) {
+      pairing_(options.pairing),
+      rows_(options.rows),
+      bucket_(options.bucket) {
   if (schedule_.steps_per_pass() > 0) return;
   fail<ConfigError>(
       R"(A step takes {} on all ranks together, but the data set has {}, so last="drop" would )"
       R"(leave no step. Use a smaller batch, or last="pad".)",
       counted(sequence_.global_batch_size * sequence_.stack, "row"),
-      counted(sequence_.records, "record"));
+      counted(sequence_.records, rows_ ? "row" : "record"));
 }
 
 std::int64_t RecordSampler::steps_per_epoch() const {
@@ -32,6 +34,7 @@ std::optional<StepShape> RecordSampler::shape(std::int64_t step) const {
 RowPosition RecordSampler::position(const Schedule::Step& step, std::int64_t index) const {
   RowPosition found = schedule_.position(step, index);
   if (step.shape.rows < schedule_.batch_size()) found.row = valid_row(found.row);
+  found.bucket = bucket_;
   return found;
 }
 
@@ -42,12 +45,13 @@ void RecordSampler::plan(std::int64_t step, std::int64_t begin, std::int64_t end
                        const SampledIndex& sampled) -> PlannedRow& {
     PlannedRow& planned = plan.add_row(index, row);
     planned.valid = sampled.valid;
-    plan.add_piece(sampled.record, sampled.key);
+    rows_ ? rows_->add_pieces({sampled.record, sampled.key}, plan)
+          : void(plan.add_piece(sampled.record, sampled.key));
     return planned;
   };
   for (std::int64_t index = begin; index < end; ++index) {
     const RowPosition row = position(scheduled, index);
-    const RowPosition partner{row.pass, row.batch, row.row ^ 1};
+    const RowPosition partner{row.pass, row.batch, row.row ^ 1, bucket_};
     const SampledIndex own = at(row);
     const bool paired = pairing_ == Pairing::kMixed && partner.row < sequence_.global_batch_size;
     const SampledIndex other = paired ? at(partner) : own;
@@ -77,7 +81,7 @@ std::optional<Piece> RecordSampler::replacement(const RowPosition& position,
   const bool in_turn = attempt >= kRandomAttempts;
   std::int64_t record = in_turn ? permute(attempt - kRandomAttempts, sequence_.records, key) : 0;
   if (!in_turn || !may_draw(record)) record = any_record(position, make_key(key, attempt));
-  return Piece{record, key_of(position, record)};
+  return Piece{.record = record, .key = key_of(position, record), .rows = rows_.get()};
 }
 
 std::uint64_t RecordSampler::key_of(const RowPosition& position, std::int64_t record) const {
@@ -90,17 +94,10 @@ SampledIndex RecordSampler::drawn(const RowPosition& position, std::int64_t reco
           position.batch * sequence_.global_batch_size + position.row < schedule_.rows_per_pass};
 }
 
-LoaderState RecordSampler::state(std::int64_t step) const {
-  check_step("step", step);
-  LoaderState state = sequence_;
-  state.step = step;
-  return state;
-}
+LoaderState RecordSampler::state(std::int64_t step) const { return state_at(sequence_, step); }
 
 std::int64_t RecordSampler::restore(const LoaderState& state, Missing /*missing*/) const {
-  check_same_sequence(state, sequence_);
-  check_step("The state's step", state.step);
-  return state.step;
+  return restored_step(state, sequence_);
 }
 
 }  // namespace infeed

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 
 #include "sampling/sampler.h"
@@ -24,6 +25,8 @@ class RecordSampler : public Sampler {
     LoaderState sequence;  // At step 0, and checked.
     RankRows own{};
     Pairing pairing = Pairing::kNone;
+    std::shared_ptr<const RowContents> rows{};  // With them, it draws those in place of records.
+    int bucket = 0;
   };
 
   std::int64_t steps_per_epoch() const final;
@@ -32,6 +35,7 @@ class RecordSampler : public Sampler {
   void plan(std::int64_t step, std::int64_t begin, std::int64_t end, BatchPlan& plan) const final;
   std::int64_t split_point(std::int64_t step, std::int64_t index) const final;
   std::optional<Piece> replacement(const RowPosition& position, std::int64_t attempt) const final;
+  std::int64_t dropped_rows() const final { return schedule_.dropped_rows(); }
   LoaderState state(std::int64_t step) const final;
   std::int64_t restore(const LoaderState& state, Missing missing) const final;
 
@@ -60,6 +64,8 @@ class RecordSampler : public Sampler {
 
   Schedule schedule_;
   Pairing pairing_;
+  std::shared_ptr<const RowContents> rows_;
+  int bucket_;
 };
 
 }  // namespace infeed

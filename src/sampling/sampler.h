@@ -48,12 +48,15 @@ class Sampler {
     return index;
   }
 
-  // What to try in a row whose record is bad. Nothing once every record has been tried.
+  // What to draw for a row whose record is bad. Nothing once every record has been tried.
   virtual std::optional<Piece> replacement(const RowPosition& position,
                                            std::int64_t attempt) const = 0;
 
   // Whether a rank meets only its own share of the records, however long it runs.
   virtual bool keeps_records_to_ranks() const = 0;
+
+  // Of each pass, for want of a full step.
+  virtual std::int64_t dropped_rows() const { return 0; }
 
   // The state before a step.
   virtual LoaderState state(std::int64_t step) const = 0;

@@ -33,6 +33,9 @@ struct Schedule {
 
   std::int64_t batch_size() const { return global_batch_size / own.world_size * own.ranks(); }
   std::int64_t steps_per_pass() const;
+  std::int64_t dropped_rows() const {
+    return last == Last::kDrop ? rows_per_pass % (global_batch_size * stack) : 0;
+  }
   Step step(std::int64_t number) const;
 
   // Of the step's rows, counted through all its batches.

@@ -70,4 +70,16 @@ void check_same_sequence(const LoaderState& saved, const LoaderState& own) {
   }
 }
 
+LoaderState state_at(LoaderState sequence, std::int64_t step) {
+  check_step("step", step);
+  sequence.step = step;
+  return sequence;
+}
+
+std::int64_t restored_step(const LoaderState& saved, const LoaderState& own) {
+  check_same_sequence(saved, own);
+  check_step("The state's step", saved.step);
+  return saved.step;
+}
+
 }  // namespace infeed

@@ -25,4 +25,8 @@ void check_version(const LoaderState& saved);
 // Throws ConfigError, showing both sides, unless the two are of one sequence of steps.
 void check_same_sequence(const LoaderState& saved, const LoaderState& own);
 
+// For a sequence whose state is only its step. Both throw ConfigError.
+LoaderState state_at(LoaderState sequence, std::int64_t step);
+std::int64_t restored_step(const LoaderState& saved, const LoaderState& own);
+
 }  // namespace infeed

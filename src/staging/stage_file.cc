@@ -42,14 +42,24 @@ Descriptor open_file(const std::string& path, int flags) {
   return Descriptor::uninherited([&] { return ::fcntl(opened.get(), F_DUPFD_CLOEXEC, 0); });
 }
 
+std::string stem_of(std::string_view title, std::string_view name) {
+  return fmt::format("{}-{:016x}", title.substr(0, 64), hash(name, kFormatVersion));
+}
+
 }  // namespace
+
+bool StageFile::exists(const std::filesystem::path& folder, std::string_view title,
+                       std::string_view name) {
+  std::error_code ignored;
+  return std::filesystem::exists(folder / (stem_of(title, name) + ".index"), ignored);
+}
 
 StageFile::StageFile(const std::filesystem::path& folder, std::string_view title,
                      std::string_view name)
     : identity_(hash(name, kFormatVersion)), index_read_(sizeof(IndexHeader)) {
   std::error_code shows_in_open;
   std::filesystem::create_directories(folder, shows_in_open);
-  open(folder / fmt::format("{}-{:016x}", title.substr(0, 64), identity_));
+  open(folder / stem_of(title, name));
 }
 
 void StageFile::open(const std::filesystem::path& stem) {

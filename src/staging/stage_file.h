@@ -23,6 +23,8 @@ class StageFile {
  public:
   // `name` says what is staged; `title` only makes the file names readable.
   StageFile(const std::filesystem::path& folder, std::string_view title, std::string_view name);
+  static bool exists(const std::filesystem::path& folder, std::string_view title,
+                     std::string_view name);
 
   bool contains(std::uint64_t key, std::uint64_t version);
   // Of an entry with this key that has been seen, whatever its version.

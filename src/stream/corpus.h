@@ -158,7 +158,8 @@ class Corpus {
 // Throws the exception being handled again, with the file before its cause.
 [[noreturn]] void rethrow_in_file(const std::string& path);
 
-// Both throw as `open` does.
+// All throw as `open` does.
+std::shared_ptr<const Corpus> token_corpus(const Files& files, const OpenOptions& options);
 std::shared_ptr<const Corpus> shard_corpus(const Files& files, const OpenOptions& options);
 std::shared_ptr<const Corpus> folder_corpus(std::shared_ptr<const Source> images,
                                             const Files& files);

@@ -19,7 +19,8 @@ class EndlessSampler final : public PartsSampler {
               sequence_.shuffle ? std::optional(sequence_.seed) : std::nullopt) {
     for (int part = 0; part < std::ssize(streams_); ++part) {
       own_lanes_.push_back(streams_[part] ? find_own_lanes(part) : std::vector<std::int64_t>());
-      sizes_.push_back(sample_of(data_.parts()[part]).size());
+      sizes_.push_back(row_tables_[part] ? row_tables_[part]->size()
+ : sample_of(data_.parts()[part]).size());
     }
   }
 
@@ -33,10 +34,11 @@ class EndlessSampler final : public PartsSampler {
     add_rows({0, first_batch_of(step), usual_shape()}, begin, end, plan,
              [&](const RowPosition& position, bool& /*valid*/) {
                const auto [part, number] = rows_.at(position);
-               const std::int64_t record = streams_[part]
-                                               ? from_lane(part, position, cursors[part], plan)
-                                               : from_data_set(part, number);
-               return Piece{record, make_key(Purpose::kSample, sequence_.seed, part, number), part};
+               const std::uint64_t key = make_key(Purpose::kSample, sequence_.seed, part, number);
+               if (!streams_[part]) return from_data_set(part, place_in_data_set(part, number), key);
+               LaneCursor& cursor = cursors[part];
+               move_to(position, part, cursor, plan);
+               return cursor.window.draw(cursor.row, key, part);
              });
   }
 
@@ -44,14 +46,14 @@ class EndlessSampler final : public PartsSampler {
                                    std::int64_t attempt) const override {
     const int part = rows_.at(position).part;
     const std::uint64_t key = replacement_key(position);
-    std::optional<std::int64_t> record;
-    if (streams_[part]) {
-      record = streams_[part]->replacement(lane_of(part, position), row_in_lane(part, position),
-                                           key, attempt);
-    } else if (attempt < sizes_[part]) {
-      record = permute(attempt, sizes_[part], key);
+    if (!streams_[part]) {
+      if (attempt >= sizes_[part]) return std::nullopt;
+      return from_data_set(part, permute(attempt, sizes_[part], key), make_key(key, attempt));
     }
-    return record ? std::optional(Piece{*record, make_key(key, attempt), part}) : std::nullopt;
+    std::optional<Piece> drawn = streams_[part]->replacement(
+        lane_of(part, position), row_in_lane(part, position), key, attempt);
+    if (drawn) drawn->dataset = part;
+    return drawn;
   }
 
   void release_before(std::int64_t step) const override {
@@ -117,14 +119,17 @@ class EndlessSampler final : public PartsSampler {
     return {lanes.begin(), lanes.end()};
   }
 
-  std::int64_t from_data_set(int part, std::int64_t number) const {
+  Piece from_data_set(int part, std::int64_t place, std::uint64_t key) const {
+    return {.record = place, .key = key, .dataset = part, .rows = row_tables_[part].get()};
+  }
+
+  std::int64_t place_in_data_set(int part, std::int64_t number) const {
     const auto [pass, index] = std::div(number, sizes_[part]);
     if (!sequence_.shuffle && pass == 0) return index;
     return permute(index, sizes_[part], make_key(Purpose::kShuffle, sequence_.seed, part, pass));
   }
 
-  std::int64_t from_lane(int part, const RowPosition& position, LaneCursor& cursor,
-                         BatchPlan& plan) const {
+  void move_to(const RowPosition& position, int part, LaneCursor& cursor, BatchPlan& plan) const {
     const bool same_lane = position.batch == cursor.last.batch && position.row > cursor.last.row &&
                            position.row < cursor.end;
     if (same_lane) {
@@ -138,13 +143,12 @@ class EndlessSampler final : public PartsSampler {
       const std::int64_t lane = lane_of(part, position);
       cursor.window = streams_[part]->lane(lane)->request(cursor.row);
       if (cursor.window.records) {
-        plan.held.push_back(cursor.window.records);
+        cursor.window.hold_in(plan);
       } else {
         start_idle_lanes(position.batch);
         cursor.window = streams_[part]->window_with(lane, cursor.row, plan);
       }
     }
-    return cursor.window.record_at(cursor.row);
   }
 
   // After a start or a leap, so that the lanes do not fill their windows one after another.

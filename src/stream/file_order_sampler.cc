@@ -34,7 +34,7 @@ class FileOrderSampler final : public PartsSampler {
           R"(A step takes {} on all ranks together, but the stream has {}, so last="drop" leaves no )"
           R"(step. Use a smaller batch, or last="pad".)",
           counted(sequence_.global_batch_size * sequence_.stack, "row"),
-          counted(records, "record"));
+          counted(records, stream_.plan().preparers.empty() ? "record" : "row"));
     }
     const Schedule::Step scheduled = step_of(step, records);
     LaneWindow window;
@@ -44,19 +44,19 @@ class FileOrderSampler final : public PartsSampler {
                if (!window.has(row)) window = stream_.window_with(0, row, plan);
                const std::int64_t number = records > 0 ? row % records : row;
                valid = records == 0 || row / records == position.pass;
-               return Piece{
-                   .record = window.record_at(row),
-                   .key = make_key(Purpose::kSample, sequence_.seed, position.pass, number),
-                   .number_in_pass = number};
+               Piece drawn =
+                   window.draw(row, make_key(Purpose::kSample, sequence_.seed, position.pass, number));
+               drawn.number_in_pass = number;
+               return drawn;
              });
   }
 
   std::optional<Piece> replacement(const RowPosition& position,
                                    std::int64_t attempt) const override {
-    const std::uint64_t key = replacement_key(position);
-    const auto record = stream_.replacement(0, row_at(position, records_), key, attempt);
-    return record ? std::optional(Piece{*record, make_key(key, attempt)}) : std::nullopt;
+    return stream_.replacement(0, row_at(position, records_), replacement_key(position), attempt);
   }
+
+  std::int64_t dropped_rows() const override { return schedule_of(records_).dropped_rows(); }
 
   void release_before(std::int64_t step) const override {
     stream_.lane(0)->release_before(first_row_of(step, records_));

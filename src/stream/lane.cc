@@ -173,7 +173,7 @@ void Lane::read_towards(std::int64_t row, std::unique_lock<std::mutex>& lock) {
   const LaneBookmark before = reader.bookmark();
   const double start = seconds_now();
   const double waited = reader.storage_seconds();
-  const LaneWindow window{before.row, reader.next()};
+  const LaneWindow window = reader.next();
   storage_share_ = std::min((reader.storage_seconds() - waited) / (seconds_now() - start), 1.0);
   const LaneBookmark after = reader.bookmark();
   lock.lock();
@@ -193,8 +193,9 @@ void Lane::note_pass(const LaneBookmark& before, const LaneBookmark& after) {
   if (rows > 0 && lanes == 1) rows_per_pass_ = rows;
   // Each pass deals the runs anew, so one of several lanes may only have been unlucky.
   if (rows > 0 || ++empty_passes_ <= kEmptyPassesOfEachLane * (lanes - 1)) return;
-  fail<DataError>("{}: the stream has no records. Check its filter() and split().",
-                  plan_->stream.impl().source().summary().location);
+  fail<DataError>("{}: the stream has no records{}. Check its filter() and split().",
+                  plan_->stream.impl().source().summary().location,
+                  plan_->preparers.empty() ? "" : " that its fields do not skip");
 }
 
 void Lane::stop() {

@@ -16,16 +16,6 @@
 
 namespace infeed {
 
-// A window, and where it is among its lane's rows.
-struct LaneWindow {
-  std::int64_t first_row = 0;
-  std::shared_ptr<const RecordWindow> records;
-
-  std::int64_t end_row() const { return first_row + records->size(); }
-  bool has(std::int64_t row) const { return records && row >= first_row && row < end_row(); }
-  std::int64_t record_at(std::int64_t row) const { return records->first_record + row - first_row; }
-};
-
 // What a lane starts from.
 struct LaneStart {
   LaneBookmark bookmark{};

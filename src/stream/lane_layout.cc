@@ -86,6 +86,9 @@ LaneLayout::LaneLayout(const Stream::Impl& stream, const Request& request)
   full_weight =
       std::clamp(kWeightOfAllLanes / request.streams / lanes, kLeastWindow, kLargestWindow);
   first_weight = request.shuffle ? std::max(kWeightAtStart / lanes, kMebibyte) : kLeastWindow;
+  // Preparing a window takes time, and its records stay beside their tokens unless they are packed.
+  if (request.pack && request.shuffle) first_weight = std::max(first_weight / 4, kMebibyte);
+  if (request.pack == Pack::kNone) full_weight = std::max(full_weight / 2, kLeastWindow);
   open_runs = std::max<std::int64_t>(std::min(kLeastOpenRuns, 48 / request.streams) / lanes, 1);
   shortfall = Deal(corpus, stream.recipe().start.run, lanes).shortfall();
 }

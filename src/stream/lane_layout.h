@@ -21,6 +21,7 @@ struct LaneLayout {
     std::optional<std::int64_t> lanes;
     bool shuffle;
     std::int64_t streams;  // That share the memory.
+    std::optional<Pack> pack{};  // Set if its windows are prepared.
   };
 
   // Throws ConfigError.

@@ -11,6 +11,8 @@ namespace infeed {
 
 LaneReader::LaneReader(const LanePlan& plan, std::int64_t lane, const LaneBookmark& start)
     : plan_(plan), lane_(lane), at_(start) {
+  for (const auto& preparer : plan.preparers)
+    preparations_.emplace_back(plan.stream.impl().sample().table(), *preparer, plan.skips);
   for (const auto& [number, position] : std::exchange(at_.open_runs, {})) {
     const std::optional<Deal::Turn> turn = turn_from(number);
     if (!turn) fail<ConfigError>("The state is damaged: it has a run that the stream lacks.");
@@ -128,18 +130,46 @@ std::vector<std::shared_ptr<const KeptRecords>> LaneReader::read_window() {
   return chunks;
 }
 
-std::shared_ptr<const RecordWindow> LaneReader::next() {
+void LaneReader::lay_out_rows(LaneWindow& window, std::optional<std::uint64_t> key,
+                              bool is_whole_pass) {
+  const ByteRange records{window.records->first_record, window.records->size()};
+  std::vector<PreparedField> fields;
+  for (std::size_t i = 0; i < preparations_.size(); ++i) {
+    // Only what is written takes memory, and growing would copy it.
+    std::int64_t weight = 0;
+    for (const auto& kept : window.records->chunks) weight += kept->chunk->weight();
+    const auto entries = std::make_shared<EntryList>();
+    entries->data.reserve(weight + weight / 4);
+    preparations_[i].add(records.offset, records.end(), *entries);
+    fields.push_back({plan_.preparers[i], entries->view(records.offset, entries)});
+  }
+  window.rows = std::make_shared<RowTable>(plan_.stream.impl().sample().table(), std::move(fields),
+                                           RowTable::Options{records, key, true, is_whole_pass},
+                                           std::exchange(untold_, {}));
+  if (window.size() == 0) untold_ = *window.rows->losses();
+  if (window.rows->rule().is_packed())
+    window.records = std::make_shared<RecordWindow>(RecordWindow({}));
+}
+
+LaneWindow LaneReader::next() {
   const bool is_kept = whole_pass_ && seconds_now() < whole_pass_->good_until;
   if (!is_kept) whole_pass_.reset();
-  RecordWindow window(whole_pass_ ? whole_pass_->chunks : read_window());
-  if (plan_.is_shuffled(at_.pass)) {
-    Random random(make_key(Purpose::kShuffle, plan_.seed, lane_, at_.pass, at_.window));
-    shuffle(window.entries, random);
+  RecordWindow records(whole_pass_ ? whole_pass_->chunks : read_window());
+  const bool ends_pass = is_kept || !has_more();
+  std::optional<std::uint64_t> key;
+  if (plan_.is_shuffled(at_.pass))
+    key = make_key(Purpose::kShuffle, plan_.seed, lane_, at_.pass, at_.window);
+  if (key && preparations_.empty()) {
+    Random random(*key);
+    shuffle(records.entries, random);
   }
+  LaneWindow window{at_.row, plan_.stream.impl().source().number(std::move(records))};
+  if (!preparations_.empty())
+    lay_out_rows(window, key, plan_.layout.lanes == 1 && at_.window == 0 && ends_pass);
   at_.row += window.size();
   ++at_.window;
-  if (is_kept || !has_more()) leap(at_.pass + 1, at_.row);
-  return plan_.stream.impl().source().number(std::move(window));
+  if (ends_pass) leap(at_.pass + 1, at_.row);
+  return window;
 }
 
 }  // namespace infeed

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "packing/row_table.h"
 #include "stream/deal.h"
 #include "stream/lane_layout.h"
 
@@ -44,6 +45,29 @@ struct LanePlan {
   std::uint64_t seed;
   Reading reading;
   std::function<void(const KeptRecords&)> on_chunk;  // Called by each lane's thread.
+  Preparers preparers{};
+  bool skips = false;  // Whether those go on past a bad record.
+};
+
+// A window, and where it is among its lane's rows.
+struct LaneWindow {
+  std::int64_t first_row = 0;
+  std::shared_ptr<const RecordWindow> records;  // Packed rows need none, so there it is empty.
+  std::shared_ptr<const RowTable> rows{};       // Unless each record is a row.
+
+  std::int64_t size() const { return rows ? rows->size() : records->size(); }
+  std::int64_t end_row() const { return first_row + size(); }
+  bool has(std::int64_t row) const { return records && row >= first_row && row < end_row(); }
+
+  Piece draw(std::int64_t row, std::uint64_t key, int part = 0) const {
+    const std::int64_t number = row - first_row + (rows ? 0 : records->first_record);
+    return {.record = number, .key = key, .dataset = part, .rows = rows.get()};
+  }
+
+  void hold_in(BatchPlan& plan) const {
+    plan.held.push_back(records);
+    if (rows) plan.held.push_back(rows);
+  }
 };
 
 // Fills one lane's windows in turn, each as a pure function of the plan and the bookmark before it.
@@ -53,7 +77,7 @@ class LaneReader {
   LaneReader(const LanePlan& plan, std::int64_t lane, const LaneBookmark& start);
 
   // It may be empty. Throws DataError or StorageError, with the file.
-  std::shared_ptr<const RecordWindow> next();
+  LaneWindow next();
 
   LaneBookmark bookmark() const;
   std::int64_t row() const { return at_.row; }
@@ -89,6 +113,7 @@ class LaneReader {
   bool has_few_left(std::int64_t runs) const;
   Taken take_chunk();
   std::vector<std::shared_ptr<const KeptRecords>> read_window();
+  void lay_out_rows(LaneWindow& window, std::optional<std::uint64_t> key, bool is_whole_pass);
 
   const LanePlan& plan_;
   std::int64_t lane_;
@@ -97,6 +122,8 @@ class LaneReader {
   std::deque<Open> ahead_;  // From the next turn on.
   std::int64_t weight_ahead_ = 0;
   std::optional<WholePass> whole_pass_;
+  std::deque<Preparation> preparations_;
+  Losses untold_;  // Of windows that had no row to go with.
   double storage_seconds_ = 0;
 };
 

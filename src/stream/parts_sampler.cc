@@ -44,18 +44,19 @@ PartsSampler::PartsSampler(const Options& options)
   sequence_.lanes = 1;
   for (std::size_t part = 0; part < parts.size(); ++part) {
     const auto* stream = std::get_if<Stream>(&parts[part]);
-    fingerprints_.push_back(sample_of(parts[part]).table().fingerprint());
+    const PartUse& use = options.uses[part];
+    fingerprints_.push_back(sample_of(parts[part]).table().fingerprint() ^
+                            (use.rows ? use.rows->fingerprint() : 0));
+    row_tables_.push_back(use.rows);
     streams_.emplace_back();
     if (stream == nullptr) continue;
+    LaneLayout::Request layout{sequence_.global_batch_size, options.lanes, sequence_.shuffle, streams};
+    if (!use.preparers.empty()) layout.pack = use.preparers[0]->facts().rule.pack;
     streams_.back() = std::make_unique<StreamPart>(
-        *stream, StreamPart::Options{
-                     {sequence_.global_batch_size, options.lanes, sequence_.shuffle, streams},
-                     sequence_.shuffle ? Order::kShuffled : unshuffled,
-                     make_key(sequence_.seed, part),
-                     options.uses[part].inputs,
-                     options.uses[part].label,
-                     cache_,
-                     schedule_.own.world_size / schedule_.own.ranks()});
+        *stream, StreamPart::Options{layout, sequence_.shuffle ? Order::kShuffled : unshuffled,
+                                     make_key(sequence_.seed, part), use.inputs, use.label, cache_,
+                                     schedule_.own.world_size / schedule_.own.ranks(),
+                                     use.preparers, options.skips});
     sequence_.lanes = std::max(sequence_.lanes, streams_.back()->lanes());
   }
   std::uint64_t fingerprint = options.is_blend ? 1 : 0;
@@ -119,9 +120,8 @@ void PartsSampler::check(const PartsState& saved, std::int64_t step) const {
                theirs.lanes != 0 || theirs.fingerprint != own.fingerprint ||
                theirs.count != own.count) {
       fail<ConfigError>(
-          "Part {} of the state is {}, and this loader's is another data set, of {}. Blend the "
-          "same "
-          "parts in the same order, or start again.",
+          "Part {} of the state is {}, and this loader's is another data set of {}, or is packed "
+          "otherwise. Blend the same parts in the same order, or start again.",
           part, theirs.lanes != 0 ? "a stream" : "a data set of " + counted(theirs.count, "record"),
           counted(own.count, "record"));
     }

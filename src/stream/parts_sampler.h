@@ -16,6 +16,8 @@ class PartsSampler : public Sampler {
   struct PartUse {
     std::vector<ColumnView> inputs;  // That the fields read.
     std::optional<ColumnView> label;
+    Preparers preparers;
+    std::shared_ptr<const RowTable> rows;  // Of a data set that has those.
   };
 
   struct Options {
@@ -25,6 +27,7 @@ class PartsSampler : public Sampler {
     std::vector<PartUse> uses;
     std::optional<std::int64_t> lanes;
     std::shared_ptr<const DiskCache> cache;
+    bool skips;
   };
 
   StepShape usual_shape() const final { return {sequence_.stack, schedule_.batch_size()}; }
@@ -48,7 +51,7 @@ class PartsSampler : public Sampler {
       const Piece piece = draw(position, valid);
       PlannedRow& row = plan.add_row(index, position);
       row.valid = valid;
-      plan.add_piece(0, 0) = piece;
+      plan.add_drawn(piece);
       return row;
     };
     for (std::int64_t index = begin; index < end; ++index) {
@@ -79,6 +82,7 @@ class PartsSampler : public Sampler {
   Schedule schedule_;  // But for the rows of a pass.
   Pairing pairing_;
   std::vector<std::unique_ptr<StreamPart>> streams_;  // For each part; null for a data set.
+  std::vector<std::shared_ptr<const RowTable>> row_tables_;  // For each part, as its use has it.
 
  private:
   std::uint64_t mix_key_of(const RowPosition& position) const;

@@ -6,9 +6,21 @@
 namespace infeed {
 namespace {
 
-// Of records that are read and passed over, on one host. Both are on the slow side.
+// Of records that are read and passed over, on one host. All are on the slow side.
 constexpr double kLocalBytesPerSecond = 300e6;
 constexpr double kRemoteBytesPerSecond = 100e6;
+constexpr double kPreparedBytesPerSecond = 50e6;
+
+// That a weight of runs fills. Text has about a token for every four bytes.
+double rows_in(const LanePlan& plan, double weight) {
+  const Stream::Impl& stream = plan.stream.impl();
+  if (plan.preparers.empty() || !plan.preparers[0]->facts().rule.is_packed())
+    return stream.records_in(weight);
+  const Corpus::Facts& facts = stream.corpus().facts();
+  const double bytes_of_token = facts.summary.format == "tokens" && facts.options == "uint16" ? 2 : 4;
+  return weight * facts.growth * stream.recipe().kept_share / bytes_of_token /
+         static_cast<double>(plan.preparers[0]->facts().rule.length);
+}
 
 double turns_in(const LanePlan& plan, std::int64_t pass) {
   return static_cast<double>(plan.deal.turns(plan.is_shuffled(pass)));
@@ -21,12 +33,13 @@ double seconds_to_recount(const LanePlan& plan, const PartState& saved, std::int
   const Stream::Impl& stream = plan.stream.impl();
   const auto place = saved.places.find(lane);
   const std::int64_t from = place != saved.places.end() ? place->second.bookmark.row : 0;
-  double weight = static_cast<double>(row - from) / stream.records_in(1);
+  double weight = static_cast<double>(row - from) / rows_in(plan, 1);
   // The only lane needs to count one pass, and then part of another.
   if (plan.layout.lanes == 1)
     weight = std::min(weight, plan.layout.total * (saved.rows_per_pass ? 1 : 2));
   const double past_a_window =
       weight * stream.corpus().facts().growth - 2 * static_cast<double>(plan.layout.full_weight);
+  if (!plan.preparers.empty()) return std::max(past_a_window, 0.0) / kPreparedBytesPerSecond;
   return std::max(past_a_window, 0.0) /
          (stream.corpus().facts().is_remote ? kRemoteBytesPerSecond : kLocalBytesPerSecond);
 }
@@ -45,7 +58,7 @@ double passes_at(const LanePlan& plan, const PartState& known, std::int64_t row)
   }
   if (rows_given > 0) return rows * passes_made / rows_given;
   return rows * static_cast<double>(plan.layout.lanes) /
-         plan.stream.impl().records_in(plan.layout.total);
+         rows_in(plan, plan.layout.total);
 }
 
 LaneBookmark estimated_bookmark(const LanePlan& plan, const PartState& known, std::int64_t row) {

@@ -147,9 +147,10 @@ Stream stream_files(
   const WhileWaiting waiting([&] {
     if (options.on_progress) options.on_progress(0, 0);
   });
-  Files files(sources, options.format, Files::Sniff::kFirstFile);
+  Files files(sources, format_in(options), Files::Sniff::kFirstFile);
   if (auto images = images_or_shards(files, options))
     return stream_of(folder_corpus(std::move(images), files));
+  if (files.format == Format::kTokens) return stream_of(token_corpus(files, options));
   return stream_of(needs_pyarrow(files.format) ? read_with_pyarrow(files)
                                                : shard_corpus(files, options));
 }

@@ -41,9 +41,11 @@ StreamPart::StreamPart(const Stream& stream, const Options& options) {
   plan_ = std::make_shared<LanePlan>(
       LanePlan{stream, layout, Deal(impl.corpus(), impl.recipe().start.run, layout.lanes),
                options.order, options.seed, Reading{impl.columns_read_by(options.inputs), fetch},
-               [watcher = watcher_](const KeptRecords& kept) { watcher->look_at(kept); }});
-  restored_ =
-      std::make_shared<PartState>(state_at_start(impl, layout.lanes, options.layout.streams));
+               [watcher = watcher_](const KeptRecords& kept) { watcher->look_at(kept); },
+               options.preparers, options.skips});
+  PartState start = state_at_start(impl, layout.lanes, options.layout.streams);
+  start.choices ^= fingerprint_of(options.preparers);
+  restored_ = std::make_shared<PartState>(std::move(start));
 }
 
 std::shared_ptr<Lane> StreamPart::lane(std::int64_t number) const {
@@ -71,19 +73,21 @@ LaneWindow StreamPart::window_with(std::int64_t lane_number, std::int64_t row,
       if (asked == lane(lane_number)) throw;  // Otherwise a state has been loaded meanwhile.
     }
   }
-  plan.held.push_back(window.records);
+  window.hold_in(plan);
   return window;
 }
 
-std::optional<std::int64_t> StreamPart::replacement(std::int64_t lane_number, std::int64_t row,
-                                                    std::uint64_t key, std::int64_t attempt) const {
+std::optional<Piece> StreamPart::replacement(std::int64_t lane_number, std::int64_t row,
+                                             std::uint64_t key, std::int64_t attempt) const {
   const LaneWindow window = lane(lane_number)->wait_for(row);
-  const std::int64_t size = window.records->size();
-  if (attempt < size) return window.records->first_record + permute(attempt, size, key);
+  const std::int64_t size = window.size();
+  if (attempt < size)
+    return window.draw(window.first_row + permute(attempt, size, key), make_key(key, attempt));
   // The last window of a pass may be tiny. The sample will do, unless it was split off.
   const Stream::Impl::Recipe& recipe = plan_->stream.impl().recipe();
-  const bool has_more = recipe.start.records == 0 && attempt - size < recipe.sample->size();
-  return has_more ? std::optional(attempt - size) : std::nullopt;
+  if (window.rows || recipe.start.records > 0 || attempt - size >= recipe.sample->size())
+    return std::nullopt;
+  return Piece{attempt - size, make_key(key, attempt)};
 }
 
 PartState StreamPart::state(std::int64_t batch,
@@ -128,8 +132,8 @@ void StreamPart::check(const PartState& saved) const {
   }
   if (saved.choices != own.choices) {
     fail<ConfigError>(
-        "The state is of {} with another filter(), split() or option of stream(). Build the stream "
-        "as it was, or start again.",
+        "The state is of {} with another filter(), split() or option of stream(), or with its rows "
+        "packed or tokenized otherwise. Build the stream and the fields as they were, or start again.",
         location);
   }
   if (saved.lanes != own.lanes) {

@@ -24,6 +24,8 @@ class StreamPart {
     std::optional<ColumnView> label;
     std::shared_ptr<const DiskCache> cache;
     int ranks;
+    Preparers preparers{};
+    bool skips = false;
   };
 
   // Throws ConfigError.
@@ -41,9 +43,9 @@ class StreamPart {
   // Waits for a window, and has the plan hold it.
   LaneWindow window_with(std::int64_t lane_number, std::int64_t row, BatchPlan& plan) const;
 
-  // Another record of that row's window. Nothing once all have been tried.
-  std::optional<std::int64_t> replacement(std::int64_t lane_number, std::int64_t row,
-                                          std::uint64_t key, std::int64_t attempt) const;
+  // Another draw from that row's window. Nothing once all have been tried.
+  std::optional<Piece> replacement(std::int64_t lane_number, std::int64_t row, std::uint64_t key,
+                                   std::int64_t attempt) const;
 
   // Before a batch, with the places of the lanes that have given these rows by then, and whatever
   // was restored of the others.

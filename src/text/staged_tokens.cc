@@ -9,7 +9,8 @@ namespace {
 template <class Word>
 void pack_as(const Encoding& encoding, std::size_t max_length, ByteBuffer& decoded) {
   const auto add = [&](std::size_t value) { decoded.append(bytes_of(static_cast<Word>(value))); };
-  decoded.reset(sizeof(Word));
+  const std::size_t start = decoded.size();
+  add(0);
   Word changes = 0;
   for (std::uint32_t position = 0, type_id = 0; position < encoding.type_ids.size(); ++position) {
     if (encoding.type_ids[position] == type_id) continue;
@@ -22,7 +23,7 @@ void pack_as(const Encoding& encoding, std::size_t max_length, ByteBuffer& decod
     add(0);
     ++changes;
   }
-  store(changes, decoded.data());
+  store(changes, decoded.data() + start);
   std::ranges::copy(encoding.ids,
                     reinterpret_cast<Word*>(decoded.extend(encoding.ids.size() * sizeof(Word))));
 }
@@ -45,44 +46,44 @@ struct Parts {
   std::span<const Word> ids;
 };
 
-template <class Word>
-void unpack_as(Bytes decoded, TextOutput output, std::int64_t pad_id, PaddingSide side,
-               std::span<std::int64_t> out) {
-  const auto [changes, ids] = Parts<Word>(decoded);
-  const std::size_t spare = out.size() - ids.size();
-  const std::span used = side == PaddingSide::kLeft ? out.last(ids.size()) : out.first(ids.size());
-  const std::span padding = side == PaddingSide::kLeft ? out.first(spare) : out.last(spare);
-  if (output == TextOutput::kInputIds || output == TextOutput::kLabels) {
-    std::ranges::copy(ids, used.begin());
-    pad_id == 0 ? std::fill(padding.begin(), padding.end(), 0)
-                : std::fill(padding.begin(), padding.end(), pad_id);  // A memset is quicker.
-    return;
-  }
-  std::fill(out.begin(), out.end(), 0);
-  if (output == TextOutput::kAttentionMask) return std::fill(used.begin(), used.end(), 1);
-  for (std::size_t i = 0; i < changes.size(); i += 2)
-    std::ranges::fill(used.subspan(changes[i]), changes[i + 1]);
-}
-
 }  // namespace
 
-void TokenPacker::pack(const Encoding& encoding, ByteBuffer& decoded) const {
-  narrow_ ? pack_as<std::uint16_t>(encoding, max_length_, decoded)
-          : pack_as<std::uint32_t>(encoding, max_length_, decoded);
+template <class Use>
+auto TokenPacker::with_parts(Bytes entry, Use use) const {
+  return narrow_ ? use(Parts<std::uint16_t>(entry)) : use(Parts<std::uint32_t>(entry));
 }
 
-void TokenPacker::unpack(Bytes decoded, TextOutput output, std::int64_t* out,
-                         PaddingSide side) const {
-  constexpr std::int64_t kIgnoredByLosses = -100;
-  const std::span row(out, max_length_);
-  const std::int64_t pad = output == TextOutput::kLabels ? kIgnoredByLosses : pad_id_;
-  narrow_ ? unpack_as<std::uint16_t>(decoded, output, pad, side, row)
-          : unpack_as<std::uint32_t>(decoded, output, pad, side, row);
+void TokenPacker::pack(const Encoding& encoding, ByteBuffer& entry) const {
+  narrow_ ? pack_as<std::uint16_t>(encoding, max_length_, entry)
+          : pack_as<std::uint32_t>(encoding, max_length_, entry);
 }
 
-bool TokenPacker::is_truncated(Bytes decoded) const {
-  return narrow_ ? Parts<std::uint16_t>(decoded).is_truncated(max_length_)
-                 : Parts<std::uint32_t>(decoded).is_truncated(max_length_);
+std::size_t TokenPacker::length(Bytes entry) const {
+  return with_parts(entry, [](const auto& parts) { return parts.ids.size(); });
 }
+
+bool TokenPacker::is_truncated(Bytes entry) const {
+  return with_parts(entry, [&](const auto& parts) { return parts.is_truncated(max_length_); });
+}
+
+template <class Out>
+void TokenPacker::unpack_ids(Bytes entry, Out* out) const {
+  with_parts(entry, [&](const auto& parts) { std::ranges::copy(parts.ids, out); });
+}
+
+template <class Out>
+void TokenPacker::unpack_type_ids(Bytes entry, Out* out) const {
+  with_parts(entry, [&](const auto& parts) {
+    const std::span row(out, parts.ids.size());
+    std::fill(row.begin(), row.end(), 0);
+    for (std::size_t i = 0; i < parts.changes.size(); i += 2)
+      std::ranges::fill(row.subspan(parts.changes[i]), parts.changes[i + 1]);
+  });
+}
+
+template void TokenPacker::unpack_ids(Bytes, std::int32_t*) const;
+template void TokenPacker::unpack_ids(Bytes, std::int64_t*) const;
+template void TokenPacker::unpack_type_ids(Bytes, std::int32_t*) const;
+template void TokenPacker::unpack_type_ids(Bytes, std::int64_t*) const;
 
 }  // namespace infeed::text

@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/bytes.h"
-#include "text/tokenizer.h"
+#include "text/encoding.h"
 
 // The cache entry of an encoding, in words of 16 bits where those hold every id and position, or
 // else of 32: the number of changes of the type id; the position and new type id of each; the ids.
@@ -15,22 +15,26 @@ inline constexpr int kStagedTokensVersion = 1;
 
 class TokenPacker {
  public:
-  TokenPacker(const Tokenizer::Facts& facts, int max_length)
-      : narrow_(facts.largest_id <= 0xFFFF && max_length <= 0xFFFF),
-        pad_id_(facts.pad_id),
-        max_length_(max_length) {}
+  TokenPacker(const Tokenizer& tokenizer, int max_length)
+      : narrow_(tokenizer.largest_id <= 0xFFFF && max_length <= 0xFFFF), max_length_(max_length) {}
 
-  void pack(const Encoding& encoding, ByteBuffer& decoded) const;
+  // It adds to what is there, which must be whole words.
+  void pack(const Encoding& encoding, ByteBuffer& entry) const;
 
-  // Writes `max_length` values, padded on the given side.
-  void unpack(Bytes decoded, TextOutput output, std::int64_t* out,
-              PaddingSide side = PaddingSide::kRight) const;
+  std::size_t length(Bytes entry) const;
+  bool is_truncated(Bytes entry) const;
 
-  bool is_truncated(Bytes decoded) const;
+  // Both write `length` values, of 32 or 64 bits.
+  template <class Out>
+  void unpack_ids(Bytes entry, Out* out) const;
+  template <class Out>
+  void unpack_type_ids(Bytes entry, Out* out) const;
 
  private:
+  template <class Use>
+  auto with_parts(Bytes entry, Use use) const;
+
   bool narrow_;
-  std::int64_t pad_id_;
   int max_length_;
 };
 

@@ -1,55 +1,51 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
-#include <span>
-#include <string>
-#include <string_view>
 #include <vector>
 
-#include "infeed/fields.h"
+#include "infeed/text_fields.h"
+#include "text/encoder.h"
+#include "text/vocabulary.h"
 
 namespace infeed {
+namespace text {
 
-// Both are valid UTF-8.
-struct TextPair {
-  std::string_view first;
-  std::optional<std::string_view> second{};
+// What a tokenizer makes of one text or two: those and special tokens, in some order.
+struct TemplatePart {
+  static constexpr int kSpecial = -1;
+
+  int sequence;
+  std::uint32_t id = 0;
+  std::uint32_t type_id = 0;
+
+  bool operator==(const TemplatePart&) const = default;
 };
+using Template = std::vector<TemplatePart>;
 
-// With the special tokens, and without padding.
-struct Encoding {
-  std::vector<std::uint32_t> ids;
-  std::vector<std::uint32_t> type_ids;
-  bool truncated = false;
-};
+}  // namespace text
 
-// Any thread may call.
+// It is immutable once it is shared.
 class Tokenizer {
  public:
-  struct Facts {
-    std::uint64_t identity = 0;  // Of all that decides the ids.
-    std::uint32_t pad_id = 0;
-    std::uint32_t largest_id = 0;
-    int specials_around_one = 0;
-    int specials_around_two = 0;
-    bool prefers_batches = false;  // Whether a call costs much more than a text does.
-  };
+  const text::Template& template_of(std::size_t texts) const { return templates.at(texts - 1); }
+  int specials_around(std::size_t texts) const;
 
-  Tokenizer(const Tokenizer&) = delete;
-  Tokenizer& operator=(const Tokenizer&) = delete;
-  virtual ~Tokenizer() = default;
+  std::unique_ptr<const text::Encoder> encoder;
+  text::Vocabulary vocabulary;
+  std::array<text::Template, 2> templates{{{{0}}, {{0}, {1, 0, 1}}}};
 
-  const Facts& facts() const { return facts_; }
-
-  // Cuts each to `max_length`, which must leave room for the special tokens.
-  virtual void encode(std::span<const TextPair> texts, int max_length,
-                      std::span<Encoding> out) const = 0;
-
- protected:
-  Tokenizer() = default;
-
-  Facts facts_;
+  std::uint64_t identity = 0;  // Of all that decides the ids.
+  std::optional<std::uint64_t> released_identity;  // Under which stage files may have them.
+  std::uint32_t largest_id = 0;
+  std::optional<std::uint32_t> pad_id;
+  std::optional<std::uint32_t> eos_id;
+  std::optional<std::uint32_t> mask_id;
+  Truncation truncation = Truncation::kLongestFirst;
+  bool cuts_left = false;
+  bool lowercases = false;
 };
 
 }  // namespace infeed

@@ -7,165 +7,169 @@
 #include <iterator>
 
 #include "base/fail.h"
+#include "base/hash.h"
+#include "base/random.h"
 #include "base/utf8.h"
 #include "base/words.h"
-#include "text/unicode.h"
+#include "text/json_settings.h"
+#include "text/normalizers.h"
+#include "text/wordpiece.h"
 
 namespace infeed {
 namespace text {
 namespace {
 
-using Json = simdjson::dom::element;
-
 std::string_view without_byte_order_mark(std::string_view text) {
   return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
 }
 
-std::string_view without_spaces_at_end(std::string_view line) {
-  std::size_t end = 0;
-  for (std::size_t at = 0; at < line.size();) {
-    const auto [code, length] = first_code_point(line.substr(at));
-    at += length;
-    if ((all_traits()[code].flags & kSpace) == 0) end = at;
-  }
-  return line.substr(0, end);
-}
-
-void require(bool holds, std::string_view what) {
-  if (!holds)
-    fail<NeedsPython>("its {} is not BERT's, so it takes Python's tokenizers library", what);
-}
-
-bool is_set(Json object, std::string_view key) {
-  return object[key].error() == simdjson::SUCCESS && !object[key].is_null();
-}
-
-bool has(Json object, std::string_view key, std::string_view value) {
-  std::string_view found;
-  return object[key].get(found) == simdjson::SUCCESS && found == value;
-}
-
 std::uint32_t id_in(Json number) {
   const std::uint64_t id = number.get_uint64();
-  require(id < 1U << 31, "numbering");
+  if (id >= 1U << 31) fail<ConfigError>("it has the id {}, and the limit is 2**31. Renumber it", id);
   return static_cast<std::uint32_t>(id);
 }
 
-void read_model(Json json, WordPieceModel& model) {
-  // Early files name no type.
-  require(has(json, "type", "WordPiece") ||
-              (!is_set(json, "type") && is_set(json, "max_input_chars_per_word")),
-          "model");
-  for (const auto [token, id] : json["vocab"].get_object())
-    model.vocabulary[std::string(token)] = id_in(id);
-  model.continuing_subword_prefix = std::string_view(json["continuing_subword_prefix"]);
-  model.max_input_chars_per_word = json["max_input_chars_per_word"].get_uint64();
-  const auto unknown = model.vocabulary.find(std::string(std::string_view(json["unk_token"])));
-  require(unknown != model.vocabulary.end(), "unknown token");
-  model.unknown_id = unknown->second;
+// The library numbers added tokens afresh, whatever the file says.
+void read_added_tokens(Json root, Vocabulary& vocabulary) {
+  std::unordered_map<std::string, std::size_t> places;
+  auto next_id = static_cast<std::uint32_t>(vocabulary.tokens.size());
+  if (root["model"]["vocab"].is_array()) next_id = root["model"]["vocab"].get_array().size();
+  for (const Json json : root["added_tokens"].get_array()) {
+    AddedToken token{std::string(json["content"].get_string().value()),
+                     next_id,
+                     json["special"],
+                     json["normalized"],
+                     json["lstrip"],
+                     json["rstrip"],
+                     json["single_word"]};
+    if (token.content.empty()) continue;
+    const auto [place, is_new] = places.emplace(token.content, vocabulary.added.size());
+    if (const auto known = vocabulary.tokens.find(token.content); known != vocabulary.tokens.end())
+      token.id = known->second;
+    if (!is_new) token.id = vocabulary.added[place->second].id;
+    next_id = std::max(next_id, token.id + 1);
+    (is_new ? vocabulary.added.emplace_back() : vocabulary.added[place->second]) = std::move(token);
+  }
 }
 
-void read_normalizer(Json json, WordPieceModel& model) {
-  require(has(json, "type", "BertNormalizer"), "normalizer");
-  model.clean_text = json["clean_text"];
-  model.handle_chinese_chars = json["handle_chinese_chars"];
-  model.lowercase = json["lowercase"];
-  model.strip_accents =
-      is_set(json, "strip_accents") ? json["strip_accents"].get_bool().value() : model.lowercase;
+Vocabulary vocabulary_in(Json root) {
+  Vocabulary vocabulary;
+  if (const Json listed = root["model"]["vocab"]; listed.is_array()) {
+    for (std::uint32_t id = 0; const Json piece : listed.get_array())
+      vocabulary.tokens[std::string(piece.at(0).get_string().value())] = id++;
+  } else {
+    for (const auto [token, id] : listed.get_object()) vocabulary.tokens[std::string(token)] = id_in(id);
+  }
+  if (is_set(root, "added_tokens")) read_added_tokens(root, vocabulary);
+  if (type_of_model(root["model"]) == "WordPiece") vocabulary.spelling = Vocabulary::Spelling::kWordPiece;
+  for (const Json stage : stages_in(root, "pre_tokenizer", "pretokenizers")) {
+    if (has(stage, "type", "ByteLevel")) vocabulary.spelling = Vocabulary::Spelling::kByteLevel;
+  }
+  return vocabulary;
 }
 
-// A template as text, such as "101:0 A:0 102:0 ".
-std::string spell(Json processor, std::string_view which) {
-  std::string text;
+Template template_in(Json processor, std::string_view which, int texts) {
+  Template parts;
   for (const Json piece : processor[which].get_array()) {
     const bool special = is_set(piece, "SpecialToken");
     const Json part = piece[special ? "SpecialToken" : "Sequence"];
     const std::string_view name = part["id"];
-    if (special) {
-      for (const Json id : processor["special_tokens"][name]["ids"].get_array())
-        text += fmt::format("{},", id_in(id));
-    }
-    text += fmt::format("{}:{} ", special ? "" : name, id_in(part["type_id"]));
+    if (!special) parts.push_back({name == "A" ? 0 : 1, 0, id_in(part["type_id"])});
+    if (!special) continue;
+    for (const Json id : processor["special_tokens"][name]["ids"].get_array())
+      parts.push_back({TemplatePart::kSpecial, id_in(id), id_in(part["type_id"])});
   }
-  return text;
+  for (int sequence = 0; sequence < 2; ++sequence) {
+    if (std::ranges::count(parts, sequence, &TemplatePart::sequence) != (sequence < texts ? 1 : 0))
+      fail<ConfigError>("its '{}' template does not have each text once. Correct it", which);
+  }
+  return parts;
 }
 
-void read_template(Json json, WordPieceModel& model) {
-  if (has(json, "type", "BertProcessing")) {
-    model.start_id = id_in(json["cls"].at(1));
-    model.separator_id = id_in(json["sep"].at(1));
+void read_templates(Json root, Tokenizer& tokenizer) {
+  std::vector<Json> stages = stages_in(root, "post_processor", "processors");
+  std::erase_if(stages, [](Json stage) { return has(stage, "type", "ByteLevel"); });
+  if (stages.empty()) return;
+  if (stages.size() > 1) fail<ConfigError>("it has several templates. Join them into one");
+  const Json stage = stages[0];
+  if (has(stage, "type", "TemplateProcessing")) {
+    tokenizer.templates = {template_in(stage, "single", 1), template_in(stage, "pair", 2)};
     return;
   }
-  require(has(json, "type", "TemplateProcessing"), "post-processor");
-  const std::string single = spell(json, "single");
-  model.start_id = std::strtoul(single.c_str(), nullptr, 10);
-  model.separator_id = std::strtoul(&single[single.rfind(' ', single.size() - 2) + 1], nullptr, 10);
-  require(single == fmt::format("{},:0 A:0 {},:0 ", model.start_id, model.separator_id) &&
-              spell(json, "pair") == fmt::format("{}B:1 {},:1 ", single, model.separator_id),
-          "template");
+  tokenizer.templates = bert_templates(id_in(stage["cls"].at(1)), id_in(stage["sep"].at(1)));
+  if (!has(stage, "type", "RobertaProcessing")) return;
+  Template& pair = tokenizer.templates[1];
+  pair.insert(pair.begin() + 2, TemplatePart(pair[2]));
+  for (TemplatePart& part : pair) part.type_id = 0;
 }
 
-void read_added_tokens(Json json, WordPieceModel& model) {
-  for (const Json token : json.get_array()) {
-    for (const char* setting : {"single_word", "lstrip", "rstrip", "normalized"})
-      require(!token[setting].get_bool(), "matching of added tokens");
-    // The library numbers them afresh, so only numbers that it would keep are safe.
-    const std::string content(std::string_view{token["content"]});
-    const auto known = model.vocabulary.find(content);
-    const auto beyond = std::ranges::count_if(model.added_tokens, [&](const auto& added) {
-      return added.second >= model.vocabulary.size();
-    });
-    const std::uint32_t id = id_in(token["id"]);
-    require(
-        id == (known != model.vocabulary.end() ? known->second : model.vocabulary.size() + beyond),
-        "numbering of added tokens");
-    model.added_tokens[content] = id;
+void read_lengths(Json root, Tokenizer& tokenizer) {
+  if (is_set(root, "padding")) tokenizer.pad_id = id_in(root["padding"]["pad_id"]);
+  if (!is_set(root, "truncation")) return;
+  const Json truncation = root["truncation"];
+  if (has(truncation, "strategy", "OnlyFirst")) tokenizer.truncation = Truncation::kOnlyFirst;
+  if (has(truncation, "strategy", "OnlySecond")) tokenizer.truncation = Truncation::kOnlySecond;
+  tokenizer.cuts_left = has(truncation, "direction", "Left");
+}
+
+// A tokenizer's own file does not say which tokens have these roles, so the usual names stand in.
+void finish(Tokenizer& tokenizer) {
+  const auto first_of = [&](std::initializer_list<const char*> names) {
+    std::optional<std::uint32_t> id;
+    for (const char* name : names) id = id ? id : tokenizer.vocabulary.find(name);
+    return id;
+  };
+  if (!tokenizer.pad_id) tokenizer.pad_id = first_of({"[PAD]", "<pad>", "<|pad|>"});
+  tokenizer.eos_id = first_of({"<|endoftext|>", "<|end_of_text|>", "<eos>", "</s>", "[EOS]"});
+  tokenizer.mask_id = first_of({"[MASK]", "<mask>"});
+  tokenizer.largest_id = tokenizer.vocabulary.largest_id();
+  for (const Template& parts : tokenizer.templates) {
+    for (const TemplatePart& part : parts) tokenizer.largest_id = std::max(tokenizer.largest_id, part.id);
   }
 }
 
-void read_lengths(Json root, WordPieceModel& model) {
-  if (is_set(root, "truncation")) {
-    require(has(root["truncation"], "strategy", "LongestFirst") &&
-                !has(root["truncation"], "direction", "Left"),
-            "truncation");
-  }
-  if (is_set(root, "padding")) {
-    require(id_in(root["padding"]["pad_type_id"]) == 0, "padding");
-    model.pad_id = id_in(root["padding"]["pad_id"]);
-  } else {
-    require(model.vocabulary.contains("[PAD]"), "padding");
-    model.pad_id = model.vocabulary["[PAD]"];
-  }
+std::uint64_t identity_of(Json root, const Tokenizer& tokenizer) {
+  constexpr int kVersion = 1;  // Changes whenever the ids might, as with new Unicode tables.
+  std::uint64_t identity = make_key(kVersion, tokenizer.truncation, tokenizer.cuts_left);
+  for (const char* key : {"added_tokens", "normalizer", "pre_tokenizer", "model", "post_processor"})
+    identity = hash(is_set(root, key) ? simdjson::minify(Json(root[key])) : "", identity);
+  return identity;
 }
 
 }  // namespace
 
-WordPieceModel read_vocabulary(std::string_view text, bool lowercase) {
-  WordPieceModel model{.strip_accents = lowercase, .lowercase = lowercase};
+std::shared_ptr<Tokenizer> read_vocabulary(std::string_view text, bool lowercase) {
+  const auto tokenizer = std::make_shared<Tokenizer>();
+  Vocabulary& vocabulary = tokenizer->vocabulary;
+  vocabulary.spelling = Vocabulary::Spelling::kWordPiece;
   text = without_byte_order_mark(text);
   for (std::uint32_t id = 0; !text.empty(); ++id) {
     const std::string_view line = text.substr(0, text.find('\n'));
     if (!is_utf8(line))
       fail<ConfigError>("at line {}, {}. Save it as UTF-8", id + 1, describe_invalid_utf8(line));
-    model.vocabulary[std::string(without_spaces_at_end(line))] = id;
+    vocabulary.tokens[std::string(line.substr(0, line.size() - trailing_whitespace(line)))] = id;
     text.remove_prefix(std::min(line.size() + 1, text.size()));
   }
   const auto special = [&](const std::string& token) {
-    if (!model.vocabulary.contains(token))
+    if (!vocabulary.tokens.contains(token))
       fail<ConfigError>(
           "it has no line {}, so it is not a vocabulary of BERT's kind. Give a tokenizer.json",
           token);
-    return model.added_tokens[token] = model.vocabulary[token];
+    return vocabulary.added.emplace_back(AddedToken{token, vocabulary.tokens[token]}).id;
   };
-  model.unknown_id = special("[UNK]");
-  model.start_id = special("[CLS]");
-  model.separator_id = special("[SEP]");
-  model.pad_id = special("[PAD]");
-  if (model.vocabulary.contains("[MASK]")) special("[MASK]");
-  return model;
+  const std::uint32_t unknown_id = special("[UNK]");
+  const std::uint32_t start_id = special("[CLS]");
+  tokenizer->templates = bert_templates(start_id, special("[SEP]"));
+  special("[PAD]");
+  if (vocabulary.tokens.contains("[MASK]")) special("[MASK]");
+  finish(*tokenizer);
+  set_wordpiece({.strip_accents = lowercase, .lowercase = lowercase, .unknown_id = unknown_id},
+                *tokenizer);
+  return tokenizer;
 }
 
-WordPieceModel read_tokenizer_json(std::string_view text) {
+std::shared_ptr<Tokenizer> read_tokenizer_json(std::string_view text,
+                                               std::unique_ptr<const Encoder> encoder) {
   simdjson::dom::parser parser;
   Json root;
   text = without_byte_order_mark(text);
@@ -174,18 +178,19 @@ WordPieceModel read_tokenizer_json(std::string_view text) {
     fail<ConfigError>("it is not valid JSON ({}). Download it again",
                       simdjson::error_message(error));
   }
-  WordPieceModel model;
+  const auto tokenizer = std::make_shared<Tokenizer>();
   try {
-    read_model(root["model"], model);
-    read_normalizer(root["normalizer"], model);
-    require(has(root["pre_tokenizer"], "type", "BertPreTokenizer"), "pre-tokenizer");
-    read_template(root["post_processor"], model);
-    read_added_tokens(root["added_tokens"], model);
-    read_lengths(root, model);
-  } catch (const simdjson::simdjson_error&) {
-    require(false, "layout");
+    tokenizer->vocabulary = vocabulary_in(root);
+    read_templates(root, *tokenizer);
+    read_lengths(root, *tokenizer);
+  } catch (const simdjson::simdjson_error& error) {
+    fail<ConfigError>("it is no tokenizer.json ({}). Download it again", error.what());
   }
-  return model;
+  finish(*tokenizer);
+  tokenizer->identity = identity_of(root, *tokenizer);
+  tokenizer->encoder = std::move(encoder);
+  if (!tokenizer->encoder) set_native_encoder(root, *tokenizer);
+  return tokenizer;
 }
 
 }  // namespace text
@@ -206,13 +211,13 @@ std::shared_ptr<const Tokenizer> load_tokenizer(const std::filesystem::path& fil
         fail<ConfigError>(
             "a vocabulary does not tell whether to lowercase. Pass lowercase=True for an uncased "
             "model, or else False");
-      return text::make_wordpiece(text::read_vocabulary(content, *lowercase));
+      return text::read_vocabulary(content, *lowercase);
     }
-    text::WordPieceModel model = text::read_tokenizer_json(content);
-    if (lowercase && lowercase != model.lowercase)
+    const std::shared_ptr<const Tokenizer> tokenizer = text::read_tokenizer_json(content);
+    if (lowercase && lowercase != tokenizer->lowercases)
       fail<ConfigError>("it says the opposite of lowercase={}. Leave that out",
                         *lowercase ? "True" : "False");
-    return text::make_wordpiece(std::move(model));
+    return tokenizer;
   } catch (const NeedsPython& foreign) {
     fail<NeedsPython>("{}: {}.", file.string(), foreign.what());
   } catch (const ConfigError& wrong) {

@@ -38,6 +38,18 @@ class Trie {
     return match;
   }
 
+  // Calls `use(match)` for each token that the text begins with, shortest first.
+  template <class Use>
+  void for_each_prefix(std::string_view text, Use use) const {
+    Node node = kRoot;
+    for (std::size_t i = 0; i < text.size(); ++i) {
+      const Node child = units_[node].base + static_cast<unsigned char>(text[i]);
+      if (units_[child].parent != node) break;
+      node = child;
+      if (units_[node].id != kNoId) use(Match{units_[node].id, i + 1});
+    }
+  }
+
  private:
   static constexpr std::uint32_t kNoId = 0xFFFFFFFF;
 

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <span>
-#include <vector>
+
+#include "base/utf8.h"
 
 namespace infeed::text {
 namespace {
@@ -11,7 +12,13 @@ namespace {
 struct Run {
   char32_t first;
   std::uint8_t flags;
-  std::uint8_t combining_class;
+  std::uint8_t kind;
+};
+
+struct Composition {
+  char32_t first;
+  char32_t second;
+  char32_t composed;
 };
 
 struct Mapping {
@@ -28,21 +35,77 @@ std::u32string mapped(std::span<const Mapping> table, char32_t code) {
   return std::ranges::lower_bound(table, code, {}, &Mapping::from)->to;
 }
 
+// Never destroyed, since threads may outlive main().
+template <class Entry, class Kind>
+const Entry* expanded(std::span<const Run> runs) {
+  auto* entries = new Entry[0x110000];
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    std::fill(entries + runs[i].first,
+              entries + (i + 1 < runs.size() ? runs[i + 1].first : 0x110000),
+              Entry{runs[i].flags, static_cast<Kind>(runs[i].kind)});
+  }
+  return entries;
+}
+
+bool continues_syllable(Grapheme before, Grapheme next) {
+  using enum Grapheme;
+  if (before == kL) return next == kL || next == kV || next == kLv || next == kLvt;
+  if (before == kLv || before == kV) return next == kV || next == kT;
+  return (before == kLvt || before == kT) && next == kT;
+}
+
 }  // namespace
 
 const Traits* all_traits() {
-  // Never destroyed, since threads may outlive main().
-  static const auto* const kTraits = [] {
-    auto* traits = new std::vector<Traits>;
-    Traits current{};
-    for (const Run& run : kRuns) {
-      traits->resize(run.first, current);
-      current = {run.flags, run.combining_class};
-    }
-    traits->resize(0x110000, current);
-    return traits;
-  }();
-  return kTraits->data();
+  static const Traits* const kTraits = expanded<Traits, std::uint8_t>(kRuns);
+  return kTraits;
+}
+
+const Properties* all_properties() {
+  static const Properties* const kProperties = expanded<Properties, Grapheme>(kPropertyRuns);
+  return kProperties;
+}
+
+char32_t composition_of(char32_t first, char32_t second) {
+  if (first - 0x1100 < 19 && second - 0x1161 < 21)
+    return 0xAC00 + (first - 0x1100) * 588 + (second - 0x1161) * 28;
+  if (first - 0xAC00 < 11172 && (first - 0xAC00) % 28 == 0 && second - 0x11A8 < 27)
+    return first + second - 0x11A7;
+  const auto pair_of = [](const Composition& one) { return std::pair(one.first, one.second); };
+  const auto* found = std::ranges::lower_bound(kCompositions, std::pair(first, second), {}, pair_of);
+  return found != std::end(kCompositions) && pair_of(*found) == std::pair(first, second)
+             ? found->composed
+             : 0;
+}
+
+std::size_t grapheme_length(std::string_view text) {
+  using enum Grapheme;
+  const Properties* const properties = all_properties();
+  const auto is_control = [](Grapheme kind) { return kind >= kReturn && kind <= Grapheme::kControl; };
+  Grapheme before = kOther;
+  Grapheme base = kOther;  // The last that is no extension.
+  bool is_linked = false;  // Whether a consonant may follow.
+  bool is_flag = false;
+  for (std::size_t at = 0; at < text.size();) {
+    const auto [code, length] = first_code_point(text.substr(at));
+    const Grapheme next = properties[code].grapheme;
+    const bool joins =
+        is_control(before) || is_control(next)
+            ? before == kReturn && next == kLineFeed
+            : next >= kSpacingMark || before == kPrepend || continues_syllable(before, next) ||
+                  (next == kConsonant && is_linked) ||
+                  (next == kPictograph && before == kJoiner && base == kPictograph) ||
+                  (next == kRegion && before == kRegion && !is_flag);
+    if (at > 0 && !joins) return at;
+    is_flag = next == kRegion && before == kRegion;
+    if (next < kNonJoiner || (next == kNonJoiner && base == kConsonant) ||
+        (before == kJoiner && base == kPictograph))
+      base = next;
+    is_linked = base == kConsonant && (next == kLinker || (is_linked && next > kNonJoiner));
+    before = next;
+    at += length;
+  }
+  return text.size();
 }
 
 std::u32string decomposition_of(char32_t code) {

@@ -2,77 +2,69 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
+#include <map>
 #include <utility>
 
 #include "base/hash.h"
 #include "base/random.h"
 #include "base/utf8.h"
+#include "text/added_tokens.h"
 #include "text/trie.h"
 #include "text/unicode.h"
 
 namespace infeed::text {
 namespace {
 
-using Ids = std::vector<std::uint32_t>;
+using SortedTokens = std::map<std::string, std::uint32_t>;
 
 // A model, in the form in which it is used.
 struct Tables {
-  explicit Tables(WordPieceModel given)
+  Tables(WordPieceSettings given, const SortedTokens& tokens, std::vector<AddedToken> added_tokens)
       : model(std::move(given)),
-        pieces(model.vocabulary),
-        added(model.added_tokens),
+        pieces(tokens),
+        added(std::move(added_tokens)),
         continuation(pieces.walk(model.continuing_subword_prefix)) {
-    for (const auto& [token, id] : model.added_tokens) {
-      if (!token.empty() && added_starts.find(token[0]) == std::string::npos)
-        added_starts += token[0];
-    }
     for (int byte = 0; byte < 0x80; ++byte) {
       const bool plain = (traits[byte].flags & (kControl | kSpace | kPunctuation)) == 0;
       const bool lowered = model.lowercase && (traits[byte].flags & kHasLowerCase) != 0;
       letters[byte] = static_cast<char>(plain ? byte + (lowered ? 'a' - 'A' : 0) : 0);
     }
-    model.vocabulary.clear();
   }
 
-  WordPieceModel model;
+  WordPieceSettings model;
   Trie pieces;
-  Trie added;
+  AddedTokens added;
   Trie::Node continuation;
-  std::string added_starts;  // The first bytes of the added tokens.
   const Traits* traits = all_traits();
   std::array<char, 256>
       letters{};  // What an ASCII byte adds to a word, or zero if it is not that simple.
 };
 
 // Normalizes, splits into words and cuts those into pieces, in one pass over a text.
+template <bool WithPlaces>
 class Splitter {
  public:
-  // It may stop once `ids` has `enough`.
-  Splitter(const Tables& tables, Ids& ids, std::size_t enough)
-      : tables_(tables), model_(tables.model), ids_(ids), enough_(enough) {}
+  // It may stop once it has added `enough`.
+  Splitter(const Tables& tables, Tokens& out, std::size_t enough)
+      : tables_(tables),
+        model_(tables.model),
+        ids_(out.ids),
+        places_(out.places),
+        enough_(std::max(enough, ids_.size() + enough)) {}
 
   void add(std::string_view text) {
-    std::size_t done = 0;
-    for (std::size_t at = find_added(text, 0);
-         at != std::string_view::npos && ids_.size() < enough_;) {
-      const auto [id, length] = tables_.added.longest(Trie::kRoot, text.substr(at));
-      if (length > 0) {
-        add_plain(text.substr(done, at - done));
-        ids_.push_back(id);
-        done = at + length;
-      }
-      at = find_added(text, at + std::max<std::size_t>(length, 1));
-    }
-    add_plain(text.substr(done));
+    tables_.added.split(
+        text, [&](std::size_t begin, std::size_t end) { add_plain(text.substr(begin, end - begin)); },
+        [&](const AddedTokens::Match& match) {
+          *ids_.extend(1) = match.token->id;
+          if (!WithPlaces) return;
+          const std::uint32_t begin = position_;
+          position_ += std::ranges::count(match.token->content, false, is_continuation);
+          places_.push_back({0, words_++, begin, position_});
+        });
   }
 
  private:
-  std::size_t find_added(std::string_view text, std::size_t from) const {
-    const std::string& starts = tables_.added_starts;
-    return starts.size() == 1 ? text.find(starts[0], from) : text.find_first_of(starts, from);
-  }
-
   void add_plain(std::string_view text) {
     while (!text.empty() && ids_.size() < enough_) {
       if (tables_.letters[static_cast<unsigned char>(text[0])] != 0)
@@ -86,6 +78,7 @@ class Splitter {
         add_character(code);
         text.remove_prefix(length);
       }
+      ++position_;
     }
     end_word();
   }
@@ -103,6 +96,7 @@ class Splitter {
     }
     word_.size += count;
     characters_ += count;
+    for (std::size_t i = 0; WithPlaces && i < count; ++i) origins_.push_back(position_++);
     return count;
   }
 
@@ -133,7 +127,9 @@ class Splitter {
     std::u32string marks = std::exchange(marks_, {});
     std::ranges::stable_sort(marks, {},
                              [&](char32_t mark) { return tables_.traits[mark].combining_class; });
+    is_settling_ = true;
     for (const char32_t mark : marks) add_in_lower_case(mark);
+    is_settling_ = false;
   }
 
   void add_in_lower_case(char32_t code) {
@@ -148,6 +144,7 @@ class Splitter {
     if ((flags & kSpace) != 0) return;
     append_code_point(code, word_);
     ++characters_;
+    if (WithPlaces) origins_.resize(word_.size, position_ - (is_settling_ ? 1 : 0));
     if ((flags & kPunctuation) != 0) cut_word();
   }
 
@@ -158,18 +155,29 @@ class Splitter {
 
   // Longest piece first. If any part has no piece, the whole word is unknown.
   void cut_word() {
-    std::string_view rest(word_.bytes.data(), std::exchange(word_.size, 0));
+    const std::string_view word(word_.bytes.data(), std::exchange(word_.size, 0));
+    if (word.empty()) return;
     const std::size_t before = ids_.size();
     bool known = std::exchange(characters_, 0) <= model_.max_input_chars_per_word;
-    for (Trie::Node from = Trie::kRoot; known && !rest.empty(); from = tables_.continuation) {
-      const auto [id, length] = tables_.pieces.longest(from, rest);
+    for (std::size_t at = 0; known && at < word.size();) {
+      const auto [id, length] =
+          tables_.pieces.longest(at == 0 ? Trie::kRoot : tables_.continuation, word.substr(at));
       known = length > 0;
-      ids_.push_back(id);
-      rest.remove_prefix(length);
+      if (known) add_piece(id, at, at + length);
+      at += length;
     }
-    if (known) return;
-    ids_.resize(before);
-    ids_.push_back(model_.unknown_id);
+    if (!known) {
+      ids_.resize(before);
+      if (WithPlaces) places_.resize(before);
+      add_piece(model_.unknown_id, 0, word.size());
+    }
+    origins_.clear();
+    ++words_;
+  }
+
+  void add_piece(std::uint32_t id, std::size_t begin, std::size_t end) {
+    *ids_.extend(1) = id;
+    if (WithPlaces) places_.push_back({0, words_, origins_[begin], origins_[end - 1] + 1});
   }
 
   struct Word {
@@ -192,63 +200,32 @@ class Splitter {
   }
 
   const Tables& tables_;
-  const WordPieceModel& model_;
-  Ids& ids_;
+  const WordPieceSettings& model_;
+  Buffer<std::uint32_t>& ids_;
+  std::vector<TokenPlace>& places_;
   std::size_t enough_;
   Word word_{scratch()};
   std::size_t characters_ = 0;  // Of the word.
   std::u32string marks_;        // That wait to be sorted.
+  bool is_settling_ = false;
+
+  // These are for places.
+  std::uint32_t position_ = 0;  // In characters.
+  std::int32_t words_ = 0;
+  std::vector<std::uint32_t> origins_;  // Of the word's bytes.
 };
 
-// What `tokenizers` calls "longest first": the shorter keeps up to half, and the longer the rest.
-std::pair<std::size_t, std::size_t> share_room(std::size_t first, std::size_t second,
-                                               std::size_t room) {
-  if (first + second <= room) return {first, second};
-  const std::size_t of_shorter = std::min({first, second, room / 2});
-  return first <= second ? std::pair(of_shorter, room - of_shorter)
-                         : std::pair(room - of_shorter, of_shorter);
-}
-
-class WordPiece final : public Tokenizer {
+class WordPiece final : public Encoder {
  public:
-  WordPiece(WordPieceModel model, const Facts& facts) : tables_(std::move(model)) {
-    facts_ = facts;
-  }
-
-  void encode(std::span<const TextPair> texts, int max_length,
-              std::span<Encoding> out) const override {
-    for (std::size_t i = 0; i < texts.size(); ++i) {
-      out[i].ids.assign(1, tables_.model.start_id);
-      texts[i].second ? encode_two(texts[i], max_length, out[i])
-                      : encode_one(texts[i].first, max_length, out[i]);
-    }
-  }
+  explicit WordPiece(Tables tables) : tables_(std::move(tables)) {}
 
  private:
-  void encode_one(std::string_view text, std::size_t max_length, Encoding& out) const {
-    Splitter(tables_, out.ids, max_length).add(text);
-    out.truncated = out.ids.size() >= max_length;
-    out.ids.resize(std::min(out.ids.size(), max_length - 1));
-    out.ids.push_back(tables_.model.separator_id);
-    out.type_ids.assign(out.ids.size(), 0);
-  }
-
-  // Which of two long texts is the longer decides who gets an odd token, so both are split whole.
-  void encode_two(const TextPair& pair, std::size_t max_length, Encoding& out) const {
-    constexpr std::size_t kAll = std::numeric_limits<std::size_t>::max();
-    Ids& ids = out.ids;
-    Splitter(tables_, ids, kAll).add(pair.first);
-    const std::size_t first = ids.size() - 1;
-    ids.push_back(tables_.model.separator_id);
-    Splitter(tables_, ids, kAll).add(*pair.second);
-    const auto [kept_first, kept_second] =
-        share_room(first, ids.size() - first - 2, max_length - 3);
-    out.truncated = ids.size() >= max_length;
-    ids.resize(first + 2 + kept_second);
-    ids.erase(ids.begin() + 1 + kept_first, ids.begin() + 1 + first);
-    ids.push_back(tables_.model.separator_id);
-    out.type_ids.assign(kept_first + 2, 0);
-    out.type_ids.resize(ids.size(), 1);
+  void add_all(const TextList& texts, const Request& request, Tokens& out) const override {
+    for (std::size_t i = 0; i < texts.size(); ++i) {
+      request.wants_places ? Splitter<true>(tables_, out, request.enough).add(texts[i])
+                           : Splitter<false>(tables_, out, request.enough).add(texts[i]);
+      out.ends.push_back(out.ids.size());
+    }
   }
 
   Tables tables_;
@@ -256,23 +233,35 @@ class WordPiece final : public Tokenizer {
 
 }  // namespace
 
-std::shared_ptr<const Tokenizer> make_wordpiece(WordPieceModel model) {
+std::array<Template, 2> bert_templates(std::uint32_t start_id, std::uint32_t separator_id) {
+  constexpr int kSpecial = TemplatePart::kSpecial;
+  return {{{{kSpecial, start_id}, {0}, {kSpecial, separator_id}},
+           {{kSpecial, start_id}, {0}, {kSpecial, separator_id}, {1, 0, 1}, {kSpecial, separator_id, 1}}}};
+}
+
+void set_wordpiece(const WordPieceSettings& settings, Tokenizer& tokenizer) {
   constexpr int kVersion = 1;  // Changes whenever the ids might, as with new Unicode tables.
-  Tokenizer::Facts facts{.pad_id = model.pad_id,
-                         .largest_id = std::max(model.start_id, model.separator_id),
-                         .specials_around_one = 2,
-                         .specials_around_two = 3};
-  facts.identity = make_key(
-      kVersion, model.clean_text, model.handle_chinese_chars, model.strip_accents, model.lowercase,
-      hash(model.continuing_subword_prefix), model.max_input_chars_per_word, model.unknown_id,
-      model.start_id, model.separator_id, model.vocabulary.size());
-  for (const auto* tokens : {&model.vocabulary, &model.added_tokens}) {
-    for (const auto& [token, id] : *tokens) {
-      facts.identity = hash(token, make_key(facts.identity, id));
-      facts.largest_id = std::max(facts.largest_id, id);
-    }
+  const Vocabulary& vocabulary = tokenizer.vocabulary;
+  const SortedTokens pieces(vocabulary.tokens.begin(), vocabulary.tokens.end());
+  tokenizer.encoder = std::make_unique<WordPiece>(Tables(settings, pieces, vocabulary.added));
+  tokenizer.lowercases = settings.lowercase;
+
+  const std::uint32_t start_id = tokenizer.templates[0].front().id;
+  const std::uint32_t separator_id = tokenizer.templates[0].back().id;
+  if (tokenizer.templates != bert_templates(start_id, separator_id) || tokenizer.cuts_left ||
+      tokenizer.truncation != Truncation::kLongestFirst)
+    return;
+  SortedTokens added;
+  for (const AddedToken& token : vocabulary.added) added[token.content] = token.id;
+  tokenizer.identity =
+      make_key(kVersion, settings.clean_text, settings.handle_chinese_chars, settings.strip_accents,
+               settings.lowercase, hash(settings.continuing_subword_prefix),
+               settings.max_input_chars_per_word, settings.unknown_id, start_id, separator_id,
+               pieces.size());
+  for (const SortedTokens* tokens : {&pieces, &std::as_const(added)}) {
+    for (const auto& [token, id] : *tokens)
+      tokenizer.identity = hash(token, make_key(tokenizer.identity, id));
   }
-  return std::make_shared<WordPiece>(std::move(model), facts);
 }
 
 }  // namespace infeed::text

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <string>
 
@@ -10,10 +9,7 @@
 namespace infeed::text {
 
 // The names are those of tokenizer.json.
-struct WordPieceModel {
-  std::map<std::string, std::uint32_t> vocabulary{};
-  std::map<std::string, std::uint32_t>
-      added_tokens{};  // Found in the text before it is normalized.
+struct WordPieceSettings {
   bool clean_text = true;
   bool handle_chinese_chars = true;
   bool strip_accents = false;
@@ -21,12 +17,12 @@ struct WordPieceModel {
   std::string continuing_subword_prefix = "##";
   std::size_t max_input_chars_per_word = 100;
   std::uint32_t unknown_id = 0;
-  std::uint32_t start_id = 0;
-  std::uint32_t separator_id = 0;
-  std::uint32_t pad_id = 0;
 };
 
-// BERT's normalizer, splitter, WordPiece and template, with the ids of Hugging Face's `tokenizers`.
-std::shared_ptr<const Tokenizer> make_wordpiece(WordPieceModel model);
+// Gives a tokenizer BERT's normalizer, splitter and WordPiece, with the ids of Hugging Face's
+// `tokenizers`. With BERT's own template, it gives it the identity of released stage files too.
+void set_wordpiece(const WordPieceSettings& settings, Tokenizer& tokenizer);
+
+std::array<Template, 2> bert_templates(std::uint32_t start_id, std::uint32_t separator_id);
 
 }  // namespace infeed::text

@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, MutableMapping
 from typing import Any
 
+from infeed import _native
 from infeed._core import arguments, structure
 from infeed._core.errors import ConfigError
 from infeed._loading.loader import Loader
@@ -13,7 +14,9 @@ from infeed._loading.loader import Loader
 
 def endless(loader: Iterable[Any]) -> Iterator[Any]:
     if isinstance(loader, Loader):
-        yield from map(loader.batch, itertools.count())
+        # Each bucket compiles once, which is no fault. The longest takes the most memory.
+        native, longest = loader._binding.current(), len(loader.shapes) - 1
+        yield from (loader.batch(n) for n in itertools.count() if _native.bucket_of(native, n) == longest)
     if not isinstance(loader, Iterable) or isinstance(loader, dict):
         raise arguments.refuse("loader", "a loader, or a list of batches", type(loader))
     while True:

@@ -6,12 +6,13 @@ from collections.abc import Iterable
 
 @dataclasses.dataclass(frozen=True)
 class Finding:
-    """Something that would be slow or would fail on a TPU."""
+    """Something that would be slow, wrong or would fail on a TPU."""
 
     __module__ = "infeed"
 
     kind: str
-    """One of "memory", "recompile", "fallback", "sync", "eager", "precision" and "padding"."""
+    """One of "packing", "memory", "recompile", "fallback", "sync", "eager", "precision" and
+    "padding"."""
     where: str
     """Your file and line, as "train.py:41", or "the loader"."""
     message: str

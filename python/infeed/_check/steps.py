@@ -9,14 +9,14 @@ from collections.abc import Callable, Iterable, Sized
 from typing import Any
 
 from infeed import _native
-from infeed._check import batches, rules
+from infeed._check import batches, packing, rules
 from infeed._check.findings import Findings
 from infeed._check.trace import Trace
 from infeed._core import arguments, chips
 from infeed._core.errors import ConfigError
 from infeed._loading.loader import Loader
 
-_WORST_FIRST = ("memory", "recompile", "fallback", "eager", "sync", "precision", "padding")
+_WORST_FIRST = ("packing", "memory", "recompile", "fallback", "eager", "sync", "precision", "padding")
 
 
 def check(
@@ -27,6 +27,7 @@ def check(
     precision: str | None = None,
     memory: str | None = None,
     steps: int = 5,
+    model: Callable[..., Any] | None = None,
 ) -> Findings:
     """Runs `step(batch)` a few times, and prints what would be slow or fail on a TPU, worst first.
 
@@ -40,6 +41,8 @@ def check(
         precision: "bfloat16" or "float32". By default bfloat16 is taken to be meant if any
             tensor has it.
         memory: What a device may use, such as "12GiB". By default all that the chip has.
+        model: A function from a batch to its logits, which are compared on a packed row and on its
+            pieces. A PyTorch module that the step calls is found without it.
     """
     tpu = _tpu(chip, memory)
     meant = None if precision is None else str(precision).removeprefix("torch.")
@@ -51,7 +54,10 @@ def check(
         raise arguments.refuse("steps", "3 or more, so that a recompile can show", steps)
 
     trace, watchers, rows = Trace(), [], None
+    seen = []
     for number, batch in enumerate(itertools.islice(batches.endless(loader), steps)):
+        if not seen and (packed := packing.packed_row(batch)):
+            seen.append((batch, packed))
         if number == 0:
             watchers = _watchers(batch, trace)
             rows = batches.rows_of_a_device(batch, _batch_axis(loader))
@@ -66,17 +72,32 @@ def check(
             "not one that is compiled ahead of time."
         )
 
+    unchecked = _check_packing(step, seen, model, trace)
     _check_last_batch(loader, trace)
     if meant == "bfloat16" or (meant is None and trace.has_bfloat16):
         rules.check_precision(trace)
     rules.check_float64(trace)
     rules.check_padding(trace, tpu, rows)
-    summary = rules.check_memory(trace, tpu)
+    summary = rules.check_memory(trace, tpu) + unchecked
     ranked = sorted(trace.findings.values(), key=lambda finding: _WORST_FIRST.index(finding.kind))
     findings = Findings(ranked, trace.memory_bytes, summary)
     if findings:
         print(*findings, repr(findings), sep="\n\n")
     return findings
+
+
+def _check_packing(
+    step: Callable[[Any], Any], seen: list[tuple[Any, packing.PackedRow]], model: Any, trace: Trace
+) -> str:
+    """Gives what to add to the summary."""
+    for batch, packed in seen:
+        calls = [] if model is None else [packing.call_of(model, batch)]
+        if not calls:
+            with packing.catching_calls(batch, calls):
+                step(batch)
+        if not calls or not packing.check_pieces(calls[0], batch, packed, trace):
+            return " Packed rows were not compared. Pass model=, a function of a batch to logits."
+    return ""
 
 
 def _tpu(name: str, memory: str | None) -> chips.Chip:
@@ -117,7 +138,9 @@ def _check_last_batch(loader: Any, trace: Trace) -> None:
         state = loader._state(0)
         records = state.records if state.last.name == "short" else 0
         rows, fix = state.global_batch_size, "Add a Valid() field, or pass last='pad'."
-        if state.parts and state.last.name == "short":
+        sizes = {shape[state.stack > 1] for shape in loader.shapes}
+        if (state.parts or len(sizes) > 1) and state.last.name == "short":
+            records = 0
             message = f"The last batch may have fewer than {rows} rows, and then all compiles again."
             trace.add("recompile", "the loader", message, fix)
     elif getattr(loader, "drop_last", True) is False and isinstance(loader.sampler, Sized):

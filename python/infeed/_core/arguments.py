@@ -91,3 +91,12 @@ def choice(name: str, value: Any, enum: Any) -> Any:
     if not isinstance(value, str) or value not in enum.__members__:
         raise refuse(name, " or ".join(map(repr, enum.__members__)), value)
     return enum[value]
+
+
+def dtype(value: Any, enum: Any) -> Any:
+    """The same from a string, or a type of NumPy, ml_dtypes, JAX or torch."""
+    try:
+        name = np.dtype(value).name
+    except TypeError:
+        name = str(value).removeprefix("torch.")
+    return choice("dtype", name, enum)

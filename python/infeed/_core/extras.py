@@ -8,6 +8,7 @@ _EXTRAS = {
     "ray": "pod",
     "tokenizers": "text",
     "huggingface_hub": "text",
+    "jinja2": "text",
     "torch_xla": "xla",
 }
 

@@ -23,6 +23,7 @@ _FILE_OPTIONS: _Checks = {
     "index_dir": arguments.path,
     "max_record_bytes": arguments.integer,
     "max_expansion": arguments.real,
+    "dtype": lambda name, dtype: arguments.dtype(dtype, _native.DType).name,
 }
 
 
@@ -48,6 +49,7 @@ def refuse_others(options: dict[str, Any], known: tuple[str, ...], subject: str)
 def to_native(format: str | None, options: dict[str, Any]) -> Any:
     native = _native.OpenOptions()
     for name, value in options.items():
+        value = _native.DType[value] if name == "dtype" else value
         setattr(native.csv if name in _CSV_OPTIONS else native, name, value)
     if format is not None:
         native.set_format(arguments.text("format", format))

@@ -1,6 +1,7 @@
 """What the frameworks' loaders share: copying ahead of need, and knowing which rows were real."""
 
 import abc
+import operator
 import os
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -127,11 +128,13 @@ class DeviceLoader(Loader, abc.ABC):
 
     def _check_divides(self, shards: int) -> None:
         """That every batch can be cut into as many equal parts."""
-        check_divides(self.global_batch_size, shards)
         state = self._state(0)
-        rest = state.records % self.global_batch_size
-        if state.last.name == "short" and (rest % shards != 0 or (state.parts and shards > 1)):
-            rows = "may have rows that" if state.parts else f"has {rest} rows, which"
+        sizes = {shape[state.stack > 1] for shape in self.shapes}
+        for size in sizes:
+            check_divides(size * self.global_batch_size // self.batch_size, shards)
+        rest, is_unknown = state.records % self.global_batch_size, state.parts or len(sizes) > 1
+        if state.last.name == "short" and (rest % shards != 0 or (is_unknown and shards > 1)):
+            rows = "may have rows that" if is_unknown else f"has {rest} rows, which"
             raise ConfigError(
                 f"The last batch {rows} do not divide over {shards} devices. "
                 "Add a Valid() field, or pass last='pad' and use gather()."
@@ -189,6 +192,12 @@ def check_has_rows(shape: tuple[int, ...], rows: tuple[int, ...]) -> None:
             f"gather() was given an output of the shape {tuple(shape)}, for a step of {rows} rows. "
             "Give it a value for each row, such as a loss that is not reduced."
         )
+
+
+def widths_to_pad(parts: list[Any]) -> list[list[int]]:
+    """For each axis of each part, what it lacks of the widest. Buckets make them differ."""
+    widest = [max(sides) for sides in zip(*(part.shape[1:] for part in parts), strict=True)]
+    return [[0, *map(operator.sub, widest, part.shape[1:])] for part in parts]
 
 
 def put_in_order(rows: Any, order: Any, fill: float | None) -> Any:

@@ -1,8 +1,6 @@
 import abc
 from typing import Any
 
-import numpy as np
-
 from infeed import _native
 from infeed._core import arguments
 
@@ -25,11 +23,4 @@ class ColumnField(Field, abc.ABC):
 
 
 def native_dtype(dtype: Any) -> Any:
-    """From a string, or a type of NumPy, ml_dtypes, JAX or torch."""
-    if dtype is None:
-        return None
-    try:
-        name = np.dtype(dtype).name
-    except TypeError:
-        name = str(dtype).removeprefix("torch.")
-    return arguments.choice("dtype", name, _native.DType)
+    return None if dtype is None else arguments.dtype(dtype, _native.DType)

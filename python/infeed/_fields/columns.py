@@ -6,6 +6,7 @@ import numpy as np
 
 from infeed import _native
 from infeed._core import arguments, structure
+from infeed._core.errors import ConfigError
 from infeed._fields.base import ColumnField, Field, native_dtype
 
 
@@ -41,7 +42,7 @@ class Array(ColumnField):
             all the numbers are whole, and otherwise float32, or float64 where that would round
             whole numbers of a typed column. A number that it cannot hold is refused.
         shape: Reshapes each row's numbers. By default all must have the first one's shape.
-        pad_to: Fills the first dimension up with zeros. A longer row is refused.
+        pad_to: Fills the first dimension up with `pad_value`. A longer row is refused.
         missing: Stands for a missing or empty value, which is otherwise refused.
     """
 
@@ -51,6 +52,7 @@ class Array(ColumnField):
     shape: int | Sequence[int] | None = None
     pad_to: int | None = None
     missing: float | None = None
+    pad_value: float = 0
 
     def _columns(self) -> list[str]:
         return arguments.columns("Array's columns", self.columns)
@@ -63,6 +65,7 @@ class Array(ColumnField):
             None if sides is None else [arguments.integer("Array's shape", side) for side in sides],
             arguments.optional_integer("pad_to", self.pad_to),
             None if self.missing is None else arguments.real("missing", self.missing),
+            arguments.real("pad_value", self.pad_value),
         )
 
 
@@ -71,15 +74,40 @@ class Apply(Field):
     """Whatever fixed-shape arrays `fn(record, rng)` returns: one, or a tuple or dict of them.
 
     `record` is a dict of the raw values of `columns`, by default of all. `rng` is a NumPy
-    generator keyed by the seed, the epoch and the record. It runs on Python threads.
+    generator keyed by the seed, the epoch and the record. It runs on Python threads. With
+    `outputs`, which name the items of its tuple or dict, it unpacks among other fields.
     """
 
     fn: Callable[[dict[Any, Any], np.random.Generator], Any]
     columns: str | int | Sequence[str | int] | None = None
+    _: dataclasses.KW_ONLY
+    outputs: Sequence[str] | None = None
+    prefix: str = ""
 
     def __post_init__(self) -> None:
         if not callable(self.fn):
             raise arguments.refuse("Apply's fn", "a function of a record and a generator", self.fn)
+        if self.outputs is not None:
+            names = tuple(arguments.text("Each output", n) for n in arguments.listed(self.outputs))
+            object.__setattr__(self, "outputs", names)
+
+    def keys(self) -> list[str]:
+        if self.outputs is None:
+            raise ConfigError("An Apply unpacks only if it has names. Give it outputs=[...].")
+        return [arguments.text("prefix", self.prefix) + name for name in self.outputs]
+
+    def __getitem__(self, key: str) -> "ApplyPart":
+        if self.outputs is None or key not in self.keys():
+            raise KeyError(key)
+        return ApplyPart(self, key)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class ApplyPart(Field):
+    """One output of an `Apply`, whose other parts share its call."""
+
+    apply: Apply
+    key: str
 
 
 @dataclasses.dataclass(frozen=True)
@@ -87,11 +115,11 @@ class Index(ColumnField):
     """The row's record number, as int64; -1 in a row that does not count. A stream has none."""
 
     def _to_native(self) -> Any:
-        return _native.Index()
+        return _native.Index(isinstance(self, RowNumber))
 
 
 class RowNumber(Index):
-    """The adapters' own Index, which counts the rows of a stream in file order too."""
+    """The adapters' own Index, which counts rows where those are not a data set's records."""
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,33 +1,67 @@
-import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from infeed import _native
 from infeed._core import arguments, log
 from infeed._fields import tokenizers
-from infeed._fields.base import Field
+from infeed._fields.base import native_dtype
+from infeed._fields.unpacking import TextPart, UnpackingField
+
+__all__ = ["Text", "TextPart", "TokenField"]  # Pickles look for TextPart here.
 
 _USUAL_OUTPUTS = ["input_ids", "attention_mask", "token_type_ids"]
 
 
-class Text(Mapping[str, "TextPart"]):
-    """Tokens of one column, or of a pair of two: int64, cut and padded to `max_length`.
+class TokenField(UnpackingField):
+    """One that has a tokenizer, which a pickle holds as its description."""
+
+    _description: tokenizers.Description
+    _tokenizer: Any = None
+    _dtype = "int64"
+    _padding_side = "right"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_tokenizer": None}
+
+    def _loaded(self) -> Any:
+        self._tokenizer = self._tokenizer or self._description.load()
+        return self._tokenizer
+
+    def _set_dtype(self, dtype: Any) -> None:
+        self._dtype = native_dtype("int64" if dtype is None else dtype).name
+
+    def _set_padding_side(self, side: str) -> None:
+        self._padding_side = arguments.choice("padding_side", side, _native.PaddingSide).name
+
+
+class Text(TokenField):
+    """Tokens of one column, or of a pair of two, cut and padded to `max_length`.
 
     It gives a dict of `input_ids`, `attention_mask` and `token_type_ids`, or of those in
     `outputs`, and it unpacks, as in `{**Text(...), "labels": Label()}`.
 
     Args:
-        tokenizer: A vocab.txt, a tokenizer.json, a hub name or a Hugging Face tokenizer.
+        tokenizer: A vocab.txt, a tokenizer.json, a hub name, a Hugging Face tokenizer or
+            `Characters`.
         lowercase: Needed with a vocab.txt: True for an uncased model.
-        outputs: It may also name "labels": the ids, with -100 for the padding.
-        pad_id: For a tokenizer that has no padding token.
+        outputs: "model" for those that the tokenizer's model takes, or a list, which may also name
+            "labels" (the ids, padded with -100), "word_ids", "sequence_ids" and "offset_mapping".
+        pad_id: By default the padding token, or else end-of-text, or else 0.
         padding_side: "right" or "left". By default it is the right, with a warning if the
             tokenizer pads on the left.
+        truncation: "longest_first", "only_first", "only_second", or False to refuse a long text.
+        stride: A long text then fills several rows, which overlap by so many tokens.
+        words: The column holds a list of words.
+        count: A column holds a list of texts, and a row has so many: `[batch, count, max_length]`.
+        dtype: int64 or int32.
+        prefix: Goes before the name of each output.
     """
 
     # For a Text that an earlier release pickled.
-    _padding_side = "right"
-    _warns_of_type_ids = False
+    _warns_of_type_ids = _words = False
+    _truncation: str | None = None
+    _stride: int | None = None
+    _count: int | None = None
 
     def __init__(
         self,
@@ -36,68 +70,68 @@ class Text(Mapping[str, "TextPart"]):
         max_length: int,
         *,
         lowercase: bool | None = None,
-        outputs: Sequence[str] | None = None,
+        outputs: str | Sequence[str] | None = None,
         pad_id: int | None = None,
         padding_side: str | None = None,
+        truncation: str | bool | None = None,
+        stride: int | None = None,
+        words: bool = False,
+        count: int | None = None,
+        dtype: Any = None,
+        prefix: str = "",
     ) -> None:
         self._columns = arguments.columns("Text's columns", columns)
         self._max_length = arguments.integer("max_length", max_length, bits=32)
-        names = _USUAL_OUTPUTS if outputs is None else arguments.listed(outputs)
-        self._outputs = [arguments.choice("Each output", n, _native.TextOutput).name for n in names]
-        if pad_id is not None and arguments.integer("pad_id", pad_id, bits=32) < 0:
-            raise arguments.refuse("pad_id", "a token's id", pad_id)
+        self._stride = arguments.optional_integer("stride", stride, bits=32)
+        self._count = arguments.optional_integer("count", count, bits=32)
+        self._words = arguments.flag("words", words)
+        self._set_dtype(dtype)
+        if isinstance(truncation, bool):
+            truncation = "longest_first" if truncation else "do_not_truncate"
+        if truncation is not None:
+            self._truncation = arguments.choice("truncation", truncation, _native.Truncation).name
         lowercase = None if lowercase is None else arguments.flag("lowercase", lowercase)
-        self._description = tokenizers.describe(tokenizer, lowercase, pad_id)
-        self._tokenizer = self._description.load()
+        self._description = tokenizers.describe(tokenizer, lowercase, token_id("pad_id", pad_id))
+        self._loaded()
+        names = _USUAL_OUTPUTS if outputs is None else outputs
+        if isinstance(names, str) and names == "model":
+            names = tokenizers.model_inputs(tokenizer, self._description)
+        self._set_outputs(names, _native.TextOutput, prefix)
         self._warns_of_type_ids = outputs is None and self._description.shuns_type_ids
         if padding_side is not None:
-            self._padding_side = arguments.choice(
-                "padding_side", padding_side, _native.PaddingSide
-            ).name
+            self._set_padding_side(padding_side)
         elif self._description.pads_left:
             log.warn(
                 f"{self._description.name} pads on the left, but Text pads on the right. "
                 "Pass padding_side='left', or 'right' to keep that."
             )
 
-    def __getitem__(self, name: str) -> "TextPart":
-        if name not in self._outputs:
-            raise KeyError(name)
-        return TextPart(self, name)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._outputs)
-
-    def __len__(self) -> int:
-        return len(self._outputs)
-
     def __repr__(self) -> str:
         return f"Text({self._columns}, {self._description.name!r}, {self._max_length})"
 
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_tokenizer": None}
-
     def _to_native(self, outputs: list[str]) -> Any:
-        self._tokenizer = self._tokenizer or self._description.load()
         if self._warns_of_type_ids and "token_type_ids" in outputs:
             self._warns_of_type_ids = False
             log.warn(
                 f"Text gives token_type_ids, but the models of {self._description.name} take none, "
-                "and GPT-2's logits change if it gets them. "
-                "Pass outputs=['input_ids', 'attention_mask']."
+                "and GPT-2's logits change if it gets them. Pass outputs='model'."
             )
         return _native.Text(
             self._columns,
-            self._tokenizer,
+            self._loaded(),
             self._max_length,
             [_native.TextOutput[name] for name in outputs],
             _native.PaddingSide[self._padding_side],
+            self._truncation and _native.Truncation[self._truncation],
+            self._stride,
+            self._words,
+            self._count,
+            _native.DType[self._dtype],
         )
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class TextPart(Field):
-    """One output of a `Text`, whose other parts share its tokenizing."""
-
-    text: Text
-    output: str
+def token_id(name: str, value: Any) -> int | None:
+    number = arguments.optional_integer(name, value, bits=32)
+    if number is not None and number < 0:
+        raise arguments.refuse(name, "a token's id", value)
+    return number

@@ -10,19 +10,21 @@ from infeed._core.errors import ConfigError
 
 _SETTINGS = ("tokenizer_config.json", "special_tokens_map.json")
 _ADDED_TOKENS = "added_tokens.json"
+_TEMPLATE = "chat_template.jinja"
 
 
 class TokenizerFolder:
     """By a folder, a hub name, or one file, which then stands alone."""
 
     def __init__(self, name: str) -> None:
-        path = Path(arguments.path("Text's tokenizer", name))
+        path = Path(arguments.path("The tokenizer", name))
         self.file = _find_file(name, path)
         self.name = str(path) if path.exists() else name
-        beside = None if self.file == path else self.file.parent
+        self._beside = beside = None if self.file == path else self.file.parent
         self.settings = {
             key: value for file in _SETTINGS for key, value in _read_json(beside, file).items()
         }
+        self.has_settings = bool(self.settings)
         self._added = {
             *_read_json(beside, _ADDED_TOKENS),
             *map(_content, self.settings.get("added_tokens_decoder", {}).values()),
@@ -30,8 +32,26 @@ class TokenizerFolder:
             *map(_content, _values(self.settings.get("extra_special_tokens") or ())),
         }
 
-    def pad_token(self) -> str | None:
-        return _content(self.settings["pad_token"]) if self.settings.get("pad_token") else None
+    def special_tokens(self) -> dict[str, str]:
+        """By their roles, such as "eos_token"."""
+        named = self.settings.get("extra_special_tokens")
+        roles = (named if isinstance(named, dict) else {}) | self.settings
+        return {
+            key: _content(token)
+            for key, token in roles.items()
+            if key.endswith("_token") and isinstance(token, str | dict)
+        }
+
+    def chat_templates(self) -> dict[str, str]:
+        """By their names."""
+        saved = self.settings.get("chat_template") or []
+        listed = [{"name": "default", "template": saved}] if isinstance(saved, str) else saved
+        templates = {one["name"]: one["template"] for one in listed}
+        if self._beside is not None:
+            files = {path.stem: path for path in self._beside.glob("additional_chat_templates/*.jinja")}
+            files |= {"default": path for path in self._beside.glob(_TEMPLATE)}
+            templates |= {name: path.read_text("utf-8") for name, path in files.items()}
+        return templates
 
     def amendment(self, root: dict[str, Any] | None) -> str | None:
         """What the other files change of a tokenizer.json, or of a vocab.txt if `root` is None."""
@@ -58,7 +78,7 @@ class TokenizerFolder:
             cause = str(error).strip().splitlines()[0]
             raise ConfigError(
                 f"{purpose} cannot be loaded by AutoTokenizer ({cause}). "
-                f"Give Text the tokenizer itself, or the path of {self.file.name} to ignore them."
+                f"Pass the tokenizer itself, or the path of {self.file.name} to ignore them."
             ) from error
 
 
@@ -76,6 +96,8 @@ def _own_settings(root: dict[str, Any] | None) -> dict[str, Any]:
         own["do_lower_case"] = normalizer.get("lowercase")
         own["strip_accents"] = normalizer.get("strip_accents")
         own["tokenize_chinese_chars"] = normalizer.get("handle_chinese_chars")
+    if any(step.get("type") == "Prepend" for step in normalizer.get("normalizers", ())):
+        own["legacy"] = True
     if splitter.get("type") == "ByteLevel":
         own["add_prefix_space"] = splitter.get("add_prefix_space")
     if (processor := root.get("post_processor") or {}).get("type") == "TemplateProcessing":
@@ -112,7 +134,7 @@ def _find_file(name: str, path: Path) -> Path:
     hub = extras.require("huggingface_hub", f"Fetching the tokenizer {name!r}")
     try:
         file = Path(hub.hf_hub_download(name, "tokenizer.json"))
-        for other in (*_SETTINGS, _ADDED_TOKENS):
+        for other in (*_SETTINGS, _ADDED_TOKENS, _TEMPLATE):
             with contextlib.suppress(hub.errors.EntryNotFoundError):
                 hub.hf_hub_download(name, other)
     except Exception as error:

@@ -1,7 +1,8 @@
 """From a user's tree of fields to the flat list that a native loader takes."""
 
+import copy
 import dataclasses
-from typing import Any
+from typing import Any, TypeVar
 
 from infeed import _native
 from infeed._core import arguments, structure
@@ -11,8 +12,13 @@ from infeed._data.dataset import Dataset
 from infeed._data.stream import Stream
 from infeed._fields import Apply, Array, Field, Image, Index, Mask
 from infeed._fields.base import ColumnField
-from infeed._fields.text import Text, TextPart
+from infeed._fields.columns import ApplyPart
+from infeed._fields.followers import AnswerSpan, Follower
+from infeed._fields.text import TokenField
+from infeed._fields.unpacking import TextPart, UnpackingField
 from infeed._loading.row_code import Applied, RowCode
+
+_Follower = TypeVar("_Follower", Follower, AnswerSpan)
 
 
 def check_fields(tree: Any) -> None:
@@ -21,13 +27,17 @@ def check_fields(tree: Any) -> None:
             raise arguments.refuse("Each of `fields`", "a field such as infeed.Label()", leaf)
 
 
+def _nearest(paths: list[tuple[str, ...]], own: tuple[str, ...]) -> tuple[str, ...]:
+    return max(paths, key=lambda path: list(map(str.__eq__, path, own)))
+
+
 class Assembly:
     def __init__(self, data: Dataset, tree: Any) -> None:
         self._data = data
         self._read: set[Any] = set()  # The columns that native fields read.
         self._applied: list[Applied] = []
-        self._outputs: dict[int, list[str]] = {}  # That are used of each Text, by its id.
-        self._first_indices: dict[int, int] = {}
+        self._outputs: dict[int, list[str]] = {}  # That are used of each such field, by its id.
+        self._indices: dict[int, Any] = {}  # Of the tensors of each field that unpacks, likewise.
         self._tensors = 0
         self._code: list[RowCode] = []
         self.fields: list[Any] = []
@@ -37,8 +47,13 @@ class Assembly:
             if isinstance(leaf, TextPart):
                 self._outputs.setdefault(id(leaf.text), []).append(leaf.output)
         paths = structure.paths(tree)
-        named = zip(paths, structure.leaves(tree), strict=True)
-        self._images = {path: leaf for path, leaf in named if isinstance(leaf, Image)}
+        named = dict(zip(paths, structure.leaves(tree), strict=True))
+        self._images = {path: leaf for path, leaf in named.items() if isinstance(leaf, Image)}
+        self._tokens = {
+            path: leaf.text
+            for path, leaf in named.items()
+            if isinstance(leaf, TextPart) and isinstance(leaf.text, TokenField)
+        }
         self.shape = structure.map_leaves(lambda leaf: self._add(leaf, paths.pop(0)), tree)
         """The tree, with the index of a tensor in a native batch at each leaf."""
         self.data = self._with_code()
@@ -48,7 +63,11 @@ class Assembly:
 
     def _add(self, field: Field, path: tuple[str, ...]) -> Any:
         if isinstance(field, TextPart):
-            return self._add_text(field.text) + self._outputs[id(field.text)].index(field.output)
+            return self._add_unpacking(field.text, path)[field.output]
+        if isinstance(field, ApplyPart):
+            if id(field.apply) not in self._indices:
+                self._indices[id(field.apply)] = self._add(field.apply, path)
+            return self._indices[id(field.apply)][field.key]
         if isinstance(field, Apply):
             self._applied.append(applied := Applied(self._data, field, len(self._applied)))
             columns = iter(applied.columns)
@@ -61,6 +80,8 @@ class Assembly:
             self.image_indices.append(self._tensors)
         if isinstance(field, Mask):
             field = dataclasses.replace(field, like=self._nearest_image(str(field.like), path))
+        if isinstance(field, Follower):
+            field = self._following(field, path)
         return self._add_native(field._to_native(), name=ascii(path))
 
     def _note_columns(self, names: list[str], user: str) -> None:
@@ -69,15 +90,27 @@ class Assembly:
     def _nearest_image(self, like: str, mask: tuple[str, ...]) -> str:
         """The native name of the Image under that key, or else `like`, to be taken for a column."""
         keyed = [path for path in self._images if path[-1:] == (like,)]
-        nearest = max(keyed, key=lambda path: list(map(str.__eq__, path, mask)), default=None)
-        return like if nearest is None else ascii(nearest)
+        return ascii(_nearest(keyed, mask)) if keyed else like
 
-    def _add_text(self, text: Text) -> int:
-        if id(text) not in self._first_indices:
-            outputs = self._outputs[id(text)]
-            self._note_columns(text._columns, "Text")
-            self._first_indices[id(text)] = self._add_native(text._to_native(outputs), len(outputs))
-        return self._first_indices[id(text)]
+    def _following(self, field: _Follower, path: tuple[str, ...]) -> _Follower:
+        """With the native name of the tokens under the key that it is like, if there are any."""
+        keyed = [other for other in self._tokens if str(field.like) in other]
+        named = copy.copy(field)
+        if keyed:
+            object.__setattr__(named, "like", self._name_of(self._tokens[_nearest(keyed, path)]))
+        return named
+
+    def _name_of(self, field: UnpackingField) -> str:
+        return f"#parts {list(self._outputs).index(id(field))}"
+
+    def _add_unpacking(self, field: UnpackingField, path: tuple[str, ...]) -> Any:
+        if id(field) not in self._indices:
+            outputs = field._made_of(self._outputs[id(field)])
+            self._note_columns(field._columns, type(field).__name__)
+            own = self._following(field, path) if isinstance(field, AnswerSpan) else field
+            first = self._add_native(own._to_native(outputs), len(outputs), self._name_of(field))
+            self._indices[id(field)] = {name: first + i for i, name in enumerate(outputs)}
+        return self._indices[id(field)]
 
     def _add_native(self, field: Any, tensors: int = 1, name: str = "") -> int:
         self.fields.append(_native.NamedField(name or f"#{len(self.fields)}", field))

@@ -134,6 +134,9 @@ def native_options(options: dict[str, Any]) -> Any:
             continue
         if name == "weights":
             native.balance() if isinstance(value, str) else native.set_weights(value)
+        elif name == "buckets":
+            is_count = isinstance(value, int)
+            native.buckets = value if is_count else [_native.SizeBucket(*one) for one in value]
         elif name == "mix":
             native.mix = [mix._to_native() for mix in value]
         else:

@@ -2,7 +2,7 @@ import contextlib
 import itertools
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from types import TracebackType
 from typing import Any, TypeVar
 
@@ -55,6 +55,8 @@ class Loader:
         repeats: Each record that is drawn fills this many rows of one global batch, differently
             augmented. The epoch keeps its number of steps.
         steps_per_epoch: Where an epoch ends. The next one goes on from there.
+        buckets: Groups a data set's rows by their tokens, and pads only to the bucket. A number of
+            buckets to choose, a list of lengths, or a dict from a length to its global batch size.
     """
 
     _further_ranks: Sequence[int] = ()
@@ -82,6 +84,7 @@ class Loader:
         weights: Any = None,
         repeats: int = 1,
         steps_per_epoch: int | None = None,
+        buckets: int | Sequence[int] | Mapping[int, int] | None = None,
     ) -> None:
         if not isinstance(data, Data):
             wanted = "a data set from infeed.open(), a stream or a blend"
@@ -105,6 +108,7 @@ class Loader:
             "weights": _weights(weights),
             "repeats": arguments.integer("repeats", repeats),
             "steps_per_epoch": arguments.optional_integer("steps_per_epoch", steps_per_epoch),
+            "buckets": _buckets(buckets),
         }
         assembly.check_fields(fields)
         self._binding = Binding(data, structure.map_leaves(lambda field: field, fields), options)
@@ -146,6 +150,11 @@ class Loader:
     def lanes(self) -> int:
         return int(self._binding.current().lanes())
 
+    @property
+    def shapes(self) -> list[tuple[int, ...]]:
+        """Of the first array of tokens in each bucket, so that a job can compile ahead."""
+        return list(map(tuple, self._binding.current().shapes()))
+
     def __iter__(self) -> Iterator[Any]:
         """The next epoch, which is fixed at its first `next()`.
 
@@ -174,7 +183,7 @@ class Loader:
         return self._to_batch(arrays)
 
     def preview(self, step: int = 0, count: int = 32) -> Preview:
-        """The first rows of that batch as the model will see them, with their classes' names."""
+        """The first rows of that batch as the model will see them: images, or tokens as text."""
         native = self._binding.settled()
         return Preview(
             *native.preview(
@@ -265,6 +274,16 @@ def _weights(given: Any) -> Any:
         if weights.ndim == 1:
             return weights
     raise arguments.refuse("weights", "a number for each record, or 'balanced'", given)
+
+
+def _buckets(given: Any) -> int | list[tuple[float, int | None]] | None:
+    """A number, or each length with its global batch size."""
+    if isinstance(given, Mapping):
+        sizes = [arguments.integer("A bucket's batch size", size) for size in given.values()]
+        return list(zip((arguments.real("A bucket's length", n) for n in given), sizes, strict=True))
+    if isinstance(given, list | tuple | range) or getattr(given, "ndim", 0):
+        return [(arguments.real("A bucket's length", length), None) for length in given]
+    return arguments.optional_integer("buckets", given, bits=32)
 
 
 def _stage_bytes(stage: Any) -> int | None:

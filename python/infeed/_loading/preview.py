@@ -3,17 +3,23 @@ import os
 from pathlib import Path
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, repr=False)
 class Preview:
-    """A grid of a batch's images, which a notebook shows inline."""
+    """A grid of a batch's images, which a notebook shows inline, and its tokens as text."""
 
-    png: bytes = dataclasses.field(repr=False)
+    png: bytes
+    """Empty without images."""
     captions: list[str]
     """Of each row: its class, if there is a `Label`."""
+    text: str = ""
+    """Each row's pieces, with the tokens that carry loss marked."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """As a PNG."""
-        Path(path).write_bytes(self.png)
+        """As a PNG, or without images as text."""
+        Path(path).write_bytes(self.png or self.text.encode())
 
-    def _repr_png_(self) -> bytes:
-        return self.png
+    def __repr__(self) -> str:
+        return self.text or f"Preview(captions={self.captions!r})"
+
+    def _repr_png_(self) -> bytes | None:
+        return self.png or None

@@ -3,6 +3,7 @@
 import contextlib
 import time
 import weakref
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ class Applied:
     """An Apply field, with the shape of what its function returns."""
 
     def __init__(self, data: Dataset, field: Apply, number: int) -> None:
-        self._function, self._number = field.fn, number
+        self._field, self._number = field, number
         names = (
             None if field.columns is None else arguments.columns("Apply's columns", field.columns)
         )
@@ -49,7 +50,17 @@ class Applied:
 
     def _call(self, values: dict[Any, Any], key: int) -> Any:
         record = {name: values[own] for name, own in zip(self._asked, self.keys, strict=True)}
-        return self._function(record, np.random.default_rng([key, self._number]))
+        returned = self._field.fn(record, np.random.default_rng([key, self._number]))
+        names = self._field.outputs
+        if names is None:
+            return returned
+        if isinstance(returned, Mapping) and all(name in returned for name in names):
+            returned = tuple(returned[name] for name in names)
+        elif not isinstance(returned, Mapping | tuple):
+            returned = (returned,)
+        if not isinstance(returned, tuple) or len(returned) != len(names):
+            raise arguments.refuse("What Apply returns", f"a dict or a tuple of {names}", returned)
+        return dict(zip(self._field.keys(), returned, strict=True))
 
     def results(self, values: dict[Any, Any], key: int) -> list[Any]:
         returned = self._call(values, key)

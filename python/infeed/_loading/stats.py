@@ -24,13 +24,24 @@ class Stats:
     """The `record`, `path` and `cause` of each bad record."""
     _text: str
     truncated: int = 0
-    """The records so far whose text was cut to a `Text`'s `max_length`."""
+    """The records so far whose text was cut to the length of a row."""
     parts: list[dict[str, Any]] = dataclasses.field(default_factory=list)
     """Of a stream, or of each part of a blend: the `rows` that it has given to all ranks since step
     0, and how many `passes` over its data those are."""
+    tokens: int = 0
+    """In this rank's batches so far, without the padding."""
+    tokens_per_second: float = 0
+    padding_fraction: float = 0
+    cut_tokens: int = 0
+    """By `overlong`. What a data set loses when it is packed counts once, and on every rank."""
+    skipped_records: int = 0
+    """Bad, empty or too long. `skipped` may list only the first of them."""
+    rows_without_loss: int = 0
+    dropped_rows: int = 0
+    """Of all ranks in each pass, by `last="drop"`."""
 
     def __setstate__(self, values: dict[str, Any]) -> None:
-        vars(self).update({"parts": [], **values})  # Older pickles lack it.
+        vars(self).update({"parts": [], "skipped_records": len(values["skipped"]), **values})  # For older pickles.
 
     def to_dict(self) -> dict[str, Any]:
         """The same fields, for a logger or JSON."""

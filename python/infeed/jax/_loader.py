@@ -72,7 +72,8 @@ class Loader(device_loader.DeviceLoader):
 
         `outputs` has one item for each step: a global array with a value for each row, or a tree
         of such. With `pmap`, they are what that returns. Every process must call it. A record that
-        was skipped leaves a gap, which is closed with a warning, or else holds `fill`.
+        was skipped leaves a gap, which is closed with a warning, or else holds `fill`. That, or 0,
+        also pads the rows of short buckets.
         """
         outputs, seen = self._rows_of(outputs)
         records = self._global_records(seen)
@@ -80,6 +81,9 @@ class Loader(device_loader.DeviceLoader):
 
         def join(*parts: Any) -> Any:
             flat = [self._flat_rows(part, rows) for part, rows in zip(parts, records, strict=True)]
+            for number, widths in enumerate(device_loader.widths_to_pad(flat)):
+                sides = [(0, width) for width in widths]
+                flat[number] = np.pad(flat[number], sides, constant_values=fill or 0) if any(widths) else flat[number]
             return device_loader.put_in_order(np.concatenate(flat), order, fill)
 
         return jax.tree.map(join, *outputs)
@@ -93,8 +97,11 @@ class Loader(device_loader.DeviceLoader):
         if self.world_size == 1:
             return seen
         everyones = np.full((len(seen), *seen[0].shape[:-1], self.global_batch_size), -1)
-        everyones[..., self._share.own_rows(self.global_batch_size)] = seen
-        return list(multihost_utils.process_allgather(everyones).max(0))
+        sizes = [self._share.global_rows(own.shape[-1]) for own in seen]
+        for rows, own, size in zip(everyones, seen, sizes, strict=True):
+            rows[..., self._share.own_rows(size)] = own
+        gathered = multihost_utils.process_allgather(everyones).max(0)
+        return [rows[..., :size] for rows, size in zip(gathered, sizes, strict=True)]
 
     def _flat_rows(self, output: Any, rows: Any) -> Any:
         if self._pmap:

@@ -55,7 +55,7 @@ class Loader(device_loader.DeviceLoader):
 
         `outputs` has one item for each step: a tensor with a value for each row, or a tuple or
         dict of such. Every rank must call it. A record that was skipped leaves a gap, which is
-        closed with a warning, or else holds `fill`.
+        closed with a warning, or else holds `fill`. That, or 0, also pads the rows of short buckets.
         """
         outputs, seen = self._rows_of(outputs)
         shardings = self._shardings()
@@ -64,7 +64,7 @@ class Loader(device_loader.DeviceLoader):
             seen = list(map(self._records_of_all_hosts, seen))
         columns = zip(*map(structure.leaves, outputs), strict=True)
         own = [
-            torch.cat([_flat_rows(part, rows) for part, rows in zip(column, seen, strict=True)])
+            _joined([_flat_rows(part, rows) for part, rows in zip(column, seen, strict=True)], fill)
             for column in columns
         ]
         own.append(torch.from_numpy(np.concatenate([rows.ravel() for rows in seen])))
@@ -131,6 +131,14 @@ def _flat_rows(output: Any, rows: Any) -> Any:
     tensor = torch.as_tensor(output).detach().cpu()
     device_loader.check_has_rows(tensor.shape, rows.shape)
     return tensor.flatten(0, rows.ndim - 1)
+
+
+def _joined(parts: list[Any], fill: float | None) -> Any:
+    for number, widths in enumerate(device_loader.widths_to_pad(parts)):
+        if any(widths):
+            sides = [side for width in reversed(widths) for side in (0, width)]
+            parts[number] = torch.nn.functional.pad(parts[number], sides, value=fill or 0)
+    return torch.cat(parts)
 
 
 def _device_count(kind: str) -> int:

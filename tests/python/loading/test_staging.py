@@ -240,6 +240,7 @@ def test_a_suspended_job_is_not_waited_for(own_photos):
     with Process(code, own_photos) as suspended:
         expected = suspended.hear()
         suspended.send_signal(signal.SIGSTOP)
+        os.waitpid(suspended.pid, os.WUNTRACED)
         first, second = make_loader(own_photos), make_loader(own_photos)
         assert digests(first) == expected
         second.batch(0)

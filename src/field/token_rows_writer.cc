@@ -1,0 +1,207 @@
+#include "field/token_rows_writer.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "base/fail.h"
+#include "base/words.h"
+
+namespace infeed {
+namespace {
+
+bool is_label(TokenOutput output) {
+  return output == TokenOutput::kLabels || output == TokenOutput::kTargets;
+}
+
+std::uint32_t largest_id_in(const std::string& field, const TokenRows& rows) {
+  const bool is_unsigned = rows.dtype == DType::kUint16 || rows.dtype == DType::kUint32;
+  if (is_unsigned && std::ranges::any_of(rows.outputs, is_label)) {
+    fail<ConfigError>("{}'s labels have -100, which {} cannot hold. Use int32.", field,
+                      name_of(rows.dtype));
+  }
+  if (rows.dtype == DType::kUint16) return UINT16_MAX;
+  if (rows.dtype == DType::kInt16) return INT16_MAX;
+  if (is_unsigned || rows.dtype == DType::kInt32 || rows.dtype == DType::kInt64) return kIdOfItem;
+  fail<ConfigError>("{}'s dtype must be int64, int32, int16, uint32 or uint16, not {}.", field,
+                    name_of(rows.dtype));
+}
+
+template <class Out>
+void write_labels(std::span<const Item> items, Out* out) {
+  for (const Item item : items) {
+    const auto id = static_cast<std::int32_t>(item & ~kContinuesWord);
+    *out++ = static_cast<Out>(id < 0 ? kIgnoredLabel : id);
+  }
+}
+
+// Calls `fill(span, number)` for the padding on each side, with 0, and for each segment, from 1 on.
+template <class Out, class Fill>
+void for_each_segment(std::span<const std::size_t> segments, std::span<Out> out, Fill fill) {
+  fill(out.first(segments.front()), 0);
+  for (std::size_t i = 1; i < segments.size(); ++i)
+    fill(out.first(segments[i]).subspan(segments[i - 1]), i);
+  fill(out.subspan(segments.back()), 0);
+}
+
+struct RowView {
+  std::span<const Item> items;
+  std::span<const Item> inputs;
+  std::span<const std::size_t> segments;
+  int position_offset;
+};
+
+template <class Out>
+void write_output(TokenOutput output, const RowView& row, std::byte* memory) {
+  const std::span out(reinterpret_cast<Out*>(memory), row.items.size());
+  switch (output) {
+    case TokenOutput::kInputIds:
+      std::ranges::transform(row.inputs, out.data(),
+                             [](Item item) { return static_cast<Out>(item & kIdOfItem); });
+      return;
+    case TokenOutput::kLabels: return write_labels(row.items, out.data());
+    case TokenOutput::kTargets:
+      out.back() = static_cast<Out>(kIgnoredLabel);
+      return write_labels(row.items.subspan(1), out.data());
+    case TokenOutput::kPositionIds:
+      return for_each_segment(row.segments, out, [&](std::span<Out> part, std::size_t) {
+        std::iota(part.begin(), part.end(), static_cast<Out>(row.position_offset));
+      });
+    case TokenOutput::kAttentionMask:
+    case TokenOutput::kSegmentIds: break;
+  }
+  for_each_segment(row.segments, out, [&](std::span<Out> part, std::size_t number) {
+    const bool is_mask = output == TokenOutput::kAttentionMask;
+    std::ranges::fill(part, static_cast<Out>(is_mask && number > 0 ? 1 : number));
+  });
+}
+
+}  // namespace
+
+TokenRowsWriter::TokenRowsWriter(Setup setup)
+    : tokenizer_(std::move(setup.tokenizer)),
+      rows_(std::move(setup.rows)),
+      pad_id_(rows_.pad_id.value_or(tokenizer_ ? pad_id_of(*tokenizer_) : 0)),
+      has_labels_(setup.has_labels) {
+  constexpr std::array kNames{"input_ids",    "labels",      "attention_mask",
+                              "position_ids", "segment_ids", "targets"};
+  facts_ = {std::move(setup.field), std::move(setup.columns), "",
+            RowRule{rows_.length, rows_.pack.value_or(setup.usual_pack),
+                    rows_.overlong.value_or(setup.usual_overlong)},
+            "the document is empty"};
+  facts_.calls_python = tokenizer_ && tokenizer_->encoder->calls_python();
+  const std::string& field = facts_.field;
+  if (rows_.length < 2 || rows_.length > kLongestRow)
+    fail<ConfigError>("{}'s length must be from 2 to {}, not {}.", field, kLongestRow, rows_.length);
+  if (facts_.rule.is_packed() && rows_.padding_side == PaddingSide::kLeft)
+    fail<ConfigError>("Packed rows are padded on the right. Leave {}'s padding_side out.", field);
+  if (rows_.outputs.empty()) {
+    rows_.outputs = {TokenOutput::kInputIds, TokenOutput::kLabels,
+                     facts_.rule.is_packed() ? TokenOutput::kPositionIds : TokenOutput::kAttentionMask};
+    if (!has_labels_) std::erase_if(rows_.outputs, is_label);
+  }
+  if (!has_labels_ && std::ranges::any_of(rows_.outputs, is_label))
+    fail<ConfigError>("A prompt to generate from has no labels. Leave them out of outputs.");
+  largest_id_ = largest_id_in(field, rows_);
+  if (rows_.position_offset < 0)
+    fail<ConfigError>("position_offset must be 0 or more, not {}.", rows_.position_offset);
+  check_id("the position", rows_.length - 1 + std::uint64_t{0} + rows_.position_offset);
+  if (tokenizer_) check_id("the tokenizer's id", tokenizer_->largest_id);
+  check_id("pad_id", pad_id_);
+  for (const TokenOutput output : rows_.outputs) {
+    outputs_.push_back({.dtype = rows_.dtype,
+                        .shape = {rows_.length},
+                        .name = kNames.at(static_cast<std::size_t>(output)),
+                        .role = Role::kTokens,
+                        .tokenizer = tokenizer_,
+                        .length_axis = 0});
+  }
+}
+
+void TokenRowsWriter::check_id(std::string_view what, std::uint64_t id) const {
+  if (id <= largest_id_) return;
+  fail<ConfigError>("{} has {} {}, but its rows of {} hold up to {}. {}", facts_.field, what, id,
+                    name_of(rows_.dtype), with_commas(largest_id_),
+                    id <= kIdOfItem ? "Pass dtype='int32'." : "Use a smaller one.");
+}
+
+std::int64_t TokenRowsWriter::length(const Entries& entries, std::int64_t record) const {
+  return std::ssize(entries[record]) / (is_narrow_ ? 2 : 4);
+}
+
+void TokenRowsWriter::append(std::span<const Item> items, ByteBuffer& entry) const {
+  const auto copy_as = [&]<class Word>(Word /*type*/) {
+    auto* out = reinterpret_cast<Word*>(entry.extend(items.size() * sizeof(Word)));
+    std::ranges::transform(items, out, [](Item item) { return static_cast<Word>(item); });
+  };
+  is_narrow_ ? copy_as(std::uint16_t()) : copy_as(Item());
+}
+
+void TokenRowsWriter::read_items(const Entries& entries, std::int64_t record, std::int64_t first,
+                                 std::span<Item> out, ByteBuffer& /*bytes*/) const {
+  const std::uint8_t* entry = entries[record].data();
+  is_narrow_ ? std::copy_n(reinterpret_cast<const std::uint16_t*>(entry) + first, out.size(), out.data())
+             : std::copy_n(reinterpret_cast<const Item*>(entry) + first, out.size(), out.data());
+}
+
+void TokenRowsWriter::gather(const WriteContext& context, Row& row) const {
+  const RowRule& rule = facts_.rule;
+  const Entries& entries = entries_for(context.pieces.front(), *this);
+  row.items.clear();
+  row.inputs.clear();
+  row.segments.assign(1, 0);
+  for (Piece piece : context.pieces) {
+    const bool may_be_cut = rule.overlong == Overlong::kTruncate || !rule.decides_rows();
+    const std::int64_t whole = may_be_cut ? length(entries, piece.record) : 0;
+    if (!rule.decides_rows()) {
+      piece.begin = 0;
+      piece.end = std::min(whole, rule.length);
+    }
+    const std::size_t size = piece.end - piece.begin;
+    const std::span out(row.items.extend(size), size);
+    whole > rule.length && piece.end - piece.begin == rule.length
+        ? read_truncated(entries, piece, out, row.bytes)
+        : read_items(entries, piece.record, piece.begin, out, row.bytes);
+    row.segments.push_back(row.items.size());
+  }
+}
+
+void TokenRowsWriter::label(Row& row, std::uint64_t /*key*/) const {
+  for (const std::size_t start : std::span(row.segments).first(row.segments.size() - 1))
+    row.items.data()[start] |= kHasNoLoss;
+}
+
+void TokenRowsWriter::pad(Row& row) const {
+  const std::size_t size = row.items.size();
+  const std::size_t spare = row.width - size;
+  const std::size_t shift = rows_.padding_side == PaddingSide::kLeft ? spare : 0;
+  for (Buffer<Item>* items : {&row.items, &row.inputs}) {
+    if (items->size() == 0) continue;
+    std::fill_n(items->extend(spare), spare, pad_id_ | kHasNoLoss);
+    if (shift > 0) std::rotate(items->data(), items->data() + size, items->data() + row.width);
+  }
+  for (std::size_t& start : row.segments) start += shift;
+  row.extents.assign(1, {static_cast<std::int64_t>(shift), static_cast<std::int64_t>(size)});
+}
+
+void TokenRowsWriter::write(const WriteContext& context, Workspace& workspace) const {
+  auto& row = static_cast<Row&>(*context.scratch);
+  row.width = std::min(facts_.rule.length, context.bucket_length);
+  gather(context, row);
+  label(row, context.pieces.front().key);
+  if (has_labels_ && context.valid &&
+      std::ranges::all_of(row.items.view(), [](Item item) { return item >= kHasNoLoss; }))
+    workspace.notices.push_back({Notice::kNoLoss, context.record()});
+  workspace.tokens.add(static_cast<std::int64_t>(row.items.size()), row.width);
+  pad(row);
+  const RowView view{row.items.view(), (row.inputs.size() > 0 ? row.inputs : row.items).view(),
+                     row.segments, rows_.position_offset};
+  const std::size_t size = size_of(rows_.dtype);
+  for (std::size_t i = 0; i < rows_.outputs.size(); ++i) {
+    size == 8   ? write_output<std::int64_t>(rows_.outputs[i], view, context.out[i])
+    : size == 4 ? write_output<std::int32_t>(rows_.outputs[i], view, context.out[i])
+                : write_output<std::uint16_t>(rows_.outputs[i], view, context.out[i]);
+  }
+}
+
+}  // namespace infeed
