@@ -20,7 +20,7 @@ _READ_EVERY = 50  # Steps. Reading the loss makes the host wait for the device.
 _DIVERGED = 1000  # A guess among a million classes has a loss of 14.
 # What a job may change when it resumes. The loader's state checks that the data is the same.
 _FREE = {"data", "valid", "out", "workers", "device", "precision", "target"}
-_FREE |= {"evaluate_every", "checkpoint_every"}
+_FREE |= {"blend", "evaluate_every", "checkpoint_every"}
 
 
 class Devices(Protocol):
@@ -112,10 +112,14 @@ class Job:
                     told = ", ".join(f"{name} {value:.4f}" for name, value in figures.items())
                     self._say(f"epoch {step / per_epoch:.4g}: loss {loss:.4f}, {told}")
                 is_due = step == last or time.monotonic() - saved_at >= options.checkpoint_every
-                if is_due and self._devices.is_leader:
-                    facts = step, batches.state_dict(step), self._settings
-                    checkpoints.save(self._folder, checkpoints.Checkpoint(*facts, trainer.save()))
+                if self._devices.from_all(int(is_due))[0]:  # By the leader's clock.
+                    self._save(step, batches.gather_state(step), trainer)
                     saved_at = time.monotonic()
+
+    def _save(self, step: int, loader: dict[str, Any], trainer: Trainer) -> None:
+        if self._devices.is_leader:
+            checkpoint = checkpoints.Checkpoint(step, loader, self._settings, trainer.save())
+            checkpoints.save(self._folder, checkpoint)
 
     def _open_record(self) -> infeed.Run:
         devices, path = self._devices, self._folder / "run.jsonl"

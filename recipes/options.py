@@ -14,8 +14,9 @@ def flag(
     choices: Any = None,
     least: int = 0,
     most: int = 2**40,
+    **more: Any,
 ) -> Any:
-    details = {"help": about, "type": kind or type(default), "choices": choices}
+    details = {"help": about, "type": kind or type(default), "choices": choices} | more
     return dataclasses.field(default=default, metadata={"flag": details, "range": (least, most)})
 
 
@@ -39,7 +40,12 @@ class Options:
     input_column: str | None = flag(None, "the column of images or texts", str)
     label_column: str | None = flag(None, "the column of labels", str)
     names: str | None = flag(None, "the columns of a CSV without a header, as text,label", str)
+    tokenizer: str | None = flag(None, "of a GPT: a hub name, or a tokenizer's folder", str)
+    blend: list[list[str]] | None = flag(
+        None, "for a GPT, a further stream and its share of the rows", str, nargs=2, action="append", metavar=("FILES", "SHARE")
+    )
 
+    steps_per_epoch: int | None = flag(None, "of a GPT, whose streams are endless", int, least=1)
     epochs: float = flag(1.0, "may have a fraction")
     batch_per_core: int = flag(128, "rows for each device, however many there are", least=1)
     global_batch_size: int | None = flag(None, "in place of --batch-per-core", int, least=1)

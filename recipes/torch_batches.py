@@ -103,9 +103,9 @@ class Batches:
             for column in columns
         )
 
-    def state_dict(self, step: int) -> dict[str, int]:
+    def gather_state(self, step: int) -> dict[str, int]:
         return self._state | {"step": step}
 
     def load_state_dict(self, state: dict[str, int]) -> None:
-        if state != self.state_dict(state["step"]):
+        if state != self.gather_state(state["step"]):
             raise infeed.ConfigError(f"The checkpoint is of {state}, and this is {self._state}.")

@@ -134,11 +134,7 @@ class Trainer:
         for group in self._optimizer.param_groups:
             group["lr"] = learning_rate
         self._optimizer.zero_grad()
-        loss = torch.nn.functional.cross_entropy(
-            self._logits(self._replica, batch),
-            batch["label"],
-            label_smoothing=self._options.label_smoothing,
-        )
+        loss = self._loss(self._logits(self._replica, batch), batch)
         loss.backward()
         self._devices.update(self._optimizer)
         return loss.detach()
@@ -160,6 +156,10 @@ class Trainer:
         state = torch.load(io.BytesIO(saved), weights_only=True)
         self._model.load_state_dict(state["model"])
         self._optimizer.load_state_dict(state["optimizer"])
+
+    def _loss(self, logits: Any, batch: Any) -> Any:
+        smoothing = self._options.label_smoothing
+        return torch.nn.functional.cross_entropy(logits, batch["label"], label_smoothing=smoothing)
 
     def _logits(self, model: Any, batch: Any) -> Any:
         is_narrow = self._options.precision == "bfloat16"

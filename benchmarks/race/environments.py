@@ -13,6 +13,7 @@ NEEDS = {
     "ffcv": (["ffcv", "numba", "setuptools<80"], ["libopencv-dev", "libturbojpeg0-dev"]),
     "spdl": (["spdl"], ["ffmpeg"]),
     "grain": (["grain", "opencv-python-headless"], []),
+    "tokenizing": (["tokenizers>=1", "gigatoken", "tokie", "tiktoken"], []),
     "wordpiece": (["tokie", "flash-tokenizer"], []),
 }
 

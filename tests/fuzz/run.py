@@ -15,7 +15,8 @@ PROGRAMS = (
     dict.fromkeys(("jpeg", "image"), "image_fuzzer")
     | dict.fromkeys(("webdataset", "tfrecord", "csv", "tsv", "jsonl", "text"), "shard_fuzzer")
     | dict.fromkeys(("arrayrecord", "mds"), "shard_fuzzer")
-    | {"wordpiece": "text_fuzzer"}
+    | dict.fromkeys(("wordpiece", "bpe", "unigram"), "text_fuzzer")
+    | {"tokens": "token_file_fuzzer"}
 )
 
 

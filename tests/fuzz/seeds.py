@@ -5,13 +5,14 @@ import gzip
 import io
 import json
 import lzma
+import struct
 import tarfile
 import zipfile
 
 import numpy as np
 import pyarrow
 from PIL import Image
-from tokenizers import BertWordPieceTokenizer
+from tokenizers import AddedToken, BertWordPieceTokenizer, Regex, Tokenizer, models, normalizers, pre_tokenizers, processors
 
 
 def saved(picture, kind, **options):
@@ -130,3 +131,44 @@ def wordpiece():
     yield "\n".join(tokens).encode() + sample
     tokenizer = BertWordPieceTokenizer({token: number for number, token in enumerate(tokens)})
     yield tokenizer.to_str().encode() + sample
+
+
+def pipeline(model, normalizer, pre_tokenizer):
+    tokenizer = Tokenizer(model)
+    tokenizer.normalizer, tokenizer.pre_tokenizer = normalizer, pre_tokenizer
+    tokenizer.add_special_tokens(["<s>", AddedToken("<m>", lstrip=True, normalized=True)])
+    tokenizer.post_processor = processors.TemplateProcessing("<s> $A", "$A <s> $B:1", [("<s>", tokenizer.token_to_id("<s>"))])
+    return (tokenizer.to_str() + "\0ab  abb's <m>1\n\na e\u0301中<s>▁b").encode()
+
+
+def bpe():
+    def model(space, **options):
+        tokens = ["<unk>", "a", "b", space, "ab", space + "ab", "bb"]
+        merges = [("a", "b"), (space, "ab"), ("b", "b")]
+        return models.BPE({token: n for n, token in enumerate(tokens)}, merges, **options)
+
+    words = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*"
+    split = pre_tokenizers.Split(Regex(words + r"|\s*[\r\n]+|\s+(?!\S)|\s+"), "isolated")
+    bare = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
+    yield pipeline(model("Ġ"), None, pre_tokenizers.ByteLevel())
+    yield pipeline(model("Ġ", ignore_merges=True), normalizers.NFC(), pre_tokenizers.Sequence([split, bare]))
+    marks = normalizers.Sequence([normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")])
+    yield pipeline(model("▁", unk_token="<unk>", fuse_unk=True), marks, None)
+    yield pipeline(model("▁", unk_token="<unk>"), None, pre_tokenizers.Metaspace(split=False))
+
+
+def unigram():
+    pieces = [("<unk>", 0.0), ("▁", -1.0), ("a", -2.0), ("▁ab", -2.5), ("b", -3.0)]
+    units = np.zeros(128, np.uint32)  # A trie that turns "e" into "a".
+    units[ord("e")], units[ord("e") ^ 1] = 1 << 10 | 0x100 | ord("e"), 1 << 31
+    table = normalizers.Precompiled(struct.pack("<I", units.nbytes) + units.tobytes() + b"a\0")
+    steps = [table, normalizers.Strip(), normalizers.Replace(Regex(" {2,}"), " ")]
+    yield pipeline(models.Unigram(pieces, 0), normalizers.Sequence(steps), pre_tokenizers.Metaspace())
+    splits = [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace()]
+    yield pipeline(models.Unigram(pieces, 0), None, pre_tokenizers.Sequence(splits))
+
+
+def tokens():
+    header = struct.pack("<9sQBQQ", b"MMIDIDX\0\0", 1, 8, 3, 3)
+    yield bytes([12]) + header + struct.pack("<3i3q3q", 1, 2, 3, 0, 2, 6, 0, 2, 3)
+    yield bytes([255]) + struct.pack("<3i", 20240520, 1, 2).ljust(1028, b"\0")

@@ -36,7 +36,8 @@ def map_columns(function: Callable[[Any], Any], batch: Any) -> Any:
             return function(part)
         if isinstance(part, MutableMapping):
             part = copy.copy(part)
-            part.update({key: map_columns(function, value) for key, value in part.items()})
+            for key, value in list(part.items()):  # A model's output refuses `update`.
+                part[key] = map_columns(function, value)
         elif dataclasses.is_dataclass(part):
             part = copy.copy(part)
             for field in dataclasses.fields(part):

@@ -106,7 +106,7 @@ def _evaluating(model: Any) -> Iterator[None]:
 def _logits(call: ModelCall, arguments: Any, length: int) -> tuple[Any, float] | None:
     """With the error that their type explains."""
     output = call.run(arguments)
-    for array in batches.arrays_of([getattr(output, "logits", None), output]):
+    for array in batches.arrays_of(getattr(output, "logits", output)):
         if array.ndim == 3 and array.shape[:2] == (1, length):
             dtype = str(array.dtype).removeprefix("torch.")
             return _to_numpy(array[0]), _TOLERANCES.get(dtype, _USUAL_TOLERANCE)

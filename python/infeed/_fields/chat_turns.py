@@ -135,7 +135,8 @@ class TurnFinder:
                 continue
             begin = self._begin(marked, number, reached, limits[number])
             end = None if begin is None else self._end(marked, number, begin, limits[number])
-            if begin is None or end is None or not reached <= begin <= end:
+            least = 1 if str(messages[number].get("content", "")).strip() else 0
+            if begin is None or end is None or not reached <= begin <= end - least:
                 raise BadChat(
                     f"the assistant's message {number} cannot be found in what the template makes "
                     "of the chat. Give Chat another template, or train_on='all'"

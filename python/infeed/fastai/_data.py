@@ -200,7 +200,7 @@ class InfeedDL(TfmdDL):
             options = {"device": self.device, "shuffle": self.shuffle} | records.options
             if not self.drop_last:
                 options |= {"last": "short", "rank": 0, "world_size": 1, "on_error": "raise"}
-                for name in ("global_batch_size", "weights", "repeats", "steps_per_epoch"):
+                for name in ("global_batch_size", "weights", "repeats", "steps_per_epoch", "buckets"):
                     options.pop(name, None)
             if "global_batch_size" not in options:
                 options["batch_size"] = self.bs

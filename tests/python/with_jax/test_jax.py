@@ -190,3 +190,11 @@ def test_processes_gather_the_state_of_a_stream(tmp_path):
     assert corpora.take(resumed, 20) == corpora.take(corpora.loader(data, lanes=4), 29)[9:]
     with pytest.raises(infeed.ConfigError, match="last batch may have rows that do not divide"):
         infeed.jax.Loader(data, corpora.NUMBER, batch_size=48)
+
+
+def test_buckets_give_their_shapes_and_are_gathered_to_the_widest():
+    data = infeed.open({"text": ["a" * (1 + n % 16) for n in range(60)]})
+    text = infeed.Text("text", infeed.Characters("_a"), 16, outputs=["input_ids"])["input_ids"]
+    loader = infeed.jax.Loader(data, text, batch_size=8, buckets=[8, 16], last="pad")
+    assert {batch.shape for batch in loader} == {(8, 8), (8, 16)}
+    assert np.asarray(loader.gather(list(loader))).sum(1).tolist() == list(map(len, data["text"]))

@@ -6,8 +6,8 @@ import timm
 import torch
 
 import jax_model
+import jax_training
 import resnet
-import resnet_jax
 from training import choose
 
 WEIGHTS = "timm/resnet18.a1_in1k"
@@ -34,7 +34,7 @@ def test_each_optimizer_descends_and_spares_biases_from_decay(optimizer):
     settings = choose(resnet.PRESETS, "data", "--optimizer", optimizer).options()
     parameters = {"weight": np.ones((2, 2), np.float32), "bias": np.ones(2, np.float32)}
     still = {name: array * 0 for name, array in parameters.items()}
-    update = resnet_jax.optimizer(settings, 0.1)
+    update = jax_training.optimizer(settings, 0.1)
     changes, _ = update.update(still, update.init(parameters), parameters)
     assert ((changes["weight"] < 0).all(), (changes["bias"] == 0).all()) == (True, True)
 
@@ -42,4 +42,4 @@ def test_each_optimizer_descends_and_spares_biases_from_decay(optimizer):
 def test_under_torchrun_the_coordinator_takes_the_next_port(monkeypatch):
     monkeypatch.setenv("MASTER_ADDR", "127.0.0.1")
     monkeypatch.setenv("MASTER_PORT", "29500")
-    assert resnet_jax.coordinator() == "127.0.0.1:29501"
+    assert jax_training.coordinator() == "127.0.0.1:29501"

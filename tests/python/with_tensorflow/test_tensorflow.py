@@ -118,3 +118,11 @@ def test_workers_gather_the_state_of_a_stream(tmp_path):
     resumed.load_state_dict(state)
     found = [batch.numpy().tolist() for batch in resumed.as_dataset().take(20)]
     assert found == corpora.take(corpora.loader(source, lanes=4), 29)[9:]
+
+
+def test_buckets_give_their_shapes_and_are_gathered_to_the_widest():
+    data = infeed.open({"text": ["a" * (1 + n % 16) for n in range(60)]})
+    text = infeed.Text("text", infeed.Characters("_a"), 16, outputs=["input_ids"])["input_ids"]
+    loader = infeed.tensorflow.Loader(data, text, batch_size=8, buckets=[8, 16], last="pad")
+    assert {tuple(batch.shape) for batch in loader.as_dataset()} == {(8, 8), (8, 16)}
+    assert np.asarray(loader.gather(list(loader))).sum(1).tolist() == list(map(len, data["text"]))

@@ -58,3 +58,13 @@ def test_cut_texts_are_counted():
     data = infeed.open({"a": ["a" + " a" * count for count in range(20)]})
     loader = infeed.Loader(data, infeed.Text("a", NAMES[1], 16), batch_size=20)
     assert (len(list(loader)), loader.stats().truncated) == (1, 6)
+
+
+def test_a_setting_that_is_not_native_goes_through_it(caplog):
+    tokenizer = load(NAMES[1])
+    tokenizer.normalizer = tokenizers.normalizers.NFKD()
+    assert tokens({"a": TEXTS}, tokenizer) == reference(tokenizer, TEXTS)
+    assert "lack its normalizer NFKD" in caplog.text
+    batch = whole({"a": ["Hello wordsmith"]}, infeed.Text("a", tokenizer, 6, outputs=["word_ids", "offset_mapping"]))
+    assert batch["word_ids"].tolist() == [[-1, 0, 1, 1, -1, -1]]
+    assert batch["offset_mapping"][0, 1].tolist() == [0, 5]
