@@ -158,6 +158,8 @@ accuracy: setup
 race: setup
 	$(BIN)/python benchmarks/race/run.py $(if $(DATA),"$$DATA") --chart build/race.svg
 	$(BIN)/python benchmarks/race/wordpiece.py $(if $(TEXT),"$$TEXT")
+	$(BIN)/python benchmarks/race/tokenizing.py
+	$(BIN)/python benchmarks/race/language.py
 
 bench: setup build/programs/.specs
 	$(BIN)/python benchmarks/images.py $(if $(DATA),"$$DATA")

@@ -13,7 +13,7 @@ NEEDS = {
     "ffcv": (["ffcv", "numba", "setuptools<80"], ["libopencv-dev", "libturbojpeg0-dev"]),
     "spdl": (["spdl"], ["ffmpeg"]),
     "grain": (["grain", "opencv-python-headless"], []),
-    "tokenizing": (["tokenizers>=1", "gigatoken", "tokie", "tiktoken"], []),
+    "tokenizing": (["tokenizers>=1", "gigatoken", "tokie", "tiktoken", "zstandard"], []),
     "wordpiece": (["tokie", "flash-tokenizer"], []),
 }
 
@@ -38,3 +38,10 @@ def python_for(peer: str) -> Path:
 def version_of(peer: str, package: str) -> str:
     code = f"import importlib.metadata as m; print(m.version({package!r}))"
     return subprocess.check_output([python_for(peer), "-c", code], text=True).strip()
+
+
+def enter(peer: str) -> None:
+    """Runs this program again with the peer's Python, unless that runs it already."""
+    python = python_for(peer)
+    if Path(sys.executable) != python:
+        sys.exit(subprocess.call([python, *sys.argv]))

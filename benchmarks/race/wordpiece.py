@@ -8,7 +8,6 @@ import argparse
 import itertools
 import os
 import pydoc_data.topics
-import subprocess
 import sys
 import time
 from functools import partial
@@ -104,7 +103,5 @@ def main():
 
 
 if __name__ == "__main__":
-    python = environments.python_for("wordpiece")
-    if Path(sys.executable) != python:
-        sys.exit(subprocess.call([python, *sys.argv]))
+    environments.enter("wordpiece")
     main()

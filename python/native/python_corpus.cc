@@ -175,7 +175,10 @@ std::shared_ptr<const Corpus> python_corpus(const Files& files, nb::handle read)
 void bind_python_corpus(nb::module_& module) {
   using Ranges = std::vector<std::pair<std::int64_t, std::int64_t>>;
   module.def("worded_for_streams", worded_for_streams);
-  nb::class_<PiecewiseShard>(module, "Pieces").def("read", read_bytes<PiecewiseShard>);
+  nb::class_<PiecewiseShard>(module, "Pieces").def("read", read_bytes<PiecewiseShard>)
+      .def("go_to", [](const PiecewiseShard& pieces, std::int64_t offset) {
+        run_without_gil([&] { pieces.go_to(offset); });
+      });
   nb::class_<Fetcher>(module, "Fetcher")
       .def("start", [](const Fetcher& fetcher, const Ranges& given, int side_by_side) {
         std::vector<ByteRange> ranges;

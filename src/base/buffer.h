@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
-#include <new>
 #include <span>
 #include <type_traits>
+
+#include "base/blocks.h"
 
 namespace infeed {
 
@@ -46,27 +46,20 @@ class Buffer {
 
   void clear() { size_ = 0; }
 
-  T* data() { return memory_.get(); }
-  const T* data() const { return memory_.get(); }
+  T* data() { return static_cast<T*>(memory_.get()); }
+  const T* data() const { return static_cast<const T*>(memory_.get()); }
   std::size_t size() const { return size_; }
   std::span<const T> view() const { return {data(), size_}; }
 
  private:
-  static constexpr std::align_val_t kAlignment{64};
-
-  struct Free {
-    void operator()(T* memory) const { ::operator delete(memory, kAlignment); }
-  };
-
   void grow(std::size_t capacity) {
-    std::unique_ptr<T, Free> larger(
-        static_cast<T*>(::operator new(capacity * sizeof(T), kAlignment)));
-    std::copy_n(data(), size_, larger.get());
+    Block larger = allocate_block(capacity * sizeof(T));
+    std::copy_n(data(), size_, static_cast<T*>(larger.get()));
     memory_ = std::move(larger);
     capacity_ = capacity;
   }
 
-  std::unique_ptr<T, Free> memory_;
+  Block memory_;
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
 };

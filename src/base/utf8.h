@@ -34,6 +34,16 @@ inline CodePoint first_code_point(std::string_view text) {
   return overlong || surrogate || code > 0x10FFFF ? kInvalid : CodePoint{code, length};
 }
 
+// The same, at a character of text that is known to be valid.
+inline CodePoint valid_code_point(const char* at) {
+  const auto lead = static_cast<unsigned char>(at[0]);
+  const auto low = [&](int index) -> char32_t { return at[index] & 0x3F; };
+  if (lead < 0x80) return {lead, 1};
+  if (lead < 0xE0) return {(lead & 0x1FU) << 6 | low(1), 2};
+  if (lead < 0xF0) return {(lead & 0xFU) << 12 | low(1) << 6 | low(2), 3};
+  return {(lead & 7U) << 18 | low(1) << 12 | low(2) << 6 | low(3), 4};
+}
+
 // `out` has push_back.
 template <class Out>
 void append_code_point(char32_t code, Out& out) {

@@ -54,8 +54,12 @@ class IdWriter final : public TokenRowsWriter {
       Datum& value = values[0];
       if (!is_missing(value)) {
         writer_.to_numbers(value);
-        writer_.to_items(value.dtype, value.bytes, items_.reset(value.count()));
-        writer_.append(items_.view(), made_.data);
+        if (value.dtype == DType::kUint16 && writer_.is_narrow_ && writer_.largest_id_ == UINT16_MAX) {
+          made_.data.append(value.bytes);
+        } else {
+          writer_.to_items(value.dtype, value.bytes, items_.reset(value.count()));
+          writer_.append(items_.view(), made_.data);
+        }
       }
       made_.end_entry();
     }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 
 #include "base/fail.h"
 #include "base/words.h"
@@ -27,23 +26,6 @@ std::uint32_t largest_id_in(const std::string& field, const TokenRows& rows) {
                     name_of(rows.dtype));
 }
 
-template <class Out>
-void write_labels(std::span<const Item> items, Out* out) {
-  for (const Item item : items) {
-    const auto id = static_cast<std::int32_t>(item & ~kContinuesWord);
-    *out++ = static_cast<Out>(id < 0 ? kIgnoredLabel : id);
-  }
-}
-
-// Calls `fill(span, number)` for the padding on each side, with 0, and for each segment, from 1 on.
-template <class Out, class Fill>
-void for_each_segment(std::span<const std::size_t> segments, std::span<Out> out, Fill fill) {
-  fill(out.first(segments.front()), 0);
-  for (std::size_t i = 1; i < segments.size(); ++i)
-    fill(out.first(segments[i]).subspan(segments[i - 1]), i);
-  fill(out.subspan(segments.back()), 0);
-}
-
 struct RowView {
   std::span<const Item> items;
   std::span<const Item> inputs;
@@ -51,29 +33,25 @@ struct RowView {
   int position_offset;
 };
 
-template <class Out>
-void write_output(TokenOutput output, const RowView& row, std::byte* memory) {
-  const std::span out(reinterpret_cast<Out*>(memory), row.items.size());
-  switch (output) {
-    case TokenOutput::kInputIds:
-      std::ranges::transform(row.inputs, out.data(),
-                             [](Item item) { return static_cast<Out>(item & kIdOfItem); });
-      return;
-    case TokenOutput::kLabels: return write_labels(row.items, out.data());
-    case TokenOutput::kTargets:
-      out.back() = static_cast<Out>(kIgnoredLabel);
-      return write_labels(row.items.subspan(1), out.data());
-    case TokenOutput::kPositionIds:
-      return for_each_segment(row.segments, out, [&](std::span<Out> part, std::size_t) {
-        std::iota(part.begin(), part.end(), static_cast<Out>(row.position_offset));
-      });
-    case TokenOutput::kAttentionMask:
-    case TokenOutput::kSegmentIds: break;
+void write_output(TokenOutput output, const RowView& row, std::size_t size, std::byte* out) {
+  using enum TokenOutput;
+  const std::size_t width = row.items.size();
+  if (output == kInputIds) return write_ids(row.inputs, size, out);
+  if (output == kLabels) return write_labels(row.items, size, out);
+  if (output == kTargets) {
+    write_labels(row.items.subspan(1), size, out);
+    return write_sequence(kIgnoredLabel, 0, 1, size, out + (width - 1) * size);
   }
-  for_each_segment(row.segments, out, [&](std::span<Out> part, std::size_t number) {
-    const bool is_mask = output == TokenOutput::kAttentionMask;
-    std::ranges::fill(part, static_cast<Out>(is_mask && number > 0 ? 1 : number));
-  });
+  // Padding has the number 0.
+  const auto write_segment = [&](std::size_t begin, std::size_t end, int number) {
+    const int first = output == kPositionIds  ? row.position_offset
+                      : output == kSegmentIds ? number
+                                              : std::min(number, 1);
+    write_sequence(first, output == kPositionIds ? 1 : 0, end - begin, size, out + begin * size);
+  };
+  write_segment(0, row.segments.front(), 0);
+  for (int i = 1; i < std::ssize(row.segments); ++i) write_segment(row.segments[i - 1], row.segments[i], i);
+  write_segment(row.segments.back(), width, 0);
 }
 
 }  // namespace
@@ -196,12 +174,8 @@ void TokenRowsWriter::write(const WriteContext& context, Workspace& workspace) c
   pad(row);
   const RowView view{row.items.view(), (row.inputs.size() > 0 ? row.inputs : row.items).view(),
                      row.segments, rows_.position_offset};
-  const std::size_t size = size_of(rows_.dtype);
-  for (std::size_t i = 0; i < rows_.outputs.size(); ++i) {
-    size == 8   ? write_output<std::int64_t>(rows_.outputs[i], view, context.out[i])
-    : size == 4 ? write_output<std::int32_t>(rows_.outputs[i], view, context.out[i])
-                : write_output<std::uint16_t>(rows_.outputs[i], view, context.out[i]);
-  }
+  for (std::size_t i = 0; i < rows_.outputs.size(); ++i)
+    write_output(rows_.outputs[i], view, size_of(rows_.dtype), context.out[i]);
 }
 
 }  // namespace infeed

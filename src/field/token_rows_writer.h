@@ -9,12 +9,6 @@
 
 namespace infeed {
 
-// A token in a language model's entry: its id, and these flags.
-using Item = std::uint32_t;
-inline constexpr Item kHasNoLoss = Item{1} << 31;
-inline constexpr Item kContinuesWord = Item{1} << 30;
-inline constexpr Item kIdOfItem = kContinuesWord - 1;
-
 // What the fields for language models share: from the pieces of a row to its tensors. An entry is a
 // document's items, in 16 bits each where those hold them.
 class TokenRowsWriter : public FieldWriter, protected Preparer {

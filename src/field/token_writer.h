@@ -7,13 +7,13 @@
 #include <vector>
 
 #include "field/field.h"
+#include "field/item_kernels.h"
 #include "text/tokenizer.h"
 
 // What the fields of tokens share.
 namespace infeed {
 
 inline constexpr int kLongestRow = 1 << 24;
-inline constexpr int kIgnoredLabel = -100;  // As torch's losses have it.
 
 // What a field of tokens tells those that are like it, of the row that it wrote last.
 struct TokenScratch : FieldScratch {

@@ -36,7 +36,9 @@ class Merger {
     std::uint64_t* const tree = tree_.data();
     const std::size_t leaves = std::bit_ceil(count_);
     const auto key_of = [&](std::uint32_t left) {
-      return std::uint64_t{table.rank(symbols[left].id, symbols[symbols[left].next].id)} << 32 | left;
+      const std::uint64_t rank = table.rank(symbols[left].id, symbols[symbols[left].next].id);
+      __builtin_prefetch(rank < MergeTable::kNoRank ? merged + rank : merged);
+      return rank << 32 | left;
     };
     const auto update = [&](std::size_t left, std::uint64_t key) {
       for (std::size_t node = leaves + left; node > 1; node /= 2) {
@@ -204,7 +206,7 @@ class Bpe final : public WordModel {
     };
     if (is_byte_level_) add_bytes(end);
     while (at < end) {
-      const auto [code, length] = first_code_point(word.substr(at));
+      const auto [code, length] = valid_code_point(&word[at]);
       const std::uint32_t id = of_character(code);
       if (id == kNoToken && of_byte_[as_bytes(word)[at]] != kNoToken) {
         add_bytes(at + length);

@@ -62,7 +62,7 @@ void compose_where_needed(std::string_view text, Editor& editor) {
   };
   std::uint8_t last_class = 0;
   for (std::size_t at = 0; at < text.size();) {
-    const auto [code, length] = first_code_point(text.substr(at));
+    const auto [code, length] = valid_code_point(&text[at]);
     const std::uint8_t own_class = traits[code].combining_class;
     if ((properties[code].categories & kChangedByNfc) != 0 ||
         (own_class != 0 && own_class < last_class)) {
@@ -134,7 +134,7 @@ AlignedText normalized(const std::vector<Normalizer>& steps, AlignedText text,
 std::size_t leading_whitespace(std::string_view text) {
   std::size_t at = 0;
   while (at < text.size() && begins_with_whitespace(text.substr(at)))
-    at += first_code_point(text.substr(at)).length;
+    at += valid_code_point(&text[at]).length;
   return at;
 }
 

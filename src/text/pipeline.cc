@@ -212,6 +212,10 @@ class PipelineRun {
       lookups_[i] = {key, table.first_slot(key)};
       __builtin_prefetch(lookups_[i].slot);
     }
+    if (std::exchange(slow_parts_, 0) > count / 8) {
+      for (const Lookup& lookup : std::span(lookups_).first(count))
+        table.prefetch_overflow(*lookup.slot, lookup.key);
+    }
     Buffer<std::uint32_t>& ids = out_->ids;
     for (std::size_t i = 0; i < count; ++i) {
       std::uint32_t* out = ids.extend(kStored * (count - i));
@@ -222,6 +226,7 @@ class PipelineRun {
       }
       ids.resize(out - ids.data());
       if (i == count) break;
+      ++slow_parts_;
       const std::string_view own(i > 0 ? block + cuts_[i - 1] : first, block + cuts_[i]);
       if (!table.find(lookups_[i].key, own, ids)) add_new_part(own, lookups_[i].key);
     }
@@ -260,6 +265,7 @@ class PipelineRun {
 
   const Stages& stages_;
   std::shared_ptr<WordTable> table_;
+  std::size_t slow_parts_ = 0;  // Of the last block: those whose slots did not have their ids.
 
   // Of the text under way.
   Tokens* out_ = nullptr;

@@ -33,7 +33,7 @@ class Precompiled {
       const std::size_t end = at + grapheme_length(text.substr(at));
       // The library replaces all of a short grapheme by what its first characters become.
       for (std::size_t length = end - at < 6 ? end - at : 0; at < end; length = 0) {
-        const std::size_t own = first_code_point(text.substr(at)).length;
+        const std::size_t own = valid_code_point(&text[at]).length;
         const auto found = find(text.substr(at, std::max(length, own)));
         const std::size_t taken = found ? std::max(length, own) : own;
         if (found) editor.replace_in_turn(at, at + taken, *found);

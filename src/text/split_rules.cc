@@ -32,7 +32,7 @@ class Matcher {
 
   bool is(std::size_t at, int categories) const {
     return at < text_.size() &&
-           (properties_[first_code_point(text_.substr(at)).code].categories & categories) != 0;
+           (properties_[valid_code_point(&text_[at]).code].categories & categories) != 0;
   }
   std::size_t after(std::size_t at) const {
     return at + std::max(std::countl_one(static_cast<std::uint8_t>(text_[at])), 1);
@@ -40,7 +40,11 @@ class Matcher {
 
  private:
   std::size_t run(std::size_t at, int categories) const {
-    while (is(at, categories)) at = after(at);
+    while (at < text_.size()) {
+      const auto [code, length] = valid_code_point(&text_[at]);
+      if ((properties_[code].categories & categories) == 0) break;
+      at += length;
+    }
     return at;
   }
   std::size_t past_space(std::size_t at) const { return at + (text_[at] == ' ' ? 1 : 0); }

@@ -87,7 +87,7 @@ std::size_t grapheme_length(std::string_view text) {
   bool is_linked = false;  // Whether a consonant may follow.
   bool is_flag = false;
   for (std::size_t at = 0; at < text.size();) {
-    const auto [code, length] = first_code_point(text.substr(at));
+    const auto [code, length] = valid_code_point(&text[at]);
     const Grapheme next = properties[code].grapheme;
     const bool joins =
         is_control(before) || is_control(next)

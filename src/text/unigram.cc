@@ -76,7 +76,7 @@ class Unigram final : public WordModel {
         best = own + so_far;
         steps[at + length] = {id & 0xFFFFFF, static_cast<std::uint8_t>(length)};
       };
-      const std::size_t letter = first_code_point(word.substr(at)).length;
+      const std::size_t letter = valid_code_point(&word[at]).length;
       bool is_known = false;
       pieces_.for_each_prefix(word.substr(at), [&](const Trie::Match& match) {
         offer(match.id, match.length, settings_.scores[match.id]);

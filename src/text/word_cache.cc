@@ -45,7 +45,7 @@ bool WordTable::find(const Key& key, std::string_view word, Buffer<std::uint32_t
     if (high != key.high || slot.low != key.low) continue;
     const std::uint32_t* first = slot.value.data();
     if (slot.value.back() > Slot::kInline)
-      first = reinterpret_cast<const std::uint32_t*>(overflow_->memory.get()) + slot.value[0];
+      first = overflow_words() + slot.value[0];
     const std::span found(first, slot.value.back() & ~kIsLong);
     if (is_long(word) && std::memcmp(first + found.size(), word.data(), word.size()) != 0) continue;
     ids.append(found);
@@ -64,7 +64,7 @@ void WordTable::add(const Key& key, std::string_view word, std::span<const std::
     const std::size_t start = overflow_->used.fetch_add(size, std::memory_order_relaxed);
     if (start + size > kOverflowWords) return room_.store(0);
     value[0] = start;
-    out = reinterpret_cast<std::uint32_t*>(overflow_->memory.get()) + start;
+    out = overflow_words() + start;
   }
   out = std::ranges::copy(ids, out).out;
   if (is_long(word)) std::memcpy(out, word.data(), word.size());

@@ -66,6 +66,15 @@ class WordTable {
            slot.value.back() <= Slot::kInline;
   }
 
+  // Starts to load what the slot keeps elsewhere, if it seems to be the word's.
+  void prefetch_overflow(const Slot& slot, const Key& key) const {
+    const bool is_own = slot.high.load(std::memory_order_acquire) == key.high;
+    if (is_own && slot.value.back() > Slot::kInline) {
+      __builtin_prefetch(overflow_words() + slot.value[0]);
+      __builtin_prefetch(overflow_words() + slot.value[0] + 15);
+    }
+  }
+
   // Appends its ids, if it has the word.
   bool find(const Key& key, std::string_view word, Buffer<std::uint32_t>& ids) const;
 
@@ -82,6 +91,9 @@ class WordTable {
   };
 
   Slot* slots() const { return reinterpret_cast<Slot*>(memory_.get()); }
+  std::uint32_t* overflow_words() const {
+    return reinterpret_cast<std::uint32_t*>(overflow_->memory.get());
+  }
   std::size_t index_of(const Key& key) const {
     return (key.low ^ key.high * 0x94D049BB133111EB) * 0x9E3779B97F4A7C15 >> shift_;
   }

@@ -90,7 +90,12 @@ def describe(tokenizer: Any, lowercase: bool | None, pad_id: int | None) -> Desc
         letters = tuple(arguments.text("Each of an alphabet", one) for one in tokenizer.alphabet)
         return Description("Characters", alphabet=letters, pad_id=pad_id)
     if isinstance(tokenizer, str | os.PathLike):
-        return _describe_files(TokenizerFolder(os.fspath(tokenizer)), lowercase, pad_id)
+        try:
+            return _describe_files(TokenizerFolder(os.fspath(tokenizer)), lowercase, pad_id)
+        except (LookupError, TypeError, AttributeError, RecursionError) as error:
+            raise ConfigError(
+                f"{tokenizer} has settings that are damaged ({error!r}). Download it again."
+            ) from error
     backend = getattr(tokenizer, "backend_tokenizer", tokenizer)
     if type(backend).__name__ == "CompiledTokenizer":
         raise ConfigError("A field needs the Tokenizer itself. Pass it without calling compile().")

@@ -22,7 +22,8 @@ def encoder(name: str, json_text: str, splits_special_tokens: bool) -> Callable[
             tokenizer.no_truncation()
             quick, whole = tokenizer.encode_batch_fast, tokenizer.encode_batch
         else:
-            quick = whole = functools.partial(
+            whole = None
+            quick = functools.partial(
                 tokenizer.compile().encode_batch,
                 encode_special_tokens=splits_special_tokens,
                 padding=None,
@@ -34,6 +35,11 @@ def encoder(name: str, json_text: str, splits_special_tokens: bool) -> Callable[
     def encode(texts: list[str], wants_places: bool) -> list[Any]:
         if not wants_places:
             return [(one.ids,) for one in quick(texts, add_special_tokens=False)]
+        if whole is None:
+            raise ConfigError(
+                f"This field needs the offsets of {name}'s tokens, which tokenizers "
+                f"{module.__version__} does not give. Install 'tokenizers<1'."
+            )
         return [(e.ids, e.word_ids, e.offsets) for e in whole(texts, add_special_tokens=False)]
 
     return encode

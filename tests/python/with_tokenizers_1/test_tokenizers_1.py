@@ -65,6 +65,5 @@ def test_a_setting_that_is_not_native_goes_through_it(caplog):
     tokenizer.normalizer = tokenizers.normalizers.NFKD()
     assert tokens({"a": TEXTS}, tokenizer) == reference(tokenizer, TEXTS)
     assert "lack its normalizer NFKD" in caplog.text
-    batch = whole({"a": ["Hello wordsmith"]}, infeed.Text("a", tokenizer, 6, outputs=["word_ids", "offset_mapping"]))
-    assert batch["word_ids"].tolist() == [[-1, 0, 1, 1, -1, -1]]
-    assert batch["offset_mapping"][0, 1].tolist() == [0, 5]
+    with pytest.raises(infeed.ConfigError, match="needs the offsets.*tokenizers<1"):
+        whole({"a": TEXTS}, infeed.Text("a", tokenizer, 16, outputs=["word_ids"]))

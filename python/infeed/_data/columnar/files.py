@@ -51,6 +51,10 @@ class Reader(io.RawIOBase):
             self._held = b""
         return content
 
+    def release_before(self, offset: int) -> None:
+        if self._pieces is not self.source:
+            self._pieces.go_to(offset)
+
     def _fetch(self, size: int) -> Any:
         start = time.perf_counter()
         try:

@@ -117,7 +117,7 @@ class ParquetCorpus(corpus.Corpus):
             schemas.check_agreement(self.schema, self.path, footer.schema, source.path(), names)
         ranges = _ranges_of(footer, groups, names, source.size()) if fetcher else []
         pieces = ranges and fetcher.start(_joined(ranges), len(ranges) // len(groups) + 1)
-        reader = files.Reader(source, pieces)
+        reader = files.Reader(source, pieces or None)
         return corpus.Run(reader, self._chunks(reader, footer, groups, skip, names))
 
     def _chunks(
@@ -125,6 +125,7 @@ class ParquetCorpus(corpus.Corpus):
     ) -> Iterator[tuple[Rows, bool]]:
         path = reader.source.path()
         for group in groups:
+            reader.release_before(group.start)
             stored = self._row_group(reader.source, footer, group)
             each = stored.rows_in(corpus.CHUNK_BYTES)
             cutter = _Cutter(stored.batches(reader, each, names), path)
