@@ -35,15 +35,24 @@ _DOCUMENT_CHARACTERS = 4000
 def _paragraphs(package: str, pattern: str) -> Iterator[str]:
     """With single spaces, as on the web."""
     with tempfile.TemporaryDirectory() as scratch:
-        subprocess.run(["apt-get", "download", "-qq", package], cwd=scratch, check=True, capture_output=True)
+        subprocess.run(
+            ["apt-get", "download", "-qq", package], cwd=scratch, check=True, capture_output=True
+        )
         subprocess.run(["dpkg-deb", "-x", *Path(scratch).glob("*.deb"), scratch], check=True)
         for path in sorted(one for one in Path(scratch).rglob(pattern) if one.is_file()):
-            with (gzip.open if path.suffix in (".gz", ".dz") else open)(path, "rt", encoding="utf-8", errors="ignore") as file:
+            with (gzip.open if path.suffix in (".gz", ".dz") else open)(
+                path, "rt", encoding="utf-8", errors="ignore"
+            ) as file:
                 text = file.read()
             if path.suffix == ".html":
-                text = html.unescape(re.sub(r"<[^>]*>", "", re.sub(r"</(p|h\d|td|li)>", "\n\n", text)))
+                text = html.unescape(
+                    re.sub(r"<[^>]*>", "", re.sub(r"</(p|h\d|td|li)>", "\n\n", text))
+                )
             text = re.sub(r"\\f[A-Z]|\\", "", text)
-            yield from (" ".join(one.split()) for one in re.split(r"\n[ \t]*\n|\n[.%].*|\n(?=\S+\n {4})", text))
+            yield from (
+                " ".join(one.split())
+                for one in re.split(r"\n[ \t]*\n|\n[.%].*|\n(?=\S+\n {4})", text)
+            )
 
 
 def _documents(sources: dict[str, str]) -> Iterator[str]:

@@ -39,7 +39,9 @@ def write_shards(folder):
 def from_infeed(function, paths, seed):
     fields = (infeed.Image("npy", mode="L", dtype="float32"), infeed.Label("cls"))
     options = {"lanes": 1} if function is infeed.open else {}
-    return infeed.torch.Loader(function(paths), fields, batch_size=BATCH, shuffle=True, seed=seed, **options).repeat()
+    return infeed.torch.Loader(
+        function(paths), fields, batch_size=BATCH, shuffle=True, seed=seed, **options
+    ).repeat()
 
 
 def batched(samples):
@@ -62,7 +64,9 @@ def from_datasets(paths, seed, buffer):
 
     data = datasets.load_dataset("webdataset", data_files=paths, streaming=True, split="train")
     data = data.select_columns(["npy", "cls"])
-    passes = (data.shuffle(seed=100 * seed + epoch, buffer_size=buffer) for epoch in itertools.count())
+    passes = (
+        data.shuffle(seed=100 * seed + epoch, buffer_size=buffer) for epoch in itertools.count()
+    )
     return batched(itertools.chain.from_iterable(passes))
 
 
@@ -75,12 +79,16 @@ def main():
         contenders = {
             "a global shuffle": lambda seed: from_infeed(infeed.open, paths, seed),
             "infeed.stream": lambda seed: from_infeed(infeed.stream, paths, seed),
-            f"WebDataset, a buffer of {buffer:,}": lambda seed: from_webdataset(paths, seed, buffer),
+            f"WebDataset, a buffer of {buffer:,}": lambda seed: from_webdataset(
+                paths, seed, buffer
+            ),
             f"datasets, a buffer of {buffer:,}": lambda seed: from_datasets(paths, seed, buffer),
         }
         for name, batches in contenders.items():
             steps = 2 * 60_000 // BATCH
-            found = [accuracy.fit_fashion(batches(seed), steps, seed) for seed in range(arguments.rounds)]
+            found = [
+                accuracy.fit_fashion(batches(seed), steps, seed) for seed in range(arguments.rounds)
+            ]
             accuracy.print_row(name, found, ".2%")
 
 

@@ -147,7 +147,9 @@ def race_photos(arguments):
             harness.print_table(results := harness.race(contenders, arguments.rounds))
     ours = partial(median, results, "infeed")
     print_ratio("tar, remote over local", ours(RATE) / median(results, "infeed, local", RATE))
-    print_ratio("a CPU-second, over WebDataset", ours(PER_CPU) / median(results, "WebDataset", PER_CPU))
+    print_ratio(
+        "a CPU-second, over WebDataset", ours(PER_CPU) / median(results, "WebDataset", PER_CPU)
+    )
 
 
 def race_documents(arguments):

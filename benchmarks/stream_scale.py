@@ -76,7 +76,10 @@ def start(source):
     data = infeed.stream(source)
     listed = time.perf_counter()
     run(loader_of(data), 1)
-    return {"stream() ms": 1e3 * (listed - before), "first batch ms": 1e3 * (time.perf_counter() - listed)}
+    return {
+        "stream() ms": 1e3 * (listed - before),
+        "first batch ms": 1e3 * (time.perf_counter() - listed),
+    }
 
 
 def resume(source, step):
@@ -115,7 +118,9 @@ def read_on_ranks(source, steps):
 def measure(sources, rounds):
     harness.print_table(harness.race({k: partial(start, s) for k, s in sources.items()}, rounds))
     steps = itertools.product(sources.items(), (100, 10**7))
-    harness.print_table(harness.race({f"{k}, step {n:,}": partial(resume, s, n) for (k, s), n in steps}, 1))
+    harness.print_table(
+        harness.race({f"{k}, step {n:,}": partial(resume, s, n) for (k, s), n in steps}, 1)
+    )
     harness.print_table(harness.race({k: partial(memory, s) for k, s in sources.items()}, 1))
 
 
@@ -140,7 +145,9 @@ def simulated(folder, rounds):
             sizes = [one["bytes"] for one in server.requests() if one["range"]]
             copies = {"jsonl": 1, "jsonl.zst": 3, "parquet": 2}[kind]
             used = steps * BATCH * (folder / f"one.{kind}").stat().st_size / (copies * DOCUMENTS)
-            harness.print_ratio(f"{kind}, bytes fetched by {RANKS} ranks over those used", sum(sizes) / used)
+            harness.print_ratio(
+                f"{kind}, bytes fetched by {RANKS} ranks over those used", sum(sizes) / used
+            )
             harness.print_ratio(f"{kind}, MiB a request", sum(sizes) / len(sizes) / 2**20)
 
 

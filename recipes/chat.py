@@ -20,8 +20,15 @@ USUAL |= {"per_device_eval_batch_size": 2, "num_train_epochs": 1, "logging_steps
 def parse() -> tuple[transformers.TrainingArguments, argparse.Namespace]:
     parser = transformers.HfArgumentParser(transformers.TrainingArguments, description=__doc__)
     parser.add_argument("data", metavar="DATA", help="whatever infeed.open takes")
-    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="a hub name or a folder")
-    parser.add_argument("--columns", nargs="+", default=["messages"], help="of messages, or a prompt and a completion")
+    parser.add_argument(
+        "--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="a hub name or a folder"
+    )
+    parser.add_argument(
+        "--columns",
+        nargs="+",
+        default=["messages"],
+        help="of messages, or a prompt and a completion",
+    )
     parser.add_argument("--tools", help="the column of the tools' schemas")
     parser.add_argument("--length", type=int, default=1024, help="tokens in a row")
     parser.set_defaults(**USUAL)

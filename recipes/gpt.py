@@ -68,14 +68,21 @@ def loaders(job: Job, loader: Callable[..., Any], dtype: str) -> tuple[Any, Any]
     train, valid = open_data(settings)
     outputs = ["input_ids", "targets", "position_ids", "segment_ids"]
     column, size = settings.input_column or "text", job.global_batch_size
-    fields = infeed.CausalLM(column, settings.tokenizer, settings.size, outputs=outputs, dtype=dtype)
+    fields = infeed.CausalLM(
+        column, settings.tokenizer, settings.size, outputs=outputs, dtype=dtype
+    )
     order = {"shuffle": True, "seed": settings.seed, "lanes": settings.lanes}
     return (
-        loader(train, fields, global_batch_size=size, steps_per_epoch=settings.steps_per_epoch, **order),
+        loader(
+            train, fields, global_batch_size=size, steps_per_epoch=settings.steps_per_epoch, **order
+        ),
         loader(valid, fields, global_batch_size=size, last="pad"),
     )
 
 
 def figures_of(losses: Any, hits: Any, counts: Any) -> dict[str, float]:
     """From each row's sums over its targets."""
-    return {"accuracy": float(hits.sum() / counts.sum()), "valid_loss": float(losses.sum() / counts.sum())}
+    return {
+        "accuracy": float(hits.sum() / counts.sum()),
+        "valid_loss": float(losses.sum() / counts.sum()),
+    }

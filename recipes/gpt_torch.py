@@ -10,6 +10,7 @@ import gpt
 import infeed
 import options
 import torch_training
+from gpt import PRESETS
 from job import Job
 
 
@@ -17,7 +18,9 @@ def make_model(shape: gpt.Shape, length: int) -> Any:
     sizes = {"n_layer": shape.layers, "n_head": shape.heads, "n_embd": shape.width}
     unused = dict.fromkeys(("resid_pdrop", "embd_pdrop", "attn_pdrop"), 0.0)
     ends = dict.fromkeys(("bos_token_id", "eos_token_id"))
-    return GPT2LMHeadModel(GPT2Config(vocab_size=shape.tokens, n_positions=length, **sizes, **unused, **ends))
+    return GPT2LMHeadModel(
+        GPT2Config(vocab_size=shape.tokens, n_positions=length, **sizes, **unused, **ends)
+    )
 
 
 def logits_of(model: Any, batch: Any) -> Any:
@@ -29,7 +32,9 @@ class Trainer(torch_training.Trainer):
     def evaluate(self, batches: Any) -> dict[str, float]:
         self._model.eval()
         with torch.no_grad():
-            sums = [self._sums(self._logits(self._model, batch), batch["targets"]) for batch in batches]
+            sums = [
+                self._sums(self._logits(self._model, batch), batch["targets"]) for batch in batches
+            ]
         return gpt.figures_of(*batches.gather(sums))
 
     def _loss(self, logits: Any, batch: Any) -> Any:
@@ -42,17 +47,23 @@ class Trainer(torch_training.Trainer):
         losses = torch.nn.functional.cross_entropy(
             logits.flatten(0, 1), targets.flatten(), reduction="none", label_smoothing=smoothing
         )
-        return losses.view_as(targets).sum(1), (logits.argmax(2) == targets).sum(1), (targets >= 0).sum(1)
+        return (
+            losses.view_as(targets).sum(1),
+            (logits.argmax(2) == targets).sum(1),
+            (targets >= 0).sum(1),
+        )
 
 
 def main(choice: options.Choice, devices: torch_training.Devices) -> None:
     job = Job(choice, devices, "gpt-torch")
     torch.manual_seed(job.options.seed)
     model = make_model(gpt.shape_of(job.options), job.options.size)
-    train, valid = gpt.loaders(job, functools.partial(infeed.torch.Loader, device=devices.device), "int64")
+    train, valid = gpt.loaders(
+        job, functools.partial(infeed.torch.Loader, device=devices.device), "int64"
+    )
     trainer = Trainer(model, logits_of, job.options, devices)
     job.run(trainer, train, lambda: trainer.evaluate(valid))
 
 
 if __name__ == "__main__":
-    torch_training.launch(main, options.parse(__doc__, gpt.PRESETS))
+    torch_training.launch(main, options.parse(__doc__, PRESETS))

@@ -30,7 +30,9 @@ def coordinator() -> str:
 class Devices:
     def __init__(self, choice: options.Choice) -> None:
         if "device" in choice.given:
-            raise infeed.ConfigError("JAX finds its devices by itself. Set JAX_PLATFORMS to choose.")
+            raise infeed.ConfigError(
+                "JAX finds its devices by itself. Set JAX_PLATFORMS to choose."
+            )
         processes = int(os.environ.get("WORLD_SIZE", 1))
         if processes > 1 and not jax.distributed.is_initialized():
             address, rank = coordinator(), int(os.environ["RANK"])

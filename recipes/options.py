@@ -42,7 +42,12 @@ class Options:
     names: str | None = flag(None, "the columns of a CSV without a header, as text,label", str)
     tokenizer: str | None = flag(None, "of a GPT: a hub name, or a tokenizer's folder", str)
     blend: list[list[str]] | None = flag(
-        None, "for a GPT, a further stream and its share of the rows", str, nargs=2, action="append", metavar=("FILES", "SHARE")
+        None,
+        "for a GPT, a further stream and its share of the rows",
+        str,
+        nargs=2,
+        action="append",
+        metavar=("FILES", "SHARE"),
     )
 
     steps_per_epoch: int | None = flag(None, "of a GPT, whose streams are endless", int, least=1)

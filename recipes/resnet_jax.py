@@ -15,7 +15,9 @@ from job import Job, plain_errors
 
 
 class Trainer(jax_training.Trainer):
-    def __init__(self, settings: options.Options, classes: int, devices: jax_training.Devices) -> None:
+    def __init__(
+        self, settings: options.Options, classes: int, devices: jax_training.Devices
+    ) -> None:
         arrays = jax_model.initial(settings.model, settings.weights, classes, settings.seed)
         super().__init__(settings, devices, *arrays)
         self._classes = classes

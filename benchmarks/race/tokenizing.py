@@ -51,7 +51,9 @@ def with_tokenizers(file):
 def with_gigatoken(file):
     import gigatoken
 
-    return partial(gigatoken.Tokenizer(file).encode_batch, parallel=False), lambda made: made.tolist()
+    return partial(
+        gigatoken.Tokenizer(file).encode_batch, parallel=False
+    ), lambda made: made.tolist()
 
 
 def with_tokie(file):
@@ -67,11 +69,19 @@ def with_tiktoken(file):
 
     shown = [*range(33, 127), *range(161, 173), *range(174, 256)]
     hidden = [byte for byte in range(256) if byte not in shown]
-    bytes_of = {chr(byte): byte for byte in shown} | {chr(256 + n): byte for n, byte in enumerate(hidden)}
+    bytes_of = {chr(byte): byte for byte in shown} | {
+        chr(256 + n): byte for n, byte in enumerate(hidden)
+    }
     tokens = json.loads(Path(file).read_bytes())["model"]["vocab"]
-    ranks = {bytes(map(bytes_of.get, token)): rank for token, rank in tokens.items() if token != END}
-    encoding = tiktoken.Encoding("gpt2", pat_str=r50k_pat_str, mergeable_ranks=ranks, special_tokens={})
-    return lambda texts: [encoding.encode_to_numpy(text, disallowed_special=()) for text in texts], list
+    ranks = {
+        bytes(map(bytes_of.get, token)): rank for token, rank in tokens.items() if token != END
+    }
+    encoding = tiktoken.Encoding(
+        "gpt2", pat_str=r50k_pat_str, mergeable_ranks=ranks, special_tokens={}
+    )
+    return lambda texts: [
+        encoding.encode_to_numpy(text, disallowed_special=()) for text in texts
+    ], list
 
 
 def from_file(package, file):
@@ -95,7 +105,10 @@ def run_batches(make, file, kind):
     (encode, ids_in), texts = make(file), debian_text.texts_of(kind)
     for text in texts:  # Python keeps the UTF-8 that this makes.
         ctypes.pythonapi.PyUnicode_AsUTF8(ctypes.py_object(text))
-    rate = rate_of(lambda: all(encode(texts[at : at + 256]) is not None for at in range(0, len(texts), 256)), texts)
+    rate = rate_of(
+        lambda: all(encode(texts[at : at + 256]) is not None for at in range(0, len(texts), 256)),
+        texts,
+    )
     library, its_ids = with_tokenizers(file)
     pairs = zip(ids_in(encode(texts[:2000])), its_ids(library(texts[:2000])), strict=True)
     return {RATE: rate, WRONG: sum(list(ours) != right for ours, right in pairs)}

@@ -126,10 +126,10 @@ struct OpenOptions {
 };
 
 /// Opens a folder of images, or WebDataset tar, TFRecord, ArrayRecord, MDS, CSV, TSV, JSON or text
-/// files, each plain or compressed, or files of ids. A source is the path of a file or a folder, a gs://, s3://,
-/// hf:// or http(s):// URL, a glob or a `{000..127}` range. It finds where the records are, once a
-/// host, and leaves bad ones to be reported when they are read. Throws ConfigError, StorageError,
-/// or DataError for a file whose records cannot be told apart.
+/// files, each plain or compressed, or files of ids. A source is the path of a file or a folder, a
+/// gs://, s3://, hf:// or http(s):// URL, a glob or a `{000..127}` range. It finds where the
+/// records are, once a host, and leaves bad ones to be reported when they are read. Throws
+/// ConfigError, StorageError, or DataError for a file whose records cannot be told apart.
 Dataset open(const std::filesystem::path& source, const OpenOptions& options = {});
 Dataset open_all(const std::vector<std::filesystem::path>& sources,
                  const OpenOptions& options = {});

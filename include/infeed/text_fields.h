@@ -52,8 +52,8 @@ struct Text {
   std::optional<Truncation> truncation{};  ///< By default the tokenizer's.
   /// With it, a long text fills several rows, which overlap by so many tokens.
   std::optional<int> stride{};
-  bool words = false;          ///< The columns hold lists of words.
-  std::optional<int> count{};  ///< A column holds a list of texts, and a row has so many.
+  bool words = false;           ///< The columns hold lists of words.
+  std::optional<int> count{};   ///< A column holds a list of texts, and a row has so many.
   DType dtype = DType::kInt64;  ///< Or kInt32.
 };
 
@@ -137,7 +137,7 @@ struct ChatRenderer {
   /// Takes each record's values of the columns. Throws DataError with the cause, and is then
   /// given the records one by one.
   std::function<std::vector<RenderedChat>(const std::vector<List>& records)> render;
-  std::string identity;       ///< Names all that decides its results, for the cache.
+  std::string identity;  ///< Names all that decides its results, for the cache.
   bool calls_python = false;
 };
 

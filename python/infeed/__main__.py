@@ -45,7 +45,9 @@ _COMMANDS = {
 def main() -> int:
     on_interrupt = signal.signal(signal.SIGINT, signal.SIG_DFL)
     arguments = [os.fsencode(argument) for argument in sys.argv[1:]]
-    result = _native.run_command(arguments, _read_columnar, _load_tokenizer, _make_chat, _find_frameworks)
+    result = _native.run_command(
+        arguments, _read_columnar, _load_tokenizer, _make_chat, _find_frameworks
+    )
     if isinstance(result, int):
         return result
     signal.signal(signal.SIGINT, on_interrupt)

@@ -47,10 +47,19 @@ class Dataset(keras.utils.PyDataset):
             return None
         shape = {"global_batch_size": state.global_batch_size, "stack": state.stack}
         # Only fields of tokens can make other rows than one for each record.
-        fields = [leaf for leaf in structure.leaves(self.loader._binding._fields) if isinstance(leaf, TextPart)]
+        fields = [
+            leaf
+            for leaf in structure.leaves(self.loader._binding._fields)
+            if isinstance(leaf, TextPart)
+        ]
         on_error = self.loader._binding.options["on_error"]
         with infeed.Loader(
-            self._data, [*fields, infeed.Valid()], last=state.last.name, world_size=1, on_error=on_error, **shape
+            self._data,
+            [*fields, infeed.Valid()],
+            last=state.last.name,
+            world_size=1,
+            on_error=on_error,
+            **shape,
         ) as counting:
             return sum(1 for _ in counting)
 

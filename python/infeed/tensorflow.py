@@ -53,7 +53,9 @@ class Loader(device_loader.DeviceLoader, tf.train.experimental.PythonState):
         state = self._state()
         native = self._binding.current()
         varying = (2 if state.stack > 1 else 1) if state.last.name == "short" else 0
-        dtypes = [part.dtype for part in structure.leaves(self.batch(state.step if state.parts else 0))]
+        dtypes = [
+            part.dtype for part in structure.leaves(self.batch(state.step if state.parts else 0))
+        ]
 
         def spec_of(index: int) -> Any:
             shapes = _native.tensor_shapes(native, index)

@@ -103,7 +103,9 @@ class Trainer(transformers.Trainer):
     def get_test_dataloader(self, test_dataset: Any) -> Any:
         data = self._checked(test_dataset)
         if isinstance(data, infeed.Blend):
-            raise ConfigError("A blend is endless. Evaluate on a dict of its parts, or on concat().")
+            raise ConfigError(
+                "A blend is endless. Evaluate on a dict of its parts, or on concat()."
+            )
         classes = getattr(self.train_dataset, "classes", None)
         fields = columns.with_classes(self._eval_fields, data, classes)
         kept = {key: value for key, value in self._options().items() if key not in _TRAINING_ONLY}

@@ -16,7 +16,7 @@ std::variant<int, std::string> run_command(const std::vector<nb::bytes>& argumen
                                            const nb::callable& read_columnar,
                                            const nb::callable& load_tokenizer,
                                            const nb::callable& make_chat,
-const nb::callable& find_frameworks) {
+                                           const nb::callable& find_frameworks) {
   std::vector<std::string> texts;
   texts.reserve(arguments.size());
   for (const nb::bytes& argument : arguments) texts.emplace_back(argument.c_str(), argument.size());
@@ -33,34 +33,33 @@ const nb::callable& find_frameworks) {
     });
     return data.value();
   };
-  const cli::PythonParts parts{read,
-                               [&](const std::string& name, std::optional<bool> lowercase) {
-                                 SharedTokenizer tokenizer;
-                                 call_python([&] {
-                                   tokenizer =
-                                       nb::cast<SharedTokenizer>(load_tokenizer(name, lowercase));
-                                 });
-                                 return tokenizer.shared;
-                               },
-                               [&](const std::string& column, const std::string& tokenizer, const TokenRows& rows) {
-                                 Chat chat;
-                                 call_python([&] { chat = nb::cast<Chat>(make_chat(column, tokenizer)); });
-                                 chat.rows = rows;
-                                 return chat;
-                               },
-                               [&](bool has_tpu) {
-                                 cli::Frameworks found;
-                                 call_python([&] {
-                                   const nb::object both = find_frameworks(has_tpu);
-                                   found = {nb::cast<decltype(found.versions)>(both[0]),
-                                            nb::cast<decltype(found.problems)>(both[1])};
-                                 });
-                                 return std::optional(found);
-                               },
-                               [&](const std::string& name) {
-                                 in_python = name;
-                                 return 0;
-                               }};
+  const cli::PythonParts parts{
+      read,
+      [&](const std::string& name, std::optional<bool> lowercase) {
+        SharedTokenizer tokenizer;
+        call_python(
+            [&] { tokenizer = nb::cast<SharedTokenizer>(load_tokenizer(name, lowercase)); });
+        return tokenizer.shared;
+      },
+      [&](const std::string& column, const std::string& tokenizer, const TokenRows& rows) {
+        Chat chat;
+        call_python([&] { chat = nb::cast<Chat>(make_chat(column, tokenizer)); });
+        chat.rows = rows;
+        return chat;
+      },
+      [&](bool has_tpu) {
+        cli::Frameworks found;
+        call_python([&] {
+          const nb::object both = find_frameworks(has_tpu);
+          found = {nb::cast<decltype(found.versions)>(both[0]),
+                   nb::cast<decltype(found.problems)>(both[1])};
+        });
+        return std::optional(found);
+      },
+      [&](const std::string& name) {
+        in_python = name;
+        return 0;
+      }};
   const int status = without_gil([&] { return cli::run(texts, parts); });
   std::fflush(stdout);
   if (!in_python.empty()) return in_python;

@@ -78,7 +78,8 @@ void close_mailbox() {
     std::unique_lock lock(mailbox->mutex);
     mailbox->is_closed = true;
     mailbox->closer = std::this_thread::get_id();
-    mailbox->served.wait_for(lock, std::chrono::seconds(2), [] { return mailbox->busy_servers == 0; });
+    mailbox->served.wait_for(lock, std::chrono::seconds(2),
+                             [] { return mailbox->busy_servers == 0; });
   });
 }
 

@@ -144,8 +144,9 @@ class PythonCorpus final : public Corpus {
     std::optional<Fetcher> fetcher;
     if (!objects_.empty()) fetcher = {objects_[run.file], reading.fetch};
     const auto open_run = [corpus = corpus_, run, position, names, fetcher] {
-      return nb::handle(corpus.get()).attr("open")(run.file, run.range.offset, run.range.end(),
-                                                   position.records, names, std::optional(fetcher));
+      return nb::handle(corpus.get())
+          .attr("open")(run.file, run.range.offset, run.range.end(), position.records, names,
+                        std::optional(fetcher));
     };
     return std::make_unique<PythonRun>(open_run, position, std::move(own_numbers));
   }
@@ -175,7 +176,8 @@ std::shared_ptr<const Corpus> python_corpus(const Files& files, nb::handle read)
 void bind_python_corpus(nb::module_& module) {
   using Ranges = std::vector<std::pair<std::int64_t, std::int64_t>>;
   module.def("worded_for_streams", worded_for_streams);
-  nb::class_<PiecewiseShard>(module, "Pieces").def("read", read_bytes<PiecewiseShard>)
+  nb::class_<PiecewiseShard>(module, "Pieces")
+      .def("read", read_bytes<PiecewiseShard>)
       .def("go_to", [](const PiecewiseShard& pieces, std::int64_t offset) {
         run_without_gil([&] { pieces.go_to(offset); });
       });

@@ -43,8 +43,10 @@ class LibraryEncoder final : public text::Encoder {
 
 // The roles of tokens are in a tokenizer's other files.
 SharedTokenizer tokenizer_of_json(std::string_view json, nb::handle encode,
-                                  const Optional<std::string>& eos, const Optional<std::string>& mask,
-                                  Optional<std::uint64_t> released_identity, bool splits_special_tokens) {
+                                  const Optional<std::string>& eos,
+                                  const Optional<std::string>& mask,
+                                  Optional<std::uint64_t> released_identity,
+                                  bool splits_special_tokens) {
   std::unique_ptr<const text::Encoder> encoder;
   if (!encode.is_none()) encoder = std::make_unique<LibraryEncoder>(encode);
   const std::shared_ptr<Tokenizer> tokenizer =
@@ -57,7 +59,8 @@ SharedTokenizer tokenizer_of_json(std::string_view json, nb::handle encode,
 }
 
 // The ids alone, for benchmarks and tests. Gives them as bytes, and where each text's end.
-nb::tuple encode_texts(const SharedTokenizer& tokenizer, const std::vector<std::string_view>& texts) {
+nb::tuple encode_texts(const SharedTokenizer& tokenizer,
+                       const std::vector<std::string_view>& texts) {
   text::Tokens tokens;
   ByteBuffer ids;
   std::vector<std::size_t> ends;
@@ -84,7 +87,8 @@ ChatRenderer chat_renderer(nb::handle render, const std::string& identity) {
       const nb::object rendered = nb::handle(held.get())(values);
       if (nb::isinstance<nb::str>(rendered)) throw AdvisedError(nb::cast<std::string>(rendered));
       for (const nb::handle chat : rendered)
-        chats.push_back({nb::cast<std::string>(chat[0]), nb::cast<decltype(RenderedChat::spans)>(chat[1])});
+        chats.push_back(
+            {nb::cast<std::string>(chat[0]), nb::cast<decltype(RenderedChat::spans)>(chat[1])});
     });
     return chats;
   };
@@ -108,7 +112,10 @@ void bind_enums(nb::module_& module) {
       .value("only_first", Truncation::kOnlyFirst)
       .value("only_second", Truncation::kOnlySecond)
       .value("do_not_truncate", Truncation::kNone);
-  nb::enum_<Pack>(module, "Pack").value("none", Pack::kNone).value("concat", Pack::kConcat).value("fit", Pack::kFit);
+  nb::enum_<Pack>(module, "Pack")
+      .value("none", Pack::kNone)
+      .value("concat", Pack::kConcat)
+      .value("fit", Pack::kFit);
   nb::enum_<Overlong>(module, "Overlong")
       .value("split", Overlong::kSplit)
       .value("truncate", Overlong::kTruncate)
@@ -126,10 +133,12 @@ void bind_enums(nb::module_& module) {
 void bind_text_fields(nb::module_& module) {
   using Names = std::vector<std::string>;
   nb::class_<Text>(module, "Text")
-      .def("__init__", [](Text* self, const Names& columns, const SharedTokenizer& tokenizer, int max_length,
-                          const std::vector<TextOutput>& outputs, PaddingSide side, Optional<Truncation> truncation,
-                          Optional<int> stride, bool words, Optional<int> count, DType dtype) {
-        new (self) Text{columns, tokenizer.shared, max_length, outputs, side, truncation, stride, words, count, dtype};
+      .def("__init__", [](Text* self, const Names& columns, const SharedTokenizer& tokenizer,
+                          int max_length, const std::vector<TextOutput>& outputs, PaddingSide side,
+                          Optional<Truncation> truncation, Optional<int> stride, bool words,
+                          Optional<int> count, DType dtype) {
+        new (self) Text{columns,    tokenizer.shared, max_length, outputs, side,
+                        truncation, stride,           words,      count,   dtype};
       });
   bind_struct<TokenLabels, std::string, std::string, Optional<Names>>(module, "TokenLabels");
   bind_struct<AnswerSpan, std::string, std::string>(module, "AnswerSpan");
@@ -137,19 +146,25 @@ void bind_text_fields(nb::module_& module) {
               Optional<std::uint32_t>, int, PaddingSide>(module, "TokenRows");
   bind_struct<NoEos>(module, "NoEos");
   nb::class_<CausalLM>(module, "CausalLM")
-      .def("__init__", [](CausalLM* self, const std::string& column, const Optional<SharedTokenizer>& tokenizer,
-                          const TokenRows& rows, const Eos& eos) {
-        new (self) CausalLM{column, tokenizer ? tokenizer->shared : nullptr, rows, eos};
-      }, nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none());
+      .def(
+          "__init__",
+          [](CausalLM* self, const std::string& column, const Optional<SharedTokenizer>& tokenizer,
+             const TokenRows& rows, const Eos& eos) {
+            new (self) CausalLM{column, tokenizer ? tokenizer->shared : nullptr, rows, eos};
+          },
+          nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none());
   nb::class_<MaskedLM>(module, "MaskedLM")
-      .def("__init__", [](MaskedLM* self, const std::string& column, const SharedTokenizer& tokenizer,
-                          const TokenRows& rows, double probability, bool whole_words) {
-        new (self) MaskedLM{column, tokenizer.shared, rows, probability, whole_words};
-      });
+      .def("__init__",
+           [](MaskedLM* self, const std::string& column, const SharedTokenizer& tokenizer,
+              const TokenRows& rows, double probability, bool whole_words) {
+             new (self) MaskedLM{column, tokenizer.shared, rows, probability, whole_words};
+           });
   nb::class_<Chat>(module, "Chat")
-      .def("__init__", [](Chat* self, const Names& columns, const SharedTokenizer& tokenizer, const TokenRows& rows,
-                          nb::handle render, const std::string& identity, bool is_prompt) {
-        new (self) Chat{columns, tokenizer.shared, rows, chat_renderer(render, identity), is_prompt};
+      .def("__init__", [](Chat* self, const Names& columns, const SharedTokenizer& tokenizer,
+                          const TokenRows& rows, nb::handle render, const std::string& identity,
+                          bool is_prompt) {
+        new (self)
+            Chat{columns, tokenizer.shared, rows, chat_renderer(render, identity), is_prompt};
       });
 }
 
@@ -157,18 +172,20 @@ void bind_text_fields(nb::module_& module) {
 
 void bind_text(nb::module_& module) {
   nb::class_<SharedTokenizer>(module, "Tokenizer")
-      .def("is_native", [](const SharedTokenizer& own) { return !own.shared->encoder->calls_python(); })
+      .def("is_native",
+           [](const SharedTokenizer& own) { return !own.shared->encoder->calls_python(); })
       .def("encode", encode_texts);
   module.def("load_tokenizer", [](const std::filesystem::path& file, Optional<bool> lowercase) {
     return SharedTokenizer{without_gil([&] { return load_tokenizer(file, lowercase); })};
   });
   module.def("tokenizer_of_json", tokenizer_of_json, nb::arg(), nb::arg().none(), nb::arg().none(),
              nb::arg().none(), nb::arg().none(), nb::arg());
-  module.def("characters", [](const std::vector<std::string>& alphabet, Optional<std::uint32_t> pad_id) {
-    const auto tokenizer = std::const_pointer_cast<Tokenizer>(characters(alphabet));
-    if (pad_id) tokenizer->pad_id = pad_id;
-    return SharedTokenizer{tokenizer};
-  });
+  module.def("characters",
+             [](const std::vector<std::string>& alphabet, Optional<std::uint32_t> pad_id) {
+               const auto tokenizer = std::const_pointer_cast<Tokenizer>(characters(alphabet));
+               if (pad_id) tokenizer->pad_id = pad_id;
+               return SharedTokenizer{tokenizer};
+             });
   bind_enums(module);
   bind_text_fields(module);
 }

@@ -52,7 +52,8 @@ struct PlanFlags {
 
 int plan(const Input& input, const CommonFlags& common, const PlanFlags& flags);
 int bench(const Input& input, const CommonFlags& common, const BenchFlags& flags);
-int preview(const Input& input, const CommonFlags& common, const PreviewFlags& flags, const PythonParts& python);
+int preview(const Input& input, const CommonFlags& common, const PreviewFlags& flags,
+            const PythonParts& python);
 int tokenize(const Input& input, const CommonFlags& common, const TokenizeFlags& flags);
 int stage(const Input& input, const CommonFlags& common);
 int doctor(const CommonFlags& common, const PythonParts& python);

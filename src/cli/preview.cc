@@ -62,9 +62,13 @@ bool has_column(const Dataset& data, std::string_view name) {
 }
 
 Field tokens_field(const Input& input, const PreviewFlags& flags, const PythonParts& python) {
-  TokenRows rows{.length = input.flags.max_length,
-                 .outputs = {TokenOutput::kInputIds, TokenOutput::kLabels, TokenOutput::kSegmentIds}};
-  if (flags.pack) rows.pack = flags.pack == "none" ? Pack::kNone : flags.pack == "fit" ? Pack::kFit : Pack::kConcat;
+  TokenRows rows{
+      .length = input.flags.max_length,
+      .outputs = {TokenOutput::kInputIds, TokenOutput::kLabels, TokenOutput::kSegmentIds}};
+  if (flags.pack)
+    rows.pack = flags.pack == "none"  ? Pack::kNone
+                : flags.pack == "fit" ? Pack::kFit
+                                      : Pack::kConcat;
   const Eos eos = flags.eos ? Eos(*flags.eos) : Eos();
   std::optional<std::string> chat = flags.chat;
   for (const char* name : {"messages", "conversations"}) {
@@ -72,7 +76,8 @@ Field tokens_field(const Input& input, const PreviewFlags& flags, const PythonPa
   }
   if (chat && !input.tokenizer) fail<ConfigError>("A chat needs a --tokenizer, for its template.");
   if (chat) return python.make_chat(*chat, input.flags.tokenizer.value(), rows);
-  if (input.data.table().summary().format == "tokens") return CausalLM{"tokens", nullptr, rows, eos};
+  if (input.data.table().summary().format == "tokens")
+    return CausalLM{"tokens", nullptr, rows, eos};
   const bool has_eos = flags.eos || input.tokenizer->eos_id;
   return CausalLM{std::get<Text>(input.main_field({})).columns[0], input.tokenizer, rows,
                   has_eos ? eos : NoEos()};
@@ -83,7 +88,11 @@ int preview_tokens(const Input& input, const CommonFlags& common, const PreviewF
   constexpr int kSampled = 1000;
   const int count = flags.count.value_or(4);
   Loader loader(sample_of(input.data, kSampled, flags), {{"", tokens_field(input, flags, python)}},
-                {.batch_size = count, .shuffle = true, .seed = flags.seed, .last = Last::kShort, .world_size = 1});
+                {.batch_size = count,
+                 .shuffle = true,
+                 .seed = flags.seed,
+                 .last = Last::kShort,
+                 .world_size = 1});
   const std::string text = describe_tokens(loader.impl().config().parts[0].writers, loader.batch(0),
                                            count, input.tokenizer.get());
   common.json ? print_json({{"text", text}}) : fmt::print("{}", text);

@@ -91,9 +91,14 @@ class Commands {
     group.add_option_function<std::string>(
         "--format", [this](const std::string& name) { input_.open.format = format_named(name); },
         "Such as csv, jsonl or webdataset; by default by content or by name");
-    group.add_option_function<std::string>(
-        "--dtype", [this](const std::string& name) { input_.open.dtype = name == "uint16" ? DType::kUint16 : DType::kUint32; },
-        "Of the ids in a bare .bin")->check(CLI::IsMember({"uint16", "uint32"}));
+    group
+        .add_option_function<std::string>(
+            "--dtype",
+            [this](const std::string& name) {
+              input_.open.dtype = name == "uint16" ? DType::kUint16 : DType::kUint32;
+            },
+            "Of the ids in a bare .bin")
+        ->check(CLI::IsMember({"uint16", "uint32"}));
     group.add_option("--encoding", input_.open.encoding, "Of a text file, by iconv's name");
     group.add_option("--index-dir", input_.open.index_dir,
                      "A folder or a URL that keeps the index");
@@ -164,20 +169,25 @@ class Commands {
         ->check(CLI::IsMember({"crop", "trivial", "rand", "center"}));
     command.add_option("--size", preview_.size, "The side of each image")
         ->check(CLI::Range(1, 4096));
-    command.add_option("--count", preview_.count, "By default 32 images, or 4 rows of tokens")->check(CLI::Range(1, 1024));
+    command.add_option("--count", preview_.count, "By default 32 images, or 4 rows of tokens")
+        ->check(CLI::Range(1, 1024));
     command.add_option("--seed", preview_.seed, "Chooses them, and their transforms");
     command.add_flag("--exif", preview_.exif, "Turn photos upright");
-    command.add_option("--chat", preview_.chat, "The column of messages; by default messages or conversations");
+    command.add_option("--chat", preview_.chat,
+                       "The column of messages; by default messages or conversations");
     command.add_option("--pack", preview_.pack, "By default concat, or none for chats")
         ->check(CLI::IsMember({"concat", "fit", "none"}));
     command.add_option("--eos", preview_.eos, "The id that ends a document");
   }
 
   void add_tokenize() {
-    CLI::App& command = add("tokenize", "Write a corpus as Megatron's files of tokens",
-                            [this](const Input& input) { return tokenize(input, common_, tokenize_); });
-    command.add_option("-o,--output", tokenize_.output, "The files' name, without .bin and .idx")->required();
-    command.add_flag("--eos,!--no-eos", tokenize_.adds_eos, "Whether end-of-text follows each document");
+    CLI::App& command =
+        add("tokenize", "Write a corpus as Megatron's files of tokens",
+            [this](const Input& input) { return tokenize(input, common_, tokenize_); });
+    command.add_option("-o,--output", tokenize_.output, "The files' name, without .bin and .idx")
+        ->required();
+    command.add_flag("--eos,!--no-eos", tokenize_.adds_eos,
+                     "Whether end-of-text follows each document");
     command.add_flag("--skip", tokenize_.skip, "Skip bad records rather than stop at one");
   }
 

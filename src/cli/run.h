@@ -31,7 +31,8 @@ struct PythonParts {
       read_columnar;
   std::function<std::shared_ptr<const Tokenizer>(const std::string&, std::optional<bool> lowercase)>
       load_tokenizer;
-  std::function<Chat(const std::string& column, const std::string& tokenizer, const TokenRows&)> make_chat;
+  std::function<Chat(const std::string& column, const std::string& tokenizer, const TokenRows&)>
+      make_chat;
   std::function<std::optional<Frameworks>(bool has_tpu)> find_frameworks;
   std::function<int(const std::string& name)> run_command;
 };

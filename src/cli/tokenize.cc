@@ -43,7 +43,8 @@ class OutputFile {
  private:
   void check() const {
     if (file_) return;
-    fail<StorageError>("{} cannot be written ({}). Choose another place with -o.", path_, last_error());
+    fail<StorageError>("{} cannot be written ({}). Choose another place with -o.", path_,
+                       last_error());
   }
 
   std::string path_;
@@ -62,7 +63,8 @@ void for_each_window(const Stream::Impl& stream, std::span<const ColumnView> col
   ProgressBar bar("tokenizing");
   for (std::int64_t run = 0; run < runs; ++run) {
     bar.show(run, runs);
-    for (const auto reader = stream.corpus().open(stream.corpus().run(run), {}, reading); !reader->has_ended();) {
+    for (const auto reader = stream.corpus().open(stream.corpus().run(run), {}, reading);
+         !reader->has_ended();) {
       weight += chunks.emplace_back(std::make_shared<KeptRecords>(reader->next()))->chunk->weight();
       if (weight < kWeight && (run + 1 < runs || !reader->has_ended())) continue;
       const auto window = stream.source().number(RecordWindow(std::exchange(chunks, {})));
@@ -77,11 +79,14 @@ void for_each_window(const Stream::Impl& stream, std::span<const ColumnView> col
 int tokenize(const Input& input, const CommonFlags& common, const TokenizeFlags& flags) {
   if (!input.tokenizer) fail<ConfigError>("Name the tokenizer with --tokenizer.");
   if (flags.adds_eos && !input.tokenizer->eos_id)
-    fail<ConfigError>("The tokenizer has no end-of-text token to end documents with. Pass --no-eos.");
+    fail<ConfigError>(
+        "The tokenizer has no end-of-text token to end documents with. Pass --no-eos.");
   const double start = seconds_now();
   const Table& table = input.stream()->impl().sample().table();
-  const auto writer = make_writer(table, CausalLM{std::get<Text>(input.main_field({})).columns[0], input.tokenizer,
-                                                  {.length = 2}, flags.adds_eos ? Eos() : NoEos()});
+  const auto writer = make_writer(table, CausalLM{std::get<Text>(input.main_field({})).columns[0],
+                                                  input.tokenizer,
+                                                  {.length = 2},
+                                                  flags.adds_eos ? Eos() : NoEos()});
   const Preparer& preparer = *writer->preparer();
   // As the writer's entries have them.
   const DType dtype = input.tokenizer->largest_id <= UINT16_MAX ? DType::kUint16 : DType::kInt32;
@@ -97,7 +102,8 @@ int tokenize(const Input& input, const CommonFlags& common, const TokenizeFlags&
       const Entries entries = part.view(record);
       for (const std::int64_t end = record + std::ssize(part.ends); record < end; ++record) {
         if (entries[record].empty()) {
-          losses.skip(table, record, std::string(entries.fault(record).value_or(preparer.facts().cause_of_empty)));
+          losses.skip(table, record,
+                      std::string(entries.fault(record).value_or(preparer.facts().cause_of_empty)));
           continue;
         }
         ids.write(as_text(entries[record]));
@@ -109,14 +115,19 @@ int tokenize(const Input& input, const CommonFlags& common, const TokenizeFlags&
   ids.finish();
   index.finish();
 
-  for (const Skip& skip : losses.skipped) complain(fmt::format("Skipped {}, {}.", skip.shown.path, skip.shown.cause));
+  for (const Skip& skip : losses.skipped)
+    complain(fmt::format("Skipped {}, {}.", skip.shown.path, skip.shown.cause));
   const double seconds = seconds_now() - start;
   if (common.json) {
-    print_json({{"documents", lengths.size()}, {"tokens", tokens}, {"dtype", std::string(name_of(dtype))},
-                {"skipped_records", losses.skipped_records}, {"seconds", seconds}});
+    print_json({{"documents", lengths.size()},
+                {"tokens", tokens},
+                {"dtype", std::string(name_of(dtype))},
+                {"skipped_records", losses.skipped_records},
+                {"seconds", seconds}});
   } else {
-    fmt::print("Wrote {} of {} to {}.bin and .idx, as {}, in {:.1f} s, and skipped {}.\n", counted(tokens, "token"),
-               counted(std::ssize(lengths), "document"), printable(flags.output), name_of(dtype), seconds,
+    fmt::print("Wrote {} of {} to {}.bin and .idx, as {}, in {:.1f} s, and skipped {}.\n",
+               counted(tokens, "token"), counted(std::ssize(lengths), "document"),
+               printable(flags.output), name_of(dtype), seconds,
                counted(losses.skipped_records, "record"));
   }
   return kFine;

@@ -60,7 +60,8 @@ std::optional<Format> format_of(const Files& files, std::size_t number) {
   }
   fail<DataError>(
       "{}: neither its name nor its first bytes tell its format. Pass format='csv', 'tsv', "
-      "'jsonl', 'text', 'tfrecord', 'webdataset', 'parquet', 'arrow', 'arrayrecord', 'mds' or 'tokens'.",
+      "'jsonl', 'text', 'tfrecord', 'webdataset', 'parquet', 'arrow', 'arrayrecord', 'mds' or "
+      "'tokens'.",
       path);
 }
 

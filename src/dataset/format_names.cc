@@ -29,8 +29,8 @@ constexpr std::array<NamedFormat, 18> kFormatNames{{{"folder", Format::kFolder},
                                                     {"array_record", Format::kArrayRecord},
                                                     {"mds", Format::kMds},
                                                     {"arrow", Format::kArrow},
-{"tokens", Format::kTokens},
-{"megatron", Format::kTokens}}};
+                                                    {"tokens", Format::kTokens},
+                                                    {"megatron", Format::kTokens}}};
 
 constexpr std::array<NamedFormat, 21> kExtensions{{{".tar", Format::kWebDataset},
                                                    {".tgz", Format::kWebDataset},

@@ -28,7 +28,8 @@ void check_options(const Files& files, const OpenOptions& options) {
                       name_of(files.format));
   }
   if (options.dtype && files.format != Format::kTokens)
-    fail<ConfigError>("{} is read as {}, which has no dtype. Leave it out.", files.describe(), name_of(files.format));
+    fail<ConfigError>("{} is read as {}, which has no dtype. Leave it out.", files.describe(),
+                      name_of(files.format));
   if (options.index_dir == "") fail<ConfigError>("index_dir is empty. Give it a folder or a URL.");
   if (options.max_record_bytes < 1 || options.max_record_bytes > std::int64_t{1} << 40 ||
       !(options.max_expansion >= 1)) {
@@ -67,7 +68,8 @@ Dataset open_all(const std::vector<std::filesystem::path>& sources, const OpenOp
   if (const auto images = images_or_shards(files, options))
     return Dataset(std::make_shared<Table>(images));
   if (needs_pyarrow(files.format)) fail_without_pyarrow(files);
-  if (files.format == Format::kTokens) return Dataset(std::make_shared<Table>(open_tokens(files, options)));
+  if (files.format == Format::kTokens)
+    return Dataset(std::make_shared<Table>(open_tokens(files, options)));
   const Table table(open_shards(files, options));
   return Dataset(
       std::make_shared<Table>(files.has_partitions ? with_partition_columns(table, files) : table));

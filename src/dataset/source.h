@@ -80,7 +80,8 @@ class RawArrays {
  public:
   virtual DType dtype() const = 0;
   virtual std::int64_t length(std::int64_t record) const = 0;
-  virtual void read_from(std::int64_t record, std::int64_t first, std::span<std::uint8_t> out) const = 0;
+  virtual void read_from(std::int64_t record, std::int64_t first,
+                         std::span<std::uint8_t> out) const = 0;
 
  protected:
   ~RawArrays() = default;

@@ -21,7 +21,8 @@ std::string with_ending(const std::string& path, std::string_view ending) {
 
 // Each .idx stands for its .bin.
 Files files_of_ids(const Files& given) {
-  if (std::ranges::none_of(given.paths, [](auto& path) { return path.ends_with(".idx"); })) return given;
+  if (std::ranges::none_of(given.paths, [](auto& path) { return path.ends_with(".idx"); }))
+    return given;
   const std::set<std::string> all(given.paths.begin(), given.paths.end());
   std::vector<std::filesystem::path> paths;
   for (const std::string& path : given.paths) {
@@ -58,15 +59,18 @@ class TokenSource final : public Source, RawArrays {
       const TokenLayout& layout = tokens_.layouts[file];
       starts_.push_back(tokens_.starts(file, 0, layout.documents()));
       firsts_.push_back(std::exchange(summary_.records, summary_.records + layout.documents()));
-      summary_.fingerprint = make_key(summary_.fingerprint, hash(tokens_.files.name_of(tokens_.files.paths[file])),
-                                      layout.documents(), layout.tokens());
+      summary_.fingerprint =
+          make_key(summary_.fingerprint, hash(tokens_.files.name_of(tokens_.files.paths[file])),
+                   layout.documents(), layout.tokens());
       if (given.is_remote()) copies_.push_back(download(*tokens_.shards[file], options));
     }
     if (std::ranges::all_of(tokens_.layouts, [](auto& layout) { return layout.tokens() == 0; }))
       fail<DataError>("{}: the file is empty. Copy it again.", summary_.location);
   }
 
-  std::string path(std::int64_t record) const override { return tokens_.files.paths[file_of(record)]; }
+  std::string path(std::int64_t record) const override {
+    return tokens_.files.paths[file_of(record)];
+  }
   const RawArrays* raw_arrays(int /*column*/) const override { return this; }
 
   void read(const Wanted& wanted, Cursor& cursor, Datum& out) const override {
@@ -122,9 +126,11 @@ class TokenSource final : public Source, RawArrays {
     return start[1] - start[0];
   }
 
-  void read_from(std::int64_t record, std::int64_t first, std::span<std::uint8_t> out) const override {
+  void read_from(std::int64_t record, std::int64_t first,
+                 std::span<std::uint8_t> out) const override {
     const std::size_t file = file_of(record);
-    const std::int64_t offset = tokens_.layouts[file].offset_of(starts_[file][record - firsts_[file]] + first);
+    const std::int64_t offset =
+        tokens_.layouts[file].offset_of(starts_[file][record - firsts_[file]] + first);
     if (copies_.empty()) return tokens_.shards[file]->read(offset, out);
     if (copies_[file]->file().read_at(BuiltOnce::kContent + offset, out) != std::ssize(out))
       fail<StorageError>("its downloaded copy cannot be read ({})", last_error());
@@ -140,19 +146,23 @@ class TokenSource final : public Source, RawArrays {
 
 }  // namespace
 
-TokenFiles::TokenFiles(const Files& given, std::optional<DType> dtype) : files(files_of_ids(given)) {
+TokenFiles::TokenFiles(const Files& given, std::optional<DType> dtype)
+    : files(files_of_ids(given)) {
   constexpr std::size_t kFilesKeptOpen = 128;
   constexpr std::int64_t kHeadBytes = 64;
   std::map<std::string, std::size_t> given_numbers;
-  for (std::size_t number = 0; const std::string& path : given.paths) given_numbers[path] = number++;
+  for (std::size_t number = 0; const std::string& path : given.paths)
+    given_numbers[path] = number++;
   std::vector<Extent> heads;
   for (std::size_t number = 0; number < files.paths.size(); ++number) {
     const std::string& path = files.paths[number];
-    shards.push_back(files.open(number, number < kFilesKeptOpen ? FileShard::Keep::kOpen : FileShard::Keep::kClosed));
+    shards.push_back(files.open(
+        number, number < kFilesKeptOpen ? FileShard::Keep::kOpen : FileShard::Keep::kClosed));
     const std::string index = path.ends_with(".bin") ? with_ending(path, ".idx") : "";
     const auto listed = given_numbers.find(index);
     std::error_code ignored;
-    indexes.push_back(listed != given_numbers.end() ? given.open(listed->second, FileShard::Keep::kClosed)
+    indexes.push_back(listed != given_numbers.end()
+                          ? given.open(listed->second, FileShard::Keep::kClosed)
                       : !files.is_remote() && std::filesystem::exists(index, ignored)
                           ? Files({index}, Format::kTokens).open(0, FileShard::Keep::kClosed)
                           : nullptr);
@@ -163,10 +173,12 @@ TokenFiles::TokenFiles(const Files& given, std::optional<DType> dtype) : files(f
   const Downloads downloads = start_downloads(std::move(heads));
   for (std::size_t number = 0; number < shards.size(); ++number) {
     const std::string& path = files.paths[number];
-    in_token_file(path, [&] { layouts.emplace_back(*shards[number], indexes[number].get(), dtype); });
+    in_token_file(path,
+                  [&] { layouts.emplace_back(*shards[number], indexes[number].get(), dtype); });
     if (layouts.back().dtype() == layouts[0].dtype()) continue;
-    fail<ConfigError>("{} has ids of {}, but {} has {}. Open them apart, and blend them.", files.paths[0],
-                      name_of(layouts[0].dtype()), path, name_of(layouts.back().dtype()));
+    fail<ConfigError>("{} has ids of {}, but {} has {}. Open them apart, and blend them.",
+                      files.paths[0], name_of(layouts[0].dtype()), path,
+                      name_of(layouts.back().dtype()));
   }
 }
 

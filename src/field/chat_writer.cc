@@ -14,7 +14,8 @@ std::vector<ColumnView> chat_columns(const Table& table, const Chat& field) {
     fail<ConfigError>("Chat needs a tokenizer and a renderer.");
   if (field.generation_prompt && (field.rows.pack.value_or(Pack::kNone) != Pack::kNone ||
                                   field.rows.overlong == Overlong::kSplit))
-    fail<ConfigError>("A prompt to generate from fills one row. Leave pack and overlong='split' out.");
+    fail<ConfigError>(
+        "A prompt to generate from fills one row. Leave pack and overlong='split' out.");
   std::vector<ColumnView> columns;
   columns.reserve(field.columns.size());
   for (const std::string& name : field.columns)
@@ -56,7 +57,8 @@ class ChatWriter final : public TokenRowsWriter {
     void finish(EntryList& out) override {
       const std::vector<RenderedChat> chats = writer_.renderer_.render(records_);
       if (chats.size() != records_.size())
-        fail<ConfigError>("The renderer gave {} chats for {} records.", chats.size(), records_.size());
+        fail<ConfigError>("The renderer gave {} chats for {} records.", chats.size(),
+                          records_.size());
       texts_.truncate(0);
       for (const RenderedChat& chat : chats) {
         if (!is_utf8(chat.text))
@@ -65,7 +67,8 @@ class ChatWriter final : public TokenRowsWriter {
       }
       writer_.tokenizer_->encoder->encode(texts_, {!writer_.is_prompt_}, tokens_);
       for (std::size_t i = 0; i < chats.size(); ++i) {
-        if (writer_.is_prompt_ || mark_loss(i, chats[i])) writer_.append(tokens_.ids_of(i), out.data);
+        if (writer_.is_prompt_ || mark_loss(i, chats[i]))
+          writer_.append(tokens_.ids_of(i), out.data);
         out.end_entry();
       }
     }

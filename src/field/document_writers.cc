@@ -70,7 +70,8 @@ class DocumentWriter : public TokenRowsWriter {
     if (items.empty()) return;
     Item last = 0;
     for (const text::TemplatePart& part : tokenizer_->template_of(1)) {
-      const auto own = part.sequence == text::TemplatePart::kSpecial ? std::span(&part.id, 1) : items;
+      const auto own =
+          part.sequence == text::TemplatePart::kSpecial ? std::span(&part.id, 1) : items;
       append(own, entry);
       last = own.back();
     }
@@ -104,8 +105,11 @@ std::optional<std::uint32_t> eos_of(const CausalLM& field) {
 class CausalWriter final : public DocumentWriter {
  public:
   CausalWriter(const Table& table, const CausalLM& field)
-      : DocumentWriter({"CausalLM", {column_for_field(table, field.column, "CausalLM")},
-                        field.tokenizer, field.rows, Pack::kConcat},
+      : DocumentWriter({"CausalLM",
+                        {column_for_field(table, field.column, "CausalLM")},
+                        field.tokenizer,
+                        field.rows,
+                        Pack::kConcat},
                        eos_of(field), false) {}
 };
 
@@ -113,14 +117,17 @@ class CausalWriter final : public DocumentWriter {
 class MaskedWriter final : public DocumentWriter {
  public:
   MaskedWriter(const Table& table, const MaskedLM& field, int ordinal)
-      : DocumentWriter({"MaskedLM", {column_for_field(table, field.column, "MaskedLM")},
-                        field.tokenizer, field.rows},
+      : DocumentWriter({"MaskedLM",
+                        {column_for_field(table, field.column, "MaskedLM")},
+                        field.tokenizer,
+                        field.rows},
                        std::nullopt, field.whole_words),
         probability_(field.probability),
         ordinal_(ordinal),
         is_special_(tokenizer_->largest_id + 1) {
     if (!(probability_ > 0 && probability_ <= 1))
-      fail<ConfigError>("MaskedLM's probability must be above 0 and up to 1, not {}.", probability_);
+      fail<ConfigError>("MaskedLM's probability must be above 0 and up to 1, not {}.",
+                        probability_);
     if (!tokenizer_->mask_id)
       fail<ConfigError>("The tokenizer has no mask token for MaskedLM. Add one, such as <mask>.");
     if (rows_.length <= tokenizer_->specials_around(1))

@@ -21,7 +21,8 @@ class IndexWriter final : public FieldWriter {
 
   void write(const WriteContext& context, Workspace& /*workspace*/) const override {
     const Piece& piece = context.pieces.front();
-    const std::int64_t number = counts_rows_ && piece.number_in_pass >= 0 ? piece.number_in_pass : piece.record;
+    const std::int64_t number =
+        counts_rows_ && piece.number_in_pass >= 0 ? piece.number_in_pass : piece.record;
     *reinterpret_cast<std::int64_t*>(context.out[0]) = context.valid ? number : -1;
   }
 
@@ -146,8 +147,10 @@ FieldWriters make_writers(const Table& table, const std::vector<NamedField>& fie
     const int ordinal = static_cast<int>(images.size());
     if (const auto* image = std::get_if<Image>(&field))
       images.emplace(name, std::make_shared<ImageWriter>(table, *image, ordinal));
-    if (const auto* tags = std::get_if<TokenLabels>(&field)) with_places.insert(find_tokens(fields, tags->like));
-    if (const auto* answer = std::get_if<AnswerSpan>(&field)) with_places.insert(find_tokens(fields, answer->like));
+    if (const auto* tags = std::get_if<TokenLabels>(&field))
+      with_places.insert(find_tokens(fields, tags->like));
+    if (const auto* answer = std::get_if<AnswerSpan>(&field))
+      with_places.insert(find_tokens(fields, answer->like));
   }
   using Writer = FieldWriters::value_type;
   FieldWriters writers;
@@ -167,7 +170,9 @@ FieldWriters make_writers(const Table& table, const std::vector<NamedField>& fie
                 return make_writer(table, other);
               }
             },
-            [&](const Index& index) -> Writer { return std::make_shared<IndexWriter>(table, index); },
+            [&](const Index& index) -> Writer {
+              return std::make_shared<IndexWriter>(table, index);
+            },
             [](const DatasetIndex&) -> Writer { return std::make_shared<DatasetIndexWriter>(); },
             [](const Valid&) -> Writer { return std::make_shared<ValidWriter>(); }},
         named.field));

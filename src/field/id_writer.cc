@@ -28,8 +28,11 @@ std::uint64_t widen(Bytes bytes, std::span<Item> out) {
 class IdWriter final : public TokenRowsWriter {
  public:
   IdWriter(const Table& table, const CausalLM& field, std::optional<std::uint32_t> eos)
-      : TokenRowsWriter({"CausalLM", {column_for_field(table, field.column, "CausalLM")}, nullptr,
-                         field.rows, Pack::kConcat}),
+      : TokenRowsWriter({"CausalLM",
+                         {column_for_field(table, field.column, "CausalLM")},
+                         nullptr,
+                         field.rows,
+                         Pack::kConcat}),
         table_(table),
         arrays_(column().source().raw_arrays(column().index)),
         eos_(eos) {
@@ -54,7 +57,8 @@ class IdWriter final : public TokenRowsWriter {
       Datum& value = values[0];
       if (!is_missing(value)) {
         writer_.to_numbers(value);
-        if (value.dtype == DType::kUint16 && writer_.is_narrow_ && writer_.largest_id_ == UINT16_MAX) {
+        if (value.dtype == DType::kUint16 && writer_.is_narrow_ &&
+            writer_.largest_id_ == UINT16_MAX) {
           made_.data.append(value.bytes);
         } else {
           writer_.to_items(value.dtype, value.bytes, items_.reset(value.count()));
@@ -96,8 +100,9 @@ class IdWriter final : public TokenRowsWriter {
     }
     value.pack();
     if (value.kind == Datum::Kind::kText) {
-      fail<AdvisedError>("the column '{}' has {}, where ids belong. For text, give CausalLM a tokenizer",
-                         column().name, value.describe());
+      fail<AdvisedError>(
+          "the column '{}' has {}, where ids belong. For text, give CausalLM a tokenizer",
+          column().name, value.describe());
     }
     if (value.kind != Datum::Kind::kNumbers || (is_float(value.dtype) && value.count() > 0) ||
         value.shape.size() > 1)
@@ -116,8 +121,9 @@ class IdWriter final : public TokenRowsWriter {
       if (id >= 0 && id <= largest_id_) continue;
       fail<MisfitError>("it has the id {:.0f}, but rows of {} hold ids from 0 to {}. {}",
                         static_cast<double>(id), name_of(rows_.dtype), with_commas(largest_id_),
-                        id > 0 && id <= kIdOfItem ? "Give CausalLM dtype='int32'"
-                                                  : "Check the ids, and the dtype that they are read as");
+                        id > 0 && id <= kIdOfItem
+                            ? "Give CausalLM dtype='int32'"
+                            : "Check the ids, and the dtype that they are read as");
     }
   }
 

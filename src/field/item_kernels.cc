@@ -27,7 +27,8 @@ HWY_INLINE void write_all(std::size_t count, std::size_t size, std::byte* out, V
 }  // namespace
 
 void write_ids(std::span<const Item> items, std::size_t size, std::byte* out) {
-  write_all(items.size(), size, out, [from = items.data()](std::size_t i) HWY_ATTR { return from[i] & kIdOfItem; });
+  write_all(items.size(), size, out,
+            [from = items.data()](std::size_t i) HWY_ATTR { return from[i] & kIdOfItem; });
 }
 
 void write_labels(std::span<const Item> items, std::size_t size, std::byte* out) {
@@ -39,7 +40,8 @@ void write_labels(std::span<const Item> items, std::size_t size, std::byte* out)
 
 void write_sequence(std::int32_t first, std::int32_t step, std::size_t count, std::size_t size,
                     std::byte* out) {
-  write_all(count, size, out, [=](std::size_t i) HWY_ATTR { return first + step * static_cast<std::int32_t>(i); });
+  write_all(count, size, out,
+            [=](std::size_t i) HWY_ATTR { return first + step * static_cast<std::int32_t>(i); });
 }
 
 }  // namespace infeed::HWY_NAMESPACE

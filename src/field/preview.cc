@@ -83,7 +83,8 @@ Preview make_preview(const FieldWriters& writers, const std::vector<RowSpec>& ou
   const auto image = std::ranges::find(outputs, Role::kImage, &RowSpec::role);
   if (image == outputs.end()) {
     if (!preview.text.empty()) return preview;
-    fail<ConfigError>("A preview shows images or text, and the loader has no Image field and no tokens.");
+    fail<ConfigError>(
+        "A preview shows images or text, and the loader has no Image field and no tokens.");
   }
   const std::size_t rows = bytes_in(batch.tensors[image - outputs.begin()]).size() / image->bytes();
 

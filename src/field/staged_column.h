@@ -22,8 +22,8 @@ namespace infeed {
 // Columns, and what a field makes of their values.
 struct StagedKind {
   std::vector<ColumnView> columns;
-  std::string recipe;  // Names all that shapes the entry, its version included.
-  bool costly = true;  // Whether it is worth keeping in a stage file.
+  std::string recipe;             // Names all that shapes the entry, its version included.
+  bool costly = true;             // Whether it is worth keeping in a stage file.
   std::string released_recipe{};  // Under which an earlier release kept the same entries.
 
   std::string name() const;

@@ -45,7 +45,8 @@ class TokenLabelsWriter final : public FieldWriter {
     }
     auto* out = reinterpret_cast<std::int64_t*>(context.out[0]);
     for (std::int32_t before = -1; const text::TokenPlace& place : tokens.places) {
-      const bool begins_word = std::exchange(before, place.word) != place.word && place.sequence == 0;
+      const bool begins_word =
+          std::exchange(before, place.word) != place.word && place.sequence == 0;
       *out++ = begins_word ? load<std::int32_t>(&tags[std::size_t{4} * place.word]) : kIgnoredLabel;
     }
   }
@@ -71,11 +72,13 @@ class TokenLabelsWriter final : public FieldWriter {
   Number number_named(std::string_view name) const {
     if (const auto found = numbers_.find(name); found != numbers_.end()) return found->second;
     if (classes_.empty()) {
-      fail<MisfitError>("it has the tag {}. Pass TokenLabels(classes=[...]) with all of them in order",
-                        excerpt(name));
+      fail<MisfitError>(
+          "it has the tag {}. Pass TokenLabels(classes=[...]) with all of them in order",
+          excerpt(name));
     }
-    fail<AdvisedError>("its tag {} is not in TokenLabels(classes=...), which has {}.{} Add or correct it",
-                       excerpt(name), quoted_list(classes_), suggestion(name, classes_));
+    fail<AdvisedError>(
+        "its tag {} is not in TokenLabels(classes=...), which has {}.{} Add or correct it",
+        excerpt(name), quoted_list(classes_), suggestion(name, classes_));
   }
 
   void add_number(Number number, ByteBuffer& out) const {
@@ -97,7 +100,8 @@ class AnswerSpanWriter final : public FieldWriter {
       : column_(column_for_field(table, field.column, "AnswerSpan")) {
     const auto* text = std::get_if<Text>(&like.field);
     if (text == nullptr || text->words || text->count)
-      fail<ConfigError>("AnswerSpan counts characters. Make it like a Text without words or count.");
+      fail<ConfigError>(
+          "AnswerSpan counts characters. Make it like a Text without words or count.");
     context_ = static_cast<int>(text->columns.size()) - 1;
     if (text->truncation == Truncation::kOnlyFirst) context_ = 0;
     outputs_ = {{DType::kInt64, {}, "start_positions"}, {DType::kInt64, {}, "end_positions"}};
@@ -136,7 +140,8 @@ class AnswerSpanWriter final : public FieldWriter {
     for (bool is_named = false; value != nullptr;) {
       if (const auto* items = std::get_if<List>(value)) {
         value = items->empty() ? nullptr : items->data();
-      } else if (const auto* members = std::get_if<Object>(value); members != nullptr && !is_named) {
+      } else if (const auto* members = std::get_if<Object>(value);
+                 members != nullptr && !is_named) {
         const auto member = std::ranges::find(*members, name, &Member::name);
         if (member == members->end()) fail<DataError>("its answers have no '{}'", name);
         value = &member->value;

@@ -150,9 +150,9 @@ std::string TextEntries::recipe(std::uint64_t identity) const {
   const std::string plain =
       fmt::format("tokens {} {:x} {}", text::kStagedTokensVersion, identity, field_.max_length);
   if (!is_framed_ && cutting_.truncation == field_.tokenizer->truncation) return plain;
-  return fmt::format("{} {} {} {} {} {} {}", plain, is_framed_, static_cast<int>(cutting_.truncation),
-                     field_.stride.value_or(-1), field_.words, field_.count.value_or(-1),
-                     has_places());
+  return fmt::format("{} {} {} {} {} {} {}", plain, is_framed_,
+                     static_cast<int>(cutting_.truncation), field_.stride.value_or(-1),
+                     field_.words, field_.count.value_or(-1), has_places());
 }
 
 TextEntries::Trailer TextEntries::trailer(Bytes entry) const {

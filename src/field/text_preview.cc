@@ -31,7 +31,8 @@ std::string spelled_out(std::string_view text) {
 // One field's tensors, of which it makes do with those that there are.
 class TokenView {
  public:
-  TokenView(std::span<const RowSpec> outputs, std::span<const Tensor> tensors, const Tokenizer* tokenizer) {
+  TokenView(std::span<const RowSpec> outputs, std::span<const Tensor> tensors,
+            const Tokenizer* tokenizer) {
     for (std::size_t i = 0; i < outputs.size(); ++i) tensors_[outputs[i].name] = &tensors[i];
     if (!has("input_ids")) tensors_["input_ids"] = tensors_["labels"];
     if (tokenizer != nullptr) texts_ = tokenizer->vocabulary.texts();
@@ -47,17 +48,18 @@ class TokenView {
     const std::int64_t end = (row + 1) * width_;
     for (std::int64_t begin = row * width_, at = begin + 1, pieces = 0; at <= end; ++at) {
       if (at < end && !begins_piece(at)) continue;
-      text += is_padding(begin, at)
-                  ? fmt::format("  padding, {}\n", counted(at - begin, "token"))
-                  : fmt::format("  piece {}, {}: {}\n", ++pieces, counted(at - begin, "token"),
-                                text_of(begin, at));
+      text += is_padding(begin, at) ? fmt::format("  padding, {}\n", counted(at - begin, "token"))
+                                    : fmt::format("  piece {}, {}: {}\n", ++pieces,
+                                                  counted(at - begin, "token"), text_of(begin, at));
       begin = at;
     }
     return text;
   }
 
  private:
-  bool has(const char* name) const { return tensors_.contains(name) && tensors_.at(name) != nullptr; }
+  bool has(const char* name) const {
+    return tensors_.contains(name) && tensors_.at(name) != nullptr;
+  }
   std::int64_t value(const char* name, std::int64_t at) const {
     const Tensor& tensor = *tensors_.at(name);
     return static_cast<std::int64_t>(
@@ -92,7 +94,8 @@ class TokenView {
     for (std::int64_t at = begin; at < end; ++at) {
       const std::int64_t id = value("input_ids", at);
       const auto found = texts_.find(id);
-      if (id != kIgnoredLabel) run += found != texts_.end() ? found->second : fmt::format(" {}", id);
+      if (id != kIgnoredLabel)
+        run += found != texts_.end() ? found->second : fmt::format(" {}", id);
       if (at + 1 < end && has_loss(at + 1) == has_loss(at)) continue;
       shown += has_loss(at) ? "\u27E6" + spelled_out(run) + "\u27E7" : spelled_out(run);
       run.clear();
@@ -107,7 +110,8 @@ class TokenView {
 
 }  // namespace
 
-std::string describe_tokens(const FieldWriters& writers, const Batch& batch, int count, const Tokenizer* spare) {
+std::string describe_tokens(const FieldWriters& writers, const Batch& batch, int count,
+                            const Tokenizer* spare) {
   std::string text;
   std::size_t first = 0;
   for (int field = 0; const auto& writer : writers) {
@@ -115,7 +119,8 @@ std::string describe_tokens(const FieldWriters& writers, const Batch& batch, int
     const std::span tensors = std::span(batch.tensors).subspan(first, outputs.size());
     first += outputs.size();
     if (outputs[0].role != Role::kTokens) continue;
-    const TokenView view(outputs, tensors, outputs[0].tokenizer ? outputs[0].tokenizer.get() : spare);
+    const TokenView view(outputs, tensors,
+                         outputs[0].tokenizer ? outputs[0].tokenizer.get() : spare);
     const std::string which = field++ > 0 ? fmt::format(" of field {}", field) : "";
     for (std::int64_t row = 0; row < std::min<std::int64_t>(view.rows(), count); ++row)
       text += fmt::format("row {}{}\n{}", row, which, view.describe(row));

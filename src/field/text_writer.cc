@@ -13,7 +13,8 @@ void check_text_options(const Text& field) {
   if (field.dtype != DType::kInt64 && field.dtype != DType::kInt32)
     fail<ConfigError>("Text's dtype must be int64 or int32, not {}.", name_of(field.dtype));
   if (field.count && (field.count < 1 || field.count > 1 << 16 || field.words || field.stride))
-    fail<ConfigError>("Text's count must be from 1 to 65,536, and goes with neither words nor stride.");
+    fail<ConfigError>(
+        "Text's count must be from 1 to 65,536, and goes with neither words nor stride.");
   if (!field.stride) return;
   if (field.stride < 0 || field.stride >= field.max_length)
     fail<ConfigError>("Text's stride must be from 0 to below max_length, not {}.", *field.stride);
@@ -94,8 +95,9 @@ class TextWriter final : public FieldWriter, Preparer {
       made.clear();
       made.append(encode(values, *context.staged, workspace.cursor, scratch));
     };
-    const Bytes entry = form_.is_prepared() ? entries_for(piece, *this)[piece.record]
-                                            : context.staged->small_entry(piece.record, workspace, make);
+    const Bytes entry = form_.is_prepared()
+                            ? entries_for(piece, *this)[piece.record]
+                            : context.staged->small_entry(piece.record, workspace, make);
     const TextEntries::Trailer trailer = form_.trailer(entry);
     const std::size_t first = field_.stride ? piece.begin / field_.max_length : 0;
     bool is_cut = trailer.lost_texts > 0;
@@ -104,7 +106,8 @@ class TextWriter final : public FieldWriter, Preparer {
     scratch.extents.clear();
     scratch.places.clear();
     for (std::size_t number = first; number < first + field_.count.value_or(1); ++number) {
-      const auto frame = number < trailer.frames ? form_.frame(entry, number) : TextEntries::Frame();
+      const auto frame =
+          number < trailer.frames ? form_.frame(entry, number) : TextEntries::Frame();
       is_cut = is_cut || (!frame.tokens.empty() && form_.packer().is_truncated(frame.tokens));
       field_.dtype == DType::kInt64 ? write_frame<std::int64_t>(frame, context, scratch)
                                     : write_frame<std::int32_t>(frame, context, scratch);

@@ -50,7 +50,8 @@ void write_output(TokenOutput output, const RowView& row, std::size_t size, std:
     write_sequence(first, output == kPositionIds ? 1 : 0, end - begin, size, out + begin * size);
   };
   write_segment(0, row.segments.front(), 0);
-  for (int i = 1; i < std::ssize(row.segments); ++i) write_segment(row.segments[i - 1], row.segments[i], i);
+  for (int i = 1; i < std::ssize(row.segments); ++i)
+    write_segment(row.segments[i - 1], row.segments[i], i);
   write_segment(row.segments.back(), width, 0);
 }
 
@@ -70,12 +71,14 @@ TokenRowsWriter::TokenRowsWriter(Setup setup)
   facts_.calls_python = tokenizer_ && tokenizer_->encoder->calls_python();
   const std::string& field = facts_.field;
   if (rows_.length < 2 || rows_.length > kLongestRow)
-    fail<ConfigError>("{}'s length must be from 2 to {}, not {}.", field, kLongestRow, rows_.length);
+    fail<ConfigError>("{}'s length must be from 2 to {}, not {}.", field, kLongestRow,
+                      rows_.length);
   if (facts_.rule.is_packed() && rows_.padding_side == PaddingSide::kLeft)
     fail<ConfigError>("Packed rows are padded on the right. Leave {}'s padding_side out.", field);
   if (rows_.outputs.empty()) {
-    rows_.outputs = {TokenOutput::kInputIds, TokenOutput::kLabels,
-                     facts_.rule.is_packed() ? TokenOutput::kPositionIds : TokenOutput::kAttentionMask};
+    rows_.outputs = {
+        TokenOutput::kInputIds, TokenOutput::kLabels,
+        facts_.rule.is_packed() ? TokenOutput::kPositionIds : TokenOutput::kAttentionMask};
     if (!has_labels_) std::erase_if(rows_.outputs, is_label);
   }
   if (!has_labels_ && std::ranges::any_of(rows_.outputs, is_label))
@@ -118,8 +121,9 @@ void TokenRowsWriter::append(std::span<const Item> items, ByteBuffer& entry) con
 void TokenRowsWriter::read_items(const Entries& entries, std::int64_t record, std::int64_t first,
                                  std::span<Item> out, ByteBuffer& /*bytes*/) const {
   const std::uint8_t* entry = entries[record].data();
-  is_narrow_ ? std::copy_n(reinterpret_cast<const std::uint16_t*>(entry) + first, out.size(), out.data())
-             : std::copy_n(reinterpret_cast<const Item*>(entry) + first, out.size(), out.data());
+  is_narrow_
+      ? std::copy_n(reinterpret_cast<const std::uint16_t*>(entry) + first, out.size(), out.data())
+      : std::copy_n(reinterpret_cast<const Item*>(entry) + first, out.size(), out.data());
 }
 
 void TokenRowsWriter::gather(const WriteContext& context, Row& row) const {
@@ -137,7 +141,7 @@ void TokenRowsWriter::gather(const WriteContext& context, Row& row) const {
     }
     const std::size_t size = piece.end - piece.begin;
     const std::span out(row.items.extend(size), size);
-    whole > rule.length && piece.end - piece.begin == rule.length
+    whole > rule.length&& piece.end - piece.begin == rule.length
         ? read_truncated(entries, piece, out, row.bytes)
         : read_items(entries, piece.record, piece.begin, out, row.bytes);
     row.segments.push_back(row.items.size());

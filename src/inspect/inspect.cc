@@ -236,7 +236,8 @@ Inspection inspect(const Dataset& data, const InspectOptions& options) {
   const bool costly = (result.roles.image && result.format == "tfrecord") ||
                       (table.summary().remote && table.summary().medium == Medium::kShards);
   result.labelled = !result.roles.label || costly ? result.sampled : result.records;
-  const Findings found = Inspector(table, result.roles, options).run(result.sampled, result.labelled);
+  const Findings found =
+      Inspector(table, result.roles, options).run(result.sampled, result.labelled);
 
   for (const ColumnView& column : table.columns()) result.columns.emplace_back(column.name, "");
   for (const auto& [column, kind] : found.kinds) {

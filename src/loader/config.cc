@@ -50,7 +50,8 @@ void check_shared(std::int64_t rows, int world_size) {
 // The largest, if the buckets have their own.
 std::optional<std::int64_t> rows_of_buckets(const LoaderOptions& options, int world_size) {
   const auto* buckets = std::get_if<std::vector<SizeBucket>>(&options.buckets);
-  if (buckets == nullptr || std::ranges::none_of(*buckets, [](auto& one) { return one.global_batch_size.has_value(); }))
+  if (buckets == nullptr ||
+      std::ranges::none_of(*buckets, [](auto& one) { return one.global_batch_size.has_value(); }))
     return std::nullopt;
   if (options.batch_size || options.global_batch_size)
     fail<ConfigError>("The buckets have their own batch sizes. Leave the loader's out.");
@@ -124,7 +125,8 @@ LoaderConfig::LoaderConfig(const LoaderData& data, const std::vector<NamedField>
   parts = make_parts(given_parts, fields, options);
   if (!sampler) choose_sampler(data, fields);
   if (!has_options && !parts[0].preparers.empty())
-    fail<ConfigError>("{} plans its own rows, so it takes no sampler.", parts[0].preparers[0]->facts().field);
+    fail<ConfigError>("{} plans its own rows, so it takes no sampler.",
+                      parts[0].preparers[0]->facts().field);
 
   const FieldWriters& writers = parts[0].writers;
   for (std::size_t field = 0; field < fields.size(); ++field) {
@@ -166,11 +168,13 @@ std::vector<StepShape> LoaderConfig::step_shapes() const {
   if (buckets.empty()) return {sampler->usual_shape()};
   std::vector<StepShape> shapes;
   for (int number = 0; const LengthBucket& bucket : buckets)
-    shapes.push_back({options.stack, bucket.global_batch_size / own.world_size * own.ranks(), number++});
+    shapes.push_back(
+        {options.stack, bucket.global_batch_size / own.world_size * own.ranks(), number++});
   return shapes;
 }
 
-std::vector<std::int64_t> LoaderConfig::tensor_shape(std::size_t output, const StepShape& step) const {
+std::vector<std::int64_t> LoaderConfig::tensor_shape(std::size_t output,
+                                                     const StepShape& step) const {
   std::vector<std::int64_t> sides{step.rows};
   if (options.stack > 1) sides.insert(sides.begin(), step.batches);
   const RowSpec& spec = outputs[output];
@@ -189,7 +193,8 @@ std::vector<std::vector<std::int64_t>> LoaderConfig::tensor_shapes(std::size_t o
 std::size_t LoaderConfig::tensor_bytes(std::size_t output) const {
   std::size_t bytes = 0;
   for (const StepShape& step : step_shapes())
-    bytes = std::max<std::size_t>(bytes, outputs[output].in_bucket(bucket_length(step.bucket)).bytes() * step.size());
+    bytes = std::max<std::size_t>(
+        bytes, outputs[output].in_bucket(bucket_length(step.bucket)).bytes() * step.size());
   return bytes;
 }
 
@@ -199,7 +204,8 @@ void LoaderConfig::size_buffers() {
   for (const StepShape& step : step_shapes()) {
     double own_bytes = 0;
     for (const RowSpec& output : outputs)
-      own_bytes += static_cast<double>(output.in_bucket(bucket_length(step.bucket)).bytes()) * static_cast<double>(step.size());
+      own_bytes += static_cast<double>(output.in_bucket(bucket_length(step.bucket)).bytes()) *
+                   static_cast<double>(step.size());
     if (own_bytes >= bytes) std::tie(bytes, rows) = std::pair(own_bytes, step.size());
   }
   const double row_bytes = bytes / static_cast<double>(rows);

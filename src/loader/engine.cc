@@ -41,7 +41,7 @@ Engine::Engine(std::shared_ptr<const LoaderConfig> config, Tally tally)
     : config_(std::move(config)),
       workers_(std::make_shared<Workers>(config_)),
       core_share_(config_->own.rank, config_->own.world_size),
- tally_(std::move(tally)) {
+      tally_(std::move(tally)) {
   look_at_host();
 }
 

@@ -151,13 +151,15 @@ std::vector<std::vector<std::int64_t>> Loader::shapes() const {
   const LoaderConfig& config = impl_->config();
   const auto shortened = std::ranges::find_if(
       config.outputs, [](const RowSpec& output) { return output.length_axis.has_value(); });
-  return config.tensor_shapes(shortened != config.outputs.end() ? shortened - config.outputs.begin() : 0);
+  return config.tensor_shapes(shortened != config.outputs.end() ? shortened - config.outputs.begin()
+                                                                : 0);
 }
 
 Batch Loader::batch(std::int64_t step) { return impl_->batch(step); }
 
 Preview Loader::preview(std::int64_t step, int count) {
-  return make_preview(impl_->config().parts[0].writers, impl_->config().outputs, batch(step), count);
+  return make_preview(impl_->config().parts[0].writers, impl_->config().outputs, batch(step),
+                      count);
 }
 
 void Loader::set_epoch(std::int64_t epoch) {

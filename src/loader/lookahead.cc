@@ -73,7 +73,8 @@ bool Lookahead::add_group(std::int64_t last_step) {
     group.downloads.clear();  // The worker meets the same fault, and reports it with its row.
   }
   const bool are_neighbours = has_extents && 2 * group.downloads.size() < group.rows.size();
-  rows_of_group_ = are_neighbours ? std::min(4 * rows_of_group_, kMostRowsOfGroup) : kLeastRowsOfGroup;
+  rows_of_group_ =
+      are_neighbours ? std::min(4 * rows_of_group_, kMostRowsOfGroup) : kLeastRowsOfGroup;
   for (const auto& download : group.downloads) group.bytes += download->range().size;
   bytes_ += group.bytes;
   rows_ += std::ssize(group.rows);

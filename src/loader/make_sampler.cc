@@ -66,12 +66,12 @@ RecordSampler::Options row_options_of(const SamplerRequest& request, bool is_end
   const bool has_valid = std::ranges::any_of(
       fields, [](const NamedField& named) { return std::holds_alternative<Valid>(named.field); });
   const bool replaces_rows = std::ranges::any_of(fields, [](const NamedField& named) {
-    return std::visit(Overloaded{[](const CausalLM&) { return false; },
-                                 [](const MaskedLM&) { return false; },
-                                 [](const Chat&) { return false; },
-                                 [](const Index& index) { return !index.counts_rows; },
-                                 [](const auto&) { return true; }},
-                      named.field);
+    return std::visit(
+        Overloaded{[](const CausalLM&) { return false; }, [](const MaskedLM&) { return false; },
+                   [](const Chat&) { return false; },
+                   [](const Index& index) { return !index.counts_rows; },
+                   [](const auto&) { return true; }},
+        named.field);
   });
   if (options.on_error == OnError::kSkip && replaces_rows && !is_random(options) && !is_endless &&
       !has_valid) {
@@ -116,9 +116,10 @@ std::shared_ptr<const RecordSampler> in_lanes(const LoaderOptions& given,
 }
 
 std::vector<LengthBucket> buckets_of(const SamplerRequest& request, const LoaderPart& part,
-                               std::span<const std::uint32_t> lengths) {
+                                     std::span<const std::uint32_t> lengths) {
   std::int64_t limit = 0;
-  for (const auto& preparer : part.preparers) limit = std::max(limit, preparer->facts().rule.length);
+  for (const auto& preparer : part.preparers)
+    limit = std::max(limit, preparer->facts().rule.length);
   std::vector<LengthBucket> buckets;
   if (const int* count = std::get_if<int>(&request.options.buckets)) {
     const std::vector<std::int64_t> chosen = choose_buckets(lengths, *count, limit);
@@ -128,10 +129,12 @@ std::vector<LengthBucket> buckets_of(const SamplerRequest& request, const Loader
   }
   for (const auto& [length, rows] : std::get<std::vector<SizeBucket>>(request.options.buckets)) {
     if (!(length >= 1 && length <= static_cast<double>(limit)) || length != std::floor(length)) {
-      fail<ConfigError>("A bucket's length must be a whole number from 1 to the fields' {}, not {}.",
-                        limit, length);
+      fail<ConfigError>(
+          "A bucket's length must be a whole number from 1 to the fields' {}, not {}.", limit,
+          length);
     }
-    buckets.push_back({static_cast<std::int64_t>(length), rows.value_or(request.global_batch_size)});
+    buckets.push_back(
+        {static_cast<std::int64_t>(length), rows.value_or(request.global_batch_size)});
   }
   std::ranges::sort(buckets, {}, &LengthBucket::length);
   if (std::ranges::adjacent_find(buckets, {}, &LengthBucket::length) != buckets.end())
@@ -139,7 +142,8 @@ std::vector<LengthBucket> buckets_of(const SamplerRequest& request, const Loader
   const auto longest = std::ranges::max_element(lengths);
   if (*longest <= buckets.back().length) return buckets;
   fail<ConfigError>(
-      "{} has {}, but the largest bucket has {}. Add a bucket of {}, or shorten the field to cut it.",
+      "{} has {}, but the largest bucket has {}. Add a bucket of {}, or shorten the field to cut "
+      "it.",
       part.data.table().location(part.rows->record_and_length(longest - lengths.begin()).first),
       counted(*longest, "token"), buckets.back().length, limit);
 }
@@ -198,7 +202,7 @@ PartsSampler::Options parts_options_of(const SamplerRequest& request, const Blen
                                 {},
                                 given.lanes,
                                 cache_of(given, data),
- given.on_error == OnError::kSkip};
+                                given.on_error == OnError::kSkip};
   options.rows.sequence.version = kNewestStateVersion;
   for (const LoaderPart& part : parts) {
     PartsSampler::PartUse& use = options.uses.emplace_back();
@@ -258,27 +262,34 @@ void check_sampling(const SamplerRequest& request, const std::vector<LoaderPart>
     fail<ConfigError>("weights draws records, and a packed row holds several. Use blend().");
   if (std::holds_alternative<std::monostate>(given.buckets)) return;
   if (!is_data_set || has_weights(given)) {
-    fail<ConfigError>("buckets takes each record of a data set once an epoch, so it does not go with {}. Leave it out{}.",
-                      is_data_set ? "weights" : "a stream or a blend", is_data_set ? "" : ", or pack the rows");
+    fail<ConfigError>(
+        "buckets takes each record of a data set once an epoch, so it does not go with {}. Leave "
+        "it out{}.",
+        is_data_set ? "weights" : "a stream or a blend", is_data_set ? "" : ", or pack the rows");
   }
   if (part.preparers.empty() || part.is_packed()) {
     fail<ConfigError>("buckets groups rows by their tokens, but {}. Leave it out.",
                       part.is_packed() ? "packed rows all have one length" : "no field has any");
   }
   const auto* listed = std::get_if<std::vector<SizeBucket>>(&given.buckets);
-  check_count("The number of buckets", listed != nullptr ? std::ssize(*listed) : std::get<int>(given.buckets), kMostBuckets);
+  check_count("The number of buckets",
+              listed != nullptr ? std::ssize(*listed) : std::get<int>(given.buckets), kMostBuckets);
 }
 
 std::shared_ptr<const Sampler> make_sampler(const SamplerRequest& request, const LoaderPart& part) {
   const LoaderOptions& given = request.options;
   RecordSampler::Options options = record_options_of(request, part);
-  if (!std::holds_alternative<std::monostate>(given.buckets)) return in_buckets(request, part, options);
+  if (!std::holds_alternative<std::monostate>(given.buckets))
+    return in_buckets(request, part, options);
   if (!has_weights(given)) return in_lanes(given, options);
   options.sequence.lanes = lanes_of(given, options.sequence.records, request.global_batch_size);
   const auto* weights = std::get_if<std::vector<double>>(&given.weights);
   return std::make_shared<WeightedSampler>(
-      options, weights != nullptr ? weights_of_rows(*weights, part)
-                                  : weights_of_rows(balanced_weights(part.data.table(), balanced_column(request.fields)), part));
+      options,
+      weights != nullptr
+          ? weights_of_rows(*weights, part)
+          : weights_of_rows(balanced_weights(part.data.table(), balanced_column(request.fields)),
+                            part));
 }
 
 }  // namespace infeed

@@ -46,7 +46,8 @@ void check_beside_packed(const LoaderPart& part, const std::vector<NamedField>& 
     fail<ConfigError>(
         "A packed row holds several records, so it has no one value for {}. Beside {} there can be "
         "DatasetIndex and Valid. Leave the field out, or pass pack=False.",
-        index != nullptr ? "Index" : fmt::format("the field that reads '{}'", writer.inputs()[0].name),
+        index != nullptr ? "Index"
+                         : fmt::format("the field that reads '{}'", writer.inputs()[0].name),
         part.preparers[0]->facts().field);
   }
 }

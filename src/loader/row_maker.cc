@@ -144,7 +144,8 @@ bool RowMaker::make_row(const PlannedRow& row, WorkItem& item, RowBuffers& out, 
   const std::size_t earlier_notices = notices.size();
   const std::optional<std::string> cause = try_to_write(pieces, row.valid, out, scratch);
 
-  if (cause && row.valid && own) item.skipped.emplace_back(config_.table(part), pieces.front().record, *cause, part);
+  if (cause && row.valid && own)
+    item.skipped.emplace_back(config_.table(part), pieces.front().record, *cause, part);
   for (std::int64_t attempt = 0; cause; ++attempt) {
     const std::optional<Piece> replacement = config_.sampler->replacement(row.position, attempt);
     if (!replacement) {

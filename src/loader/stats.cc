@@ -21,8 +21,8 @@ std::string to_string(const Stats& stats) {
       counted(stats.steps, "step"), stats.wait_fraction * 100);
   if (stats.tokens > 0) {
     text += fmt::format("tokens: {}/s, {} so far; {:.1f}% of the rows is padding\n",
-                        with_commas(std::llround(stats.tokens_per_second)), with_commas(stats.tokens),
-                        100 * stats.padding_fraction);
+                        with_commas(std::llround(stats.tokens_per_second)),
+                        with_commas(stats.tokens), 100 * stats.padding_fraction);
   }
   if (stats.records > 0 || stats.parts.empty()) {
     text += fmt::format("staged: {} of {}, in {}\n", with_commas(stats.staged_records),
@@ -36,7 +36,8 @@ std::string to_string(const Stats& stats) {
   }
   if (!stats.skipped.empty()) {
     text +=
-        fmt::format("skipped: {}, such as {} ({})\n", counted(std::max(stats.skipped_records, std::ssize(stats.skipped)), "record"),
+        fmt::format("skipped: {}, such as {} ({})\n",
+                    counted(std::max(stats.skipped_records, std::ssize(stats.skipped)), "record"),
                     stats.skipped.front().path, stats.skipped.front().cause);
   }
   if (stats.truncated > 0)

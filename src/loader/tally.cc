@@ -37,17 +37,19 @@ void Tally::add_skip(const Skip& skip, int part, Messages& messages) {
   constexpr const char* kNoMore = "Any more are listed in stats(), without a warning.";
   const SkippedRecord& shown = skip.shown;
   if (skipped_.empty() && skip.location.empty()) {
-    messages.push_back({LogLevel::kAttention, fmt::format("Skipped {{}}: {}. {}", shown.cause, kNoMore),
-                        shown.record, part});
+    messages.push_back({LogLevel::kAttention,
+                        fmt::format("Skipped {{}}: {}. {}", shown.cause, kNoMore), shown.record,
+                        part});
   } else if (skipped_.empty()) {
-    messages.push_back(
-        {LogLevel::kAttention, fmt::format("Skipped {}, {}. {}", shown.path, shown.cause, kNoMore)});
+    messages.push_back({LogLevel::kAttention,
+                        fmt::format("Skipped {}, {}. {}", shown.path, shown.cause, kNoMore)});
   }
   skipped_.emplace(std::tuple(part, shown.record, skip.location), shown);
 }
 
 void Tally::add_losses(const Losses& losses, int part, Messages& messages) {
-  constexpr std::size_t kMostListed = 10'000;  // An endless stream may have empty records without end.
+  constexpr std::size_t kMostListed =
+      10'000;  // An endless stream may have empty records without end.
   unlisted_ += losses.skipped_records;
   for (const Skip& skip : losses.skipped) {
     if (skipped_.size() >= kMostListed) break;
@@ -57,9 +59,9 @@ void Tally::add_losses(const Losses& losses, int part, Messages& messages) {
   truncated_ += losses.truncated;
   cut_tokens_ += losses.cut_tokens;
   if (losses.truncated == 0 || std::exchange(told_of_overlong_, true)) return;
-  messages.push_back(
-      {LogLevel::kAttention,
-       fmt::format("{}, so it is cut. stats() counts such records and their tokens.", losses.first_truncation)});
+  messages.push_back({LogLevel::kAttention,
+                      fmt::format("{}, so it is cut. stats() counts such records and their tokens.",
+                                  losses.first_truncation)});
 }
 
 void Tally::add_notice(const RecordNotice& given, Messages& messages) {
@@ -79,7 +81,8 @@ void Tally::add_notice(const RecordNotice& given, Messages& messages) {
       config_.parts[part].is_packed()
           ? Message{LogLevel::kAttention,
                     fmt::format("A row of {}: {}.", table.summary().location, describe(notice))}
-          : Message{LogLevel::kAttention, fmt::format("{{}}: {}.", describe(notice)), record, part});
+          : Message{LogLevel::kAttention, fmt::format("{{}}: {}.", describe(notice)), record,
+                    part});
 }
 
 void Tally::fill(Stats& stats) const {

@@ -24,8 +24,8 @@ using Messages = std::vector<Message>;
 
 void emit(const LoaderConfig& config, const Messages& messages);
 
-// Counts a loader's tokens and all that it cuts or skips, and warns once of each kind. One thread at
-// a time.
+// Counts a loader's tokens and all that it cuts or skips, and warns once of each kind. One thread
+// at a time.
 class Tally {
  public:
   // It starts with what laying out the data sets lost, and adds the warnings of that.

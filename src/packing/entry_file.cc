@@ -82,7 +82,8 @@ std::optional<std::uint64_t> key_of_entries(const Preparer& preparer, bool skips
     const Source::Summary& source = column.source().summary();
     if (source.identity.empty() || source.medium == Medium::kCode) return std::nullopt;
     column.source().verify();
-    key = make_key(key, hash(source.identity), hash(column.column().name), column.rows.fingerprint());
+    key =
+        make_key(key, hash(source.identity), hash(column.column().name), column.rows.fingerprint());
     for (std::int64_t record = 0; record < column.rows.size(); ++record) {
       if (record % (1 << 16) == 0) WhileWaiting::call();
       try {
@@ -137,7 +138,8 @@ std::optional<std::uint64_t> copy_content(const Descriptor& from, const Descript
   for (std::int64_t at = BuiltOnce::kContent; at < end; at += kPiece) {
     WhileWaiting::call();
     const std::span piece = buffer.reset(std::min(kPiece, end - at));
-    if (from.read_at(at, piece) != std::ssize(piece) || !to.write_at(at, piece)) return std::nullopt;
+    if (from.read_at(at, piece) != std::ssize(piece) || !to.write_at(at, piece))
+      return std::nullopt;
     key = hash(piece, key);
   }
   return key;
@@ -204,7 +206,8 @@ void prepare_in_parallel(const Table& table, const Preparer& preparer, ByteRange
       [](std::int64_t) { WhileWaiting::call(); });
 }
 
-Entries prepare_all(const Table& table, const Preparer& preparer, bool skips, const std::optional<fs::path>& stage_dir) {
+Entries prepare_all(const Table& table, const Preparer& preparer, bool skips,
+                    const std::optional<fs::path>& stage_dir) {
   struct Mapped {
     BuiltOnce built;
     Mapping memory{};
@@ -222,8 +225,8 @@ Entries prepare_all(const Table& table, const Preparer& preparer, bool skips, co
     was_made = !saved || !load_saved(*saved, key, file);
     if (was_made) write_entries(table, preparer, skips, file);
   };
-  const std::shared_ptr<Mapped> mapped(new Mapped{
-      {fmt::format("entries {:x}", key), {true, stage_dir, fill, WhileWaiting::call}}});
+  const std::shared_ptr<Mapped> mapped(
+      new Mapped{{fmt::format("entries {:x}", key), {true, stage_dir, fill, WhileWaiting::call}}});
   const std::int64_t size = layout.file_size(mapped->built.file());
   if (std::error_code ignored; saved && (was_made || !fs::exists(*saved, ignored)))
     save(mapped->built.file(), size, key, *saved);

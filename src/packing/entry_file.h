@@ -14,7 +14,7 @@ namespace infeed {
 // temporary file that its processes map. A stage_dir keeps a copy for later jobs; docs/formats.md
 // has its layout. Throws as a Preparation does, or StorageError if the disk is full.
 Entries prepare_all(const Table& table, const Preparer& preparer, bool skips,
- const std::optional<std::filesystem::path>& stage_dir);
+                    const std::optional<std::filesystem::path>& stage_dir);
 
 // Makes the entries of some records on all cores, and gives them to `use` in order, a part at
 // a time and from any thread.

@@ -111,7 +111,8 @@ void RowTable::lay_out() {
                        (rule().is_packed() ? document.length() : units_of(document)));
     if (!rests.empty()) rests[place] = document.length() % length;
   }
-  totals_rows_ = rule().pack == Pack::kConcat ? divide_up(totals_.total(), length) : totals_.total();
+  totals_rows_ =
+      rule().pack == Pack::kConcat ? divide_up(totals_.total(), length) : totals_.total();
   fitted_ = fit_into_rows(std::move(rests), length);
 }
 

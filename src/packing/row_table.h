@@ -33,8 +33,8 @@ class RowTable final : public RowContents {
     bool has_all_records = true;
   };
 
-  // It adds to `losses`, which go with a window's first row. Throws DataError, with a location, for what
-  // the rules refuse.
+  // It adds to `losses`, which go with a window's first row. Throws DataError, with a location, for
+  // what the rules refuse.
   RowTable(const Table& table, std::vector<PreparedField> fields, const Options& options,
            Losses losses = {});
 

@@ -45,9 +45,9 @@ std::vector<BucketMembers> fill_buckets(std::span<const LengthBucket> buckets,
   std::vector<BucketMembers> filled;
   for (std::size_t number = buckets.size(); number-- > 0 && !rows.empty();) {
     const std::int64_t shorter = number > 0 ? buckets[number - 1].length : -1;
-    const std::int64_t own =
-        std::ranges::partition_point(rows, [&](std::int64_t row) { return lengths[row] > shorter; }) -
-        rows.begin();
+    const std::int64_t own = std::ranges::partition_point(
+                                 rows, [&](std::int64_t row) { return lengths[row] > shorter; }) -
+                             rows.begin();
     const std::int64_t step = buckets[number].global_batch_size * sequence.stack;
     const std::int64_t count = std::min(round_up(own, step), std::ssize(rows));
     if (count == 0) continue;
@@ -65,7 +65,8 @@ std::vector<BucketMembers> fill_buckets(std::span<const LengthBucket> buckets,
 
 }  // namespace
 
-BucketSampler::BucketSampler(const RecordSampler::Options& options, std::span<const LengthBucket> buckets,
+BucketSampler::BucketSampler(const RecordSampler::Options& options,
+                             std::span<const LengthBucket> buckets,
                              std::span<const std::uint32_t> lengths, const Make& make)
     : sequence_(options.sequence), own_(options.own) {
   std::vector<std::int64_t> rows(lengths.size());

@@ -16,9 +16,9 @@ struct LengthBucket {
   std::int64_t global_batch_size;
 };
 
-// Each step is of one bucket, whose rows a sampler of its own draws. Shorter rows fill up a bucket's
-// last step, so only the shortest bucket has rows left over. Stored states resume by its answers,
-// so they must never change.
+// Each step is of one bucket, whose rows a sampler of its own draws. Shorter rows fill up a
+// bucket's last step, so only the shortest bucket has rows left over. Stored states resume by its
+// answers, so they must never change.
 class BucketSampler final : public Sampler {
  public:
   using Make = std::function<std::shared_ptr<const RecordSampler>(RecordSampler::Options)>;

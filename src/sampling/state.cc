@@ -65,8 +65,9 @@ void check_same_sequence(const LoaderState& saved, const LoaderState& own) {
   if (!differences.empty()) {
     fail<ConfigError>(
         "The state is of another sequence of batches: {}. Build the loader as it was (on another "
-        "number of ranks, with the same global_batch_size, and with text packed and tokenized "
-        "alike), or start {}.",
+        "number of ranks, with the same global_batch_size, and with the same buckets, tokenizer "
+        "and "
+        "packing), or start {}.",
         fmt::join(differences, "; "), own.version < 3 ? "an epoch with set_epoch()" : "again");
   }
 }

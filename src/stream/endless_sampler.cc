@@ -20,7 +20,7 @@ class EndlessSampler final : public PartsSampler {
     for (int part = 0; part < std::ssize(streams_); ++part) {
       own_lanes_.push_back(streams_[part] ? find_own_lanes(part) : std::vector<std::int64_t>());
       sizes_.push_back(row_tables_[part] ? row_tables_[part]->size()
- : sample_of(data_.parts()[part]).size());
+                                         : sample_of(data_.parts()[part]).size());
     }
   }
 
@@ -35,7 +35,8 @@ class EndlessSampler final : public PartsSampler {
              [&](const RowPosition& position, bool& /*valid*/) {
                const auto [part, number] = rows_.at(position);
                const std::uint64_t key = make_key(Purpose::kSample, sequence_.seed, part, number);
-               if (!streams_[part]) return from_data_set(part, place_in_data_set(part, number), key);
+               if (!streams_[part])
+                 return from_data_set(part, place_in_data_set(part, number), key);
                LaneCursor& cursor = cursors[part];
                move_to(position, part, cursor, plan);
                return cursor.window.draw(cursor.row, key, part);

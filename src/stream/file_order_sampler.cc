@@ -44,8 +44,8 @@ class FileOrderSampler final : public PartsSampler {
                if (!window.has(row)) window = stream_.window_with(0, row, plan);
                const std::int64_t number = records > 0 ? row % records : row;
                valid = records == 0 || row / records == position.pass;
-               Piece drawn =
-                   window.draw(row, make_key(Purpose::kSample, sequence_.seed, position.pass, number));
+               Piece drawn = window.draw(
+                   row, make_key(Purpose::kSample, sequence_.seed, position.pass, number));
                drawn.number_in_pass = number;
                return drawn;
              });

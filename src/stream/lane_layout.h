@@ -20,7 +20,7 @@ struct LaneLayout {
     std::int64_t global_batch_size;
     std::optional<std::int64_t> lanes;
     bool shuffle;
-    std::int64_t streams;  // That share the memory.
+    std::int64_t streams;        // That share the memory.
     std::optional<Pack> pack{};  // Set if its windows are prepared.
   };
 

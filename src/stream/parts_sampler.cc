@@ -50,7 +50,8 @@ PartsSampler::PartsSampler(const Options& options)
     row_tables_.push_back(use.rows);
     streams_.emplace_back();
     if (stream == nullptr) continue;
-    LaneLayout::Request layout{sequence_.global_batch_size, options.lanes, sequence_.shuffle, streams};
+    LaneLayout::Request layout{sequence_.global_batch_size, options.lanes, sequence_.shuffle,
+                               streams};
     if (!use.preparers.empty()) layout.pack = use.preparers[0]->facts().rule.pack;
     streams_.back() = std::make_unique<StreamPart>(
         *stream, StreamPart::Options{layout, sequence_.shuffle ? Order::kShuffled : unshuffled,

@@ -81,7 +81,7 @@ class PartsSampler : public Sampler {
   LoaderState sequence_;
   Schedule schedule_;  // But for the rows of a pass.
   Pairing pairing_;
-  std::vector<std::unique_ptr<StreamPart>> streams_;  // For each part; null for a data set.
+  std::vector<std::unique_ptr<StreamPart>> streams_;         // For each part; null for a data set.
   std::vector<std::shared_ptr<const RowTable>> row_tables_;  // For each part, as its use has it.
 
  private:

@@ -17,7 +17,8 @@ double rows_in(const LanePlan& plan, double weight) {
   if (plan.preparers.empty() || !plan.preparers[0]->facts().rule.is_packed())
     return stream.records_in(weight);
   const Corpus::Facts& facts = stream.corpus().facts();
-  const double bytes_of_token = facts.summary.format == "tokens" && facts.options == "uint16" ? 2 : 4;
+  const double bytes_of_token =
+      facts.summary.format == "tokens" && facts.options == "uint16" ? 2 : 4;
   return weight * facts.growth * stream.recipe().kept_share / bytes_of_token /
          static_cast<double>(plan.preparers[0]->facts().rule.length);
 }
@@ -57,8 +58,7 @@ double passes_at(const LanePlan& plan, const PartState& known, std::int64_t row)
     rows_given += static_cast<double>(mark.row);
   }
   if (rows_given > 0) return rows * passes_made / rows_given;
-  return rows * static_cast<double>(plan.layout.lanes) /
-         rows_in(plan, plan.layout.total);
+  return rows * static_cast<double>(plan.layout.lanes) / rows_in(plan, plan.layout.total);
 }
 
 LaneBookmark estimated_bookmark(const LanePlan& plan, const PartState& known, std::int64_t row) {

@@ -133,7 +133,8 @@ void StreamPart::check(const PartState& saved) const {
   if (saved.choices != own.choices) {
     fail<ConfigError>(
         "The state is of {} with another filter(), split() or option of stream(), or with its rows "
-        "packed or tokenized otherwise. Build the stream and the fields as they were, or start again.",
+        "packed or tokenized otherwise. Build the stream and the fields as they were, or start "
+        "again.",
         location);
   }
   if (saved.lanes != own.lanes) {

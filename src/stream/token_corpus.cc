@@ -31,7 +31,8 @@ class TokenChunk final : public Chunk {
   void read(const Wanted& wanted, Cursor& /*cursor*/, Datum& out) const override {
     const std::int64_t start = starts_[wanted.record];
     const std::int64_t count = starts_[wanted.record + 1] - start;
-    out.set_numbers(dtype_, bytes_.bytes.subspan((start - starts_[0]) * size_of(dtype_), count * size_of(dtype_)));
+    out.set_numbers(dtype_, bytes_.bytes.subspan((start - starts_[0]) * size_of(dtype_),
+                                                 count * size_of(dtype_)));
     out.shape = {count};
   }
   std::string path(std::int64_t /*record*/) const override { return path_; }
@@ -62,14 +63,16 @@ class TokenRun final : public RunReader {
     std::vector<std::int64_t> starts =
         layout.has_index()
             ? tokens_->starts(run_.file, first, first + count)
-            : std::vector{first * kTokensOfBlock, std::min((first + count) * kTokensOfBlock, layout.tokens())};
+            : std::vector{first * kTokensOfBlock,
+                          std::min((first + count) * kTokensOfBlock, layout.tokens())};
     const std::int64_t begin = layout.offset_of(starts.front());
     SharedBytes bytes = read({begin, layout.offset_of(starts.back()) - begin});
     storage_seconds_ += seconds_now() - start;
     position_.records = std::ssize(starts) - 1;
     has_ended_ = true;
     return std::make_shared<TokenChunk>(tokens_->files.paths[run_.file], layout.dtype(),
-                                        layout.has_index() ? first : -1, std::move(starts), std::move(bytes));
+                                        layout.has_index() ? first : -1, std::move(starts),
+                                        std::move(bytes));
   }
 
  private:
@@ -99,17 +102,21 @@ class TokenCorpus final : public Corpus {
     facts_.summary.columns = {{.name = "tokens", .has_one_type = true}};
     for (std::int64_t file = 0; const TokenLayout& layout : tokens_->layouts) {
       const std::int64_t bytes = tokens_->shards[file]->size();
-      const std::int64_t units = layout.has_index() ? layout.documents() : divide_up(layout.tokens(), kTokensOfBlock);
-      const std::int64_t runs = std::min(std::max<std::int64_t>(bytes / kBytesOfTokenRun, 1), units);
+      const std::int64_t units =
+          layout.has_index() ? layout.documents() : divide_up(layout.tokens(), kTokensOfBlock);
+      const std::int64_t runs =
+          std::min(std::max<std::int64_t>(bytes / kBytesOfTokenRun, 1), units);
       if (runs > 0) facts_.segments.push_back({file, {0, units}, runs, bytes / runs + 1});
       ++file;
     }
-    if (facts_.segments.empty()) fail<DataError>("{}: the file has no tokens. Write it again.", given.describe());
+    if (facts_.segments.empty())
+      fail<DataError>("{}: the file has no tokens. Write it again.", given.describe());
     finish();
     const Segment& first = facts_.segments[0];
     const TokenLayout& layout = tokens_->layouts[first.file];
     const std::int64_t sampled = layout.has_index() ? std::min(kSampled, first.range.size) : 1;
-    tokens_->starts(first.file, layout.documents() - 1, layout.documents());  // Its size is checked.
+    tokens_->starts(first.file, layout.documents() - 1,
+                    layout.documents());  // Its size is checked.
     facts_.sample = {TokenRun(tokens_, {first.file, {0, sampled}, 0}, {}).next()};
   }
 

@@ -41,7 +41,8 @@ AddedTokens::Match AddedTokens::next(std::string_view text, std::size_t& searche
     if (length == 0) continue;
     const AddedToken& token = tokens_[number];
     Match match{at, searched = at + length, &token};
-    if (token.lstrip && at > taken) match.begin -= trailing_whitespace(text.substr(taken, at - taken));
+    if (token.lstrip && at > taken)
+      match.begin -= trailing_whitespace(text.substr(taken, at - taken));
     if (token.rstrip) match.end = std::max(taken, searched);
     if (token.rstrip) match.end += leading_whitespace(text.substr(match.end));
     return match;

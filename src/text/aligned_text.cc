@@ -20,7 +20,8 @@ void Editor::replace(std::size_t begin, std::size_t end, std::string_view with,
                      std::size_t origin) {
   keep_until(begin);
   buffer_.text += with;
-  if (input_.origins != nullptr) buffer_.origins.resize(buffer_.text.size(), input_.origins[origin]);
+  if (input_.origins != nullptr)
+    buffer_.origins.resize(buffer_.text.size(), input_.origins[origin]);
   done_ = end;
 }
 

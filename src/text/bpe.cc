@@ -148,8 +148,9 @@ class Bpe final : public WordModel {
 
   std::unordered_map<std::uint64_t, std::uint32_t> read_merges(const Vocabulary& vocabulary,
                                                                const BpeSettings& settings) {
-    require_native(vocabulary.largest_id() < kNoToken && settings.merges.size() < MergeTable::kNoRank,
-                   "numbering");
+    require_native(
+        vocabulary.largest_id() < kNoToken && settings.merges.size() < MergeTable::kNoRank,
+        "numbering");
     const auto id_of = [&](const std::string& token) {
       const auto found = vocabulary.tokens.find(token);
       const bool is_byte = settings.byte_fallback && token.starts_with("<0x") && token.size() == 6;
@@ -201,7 +202,8 @@ class Bpe final : public WordModel {
     merger.begin(end - at);
     const auto add_bytes = [&](std::size_t until) {
       while (at < until) {
-        if (const std::uint32_t id = of_byte_[as_bytes(word)[at++]]; id != kNoToken) merger.add(id, at);
+        if (const std::uint32_t id = of_byte_[as_bytes(word)[at++]]; id != kNoToken)
+          merger.add(id, at);
       }
     };
     if (is_byte_level_) add_bytes(end);

@@ -11,7 +11,8 @@ namespace {
 
 class CharacterEncoder final : public text::Encoder {
  public:
-  explicit CharacterEncoder(std::unordered_map<char32_t, std::uint32_t> ids) : ids_(std::move(ids)) {}
+  explicit CharacterEncoder(std::unordered_map<char32_t, std::uint32_t> ids)
+      : ids_(std::move(ids)) {}
 
  private:
   void add_all(const text::TextList& texts, const text::Request& request,
@@ -45,11 +46,13 @@ std::shared_ptr<const Tokenizer> characters(const std::vector<std::string>& alph
   const auto tokenizer = std::make_shared<Tokenizer>();
   std::unordered_map<char32_t, std::uint32_t> ids;
   for (std::uint32_t id = 0; const std::string& letter : alphabet) {
-    if (letter.empty() || !is_utf8(letter) || !tokenizer->vocabulary.tokens.emplace(letter, id).second) {
+    if (letter.empty() || !is_utf8(letter) ||
+        !tokenizer->vocabulary.tokens.emplace(letter, id).second) {
       fail<ConfigError>("The alphabet's entry {} is {}. Give each character once, as UTF-8.", id,
                         excerpt(letter));
     }
-    if (const auto [code, length] = first_code_point(letter); length == letter.size()) ids[code] = id;
+    if (const auto [code, length] = first_code_point(letter); length == letter.size())
+      ids[code] = id;
     tokenizer->identity = hash(letter, tokenizer->identity + 1);
     tokenizer->largest_id = id++;
   }

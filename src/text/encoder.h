@@ -55,7 +55,8 @@ struct Tokens {
 
 struct Request {
   bool wants_places = false;
-  std::size_t enough = std::numeric_limits<std::size_t>::max();  // Tokens, at which a text may stop.
+  std::size_t enough =
+      std::numeric_limits<std::size_t>::max();  // Tokens, at which a text may stop.
 };
 
 // From text to tokens, without the special ones around them. Any thread may call.

@@ -52,7 +52,8 @@ void fill_template(const Template& parts, std::span<const Sequence> sequences, c
       const std::span ids = sequences[number].ids.subspan(begins[number], counts[number]);
       encoding.ids.insert(encoding.ids.end(), ids.begin(), ids.end());
       for (std::size_t i = 0; wants_places && i < ids.size(); ++i)
-        encoding.places.emplace_back(sequences[number].places[begins[number] + i]).sequence = number;
+        encoding.places.emplace_back(sequences[number].places[begins[number] + i]).sequence =
+            number;
     }
     encoding.type_ids.resize(encoding.ids.size(), type_id);
   }

@@ -43,7 +43,8 @@ WordPieceSettings read_wordpiece(Json root, const Vocabulary& vocabulary) {
 BpeSettings read_bpe(Json model, const Vocabulary& vocabulary) {
   for (const char* key : {"continuing_subword_prefix", "end_of_word_suffix"})
     require_native(!is_set(model, key) || has(model, key, ""), key);
-  require_native(!is_set(model, "dropout") || model["dropout"].get_double().value() == 0, "dropout");
+  require_native(!is_set(model, "dropout") || model["dropout"].get_double().value() == 0,
+                 "dropout");
   BpeSettings settings{{},
                        is_set(model, "unk_token") && !has(model, "unk_token", "")
                            ? std::optional(id_of_unknown(model, vocabulary))
@@ -53,10 +54,12 @@ BpeSettings read_bpe(Json model, const Vocabulary& vocabulary) {
                        flag_in(model, "ignore_merges")};
   for (const Json merge : model["merges"].get_array()) {
     if (merge.is_array()) {
-      settings.merges.emplace_back(merge.at(0).get_string().value(), merge.at(1).get_string().value());
+      settings.merges.emplace_back(merge.at(0).get_string().value(),
+                                   merge.at(1).get_string().value());
     } else if (const std::string_view both = merge; !both.starts_with("#version")) {
       const std::size_t space = std::min(both.find(' '), both.size());
-      settings.merges.emplace_back(both.substr(0, space), both.substr(std::min(space + 1, both.size())));
+      settings.merges.emplace_back(both.substr(0, space),
+                                   both.substr(std::min(space + 1, both.size())));
     }
   }
   return settings;
@@ -66,12 +69,14 @@ BpeSettings read_bpe(Json model, const Vocabulary& vocabulary) {
 // That bit decides between tokens in another order, such as "aa a" and "a aa".
 double score_as_library_reads_it(double score) {
   std::array<char, 64> text{};
-  const auto [end, error] = std::to_chars(text.begin(), text.end(), std::abs(score), std::chars_format::fixed);
+  const auto [end, error] =
+      std::to_chars(text.begin(), text.end(), std::abs(score), std::chars_format::fixed);
   std::string digits(text.begin(), end);
   const std::size_t point = digits.find('.');
   std::uint64_t whole = 0;
   if (error != std::errc() || point == std::string::npos ||
-      std::from_chars(digits.erase(point, 1).data(), digits.data() + digits.size(), whole).ec != std::errc())
+      std::from_chars(digits.erase(point, 1).data(), digits.data() + digits.size(), whole).ec !=
+          std::errc())
     return score;
   double power = 1;
   for (std::size_t i = point; i < digits.size(); ++i) power *= 10;
@@ -79,8 +84,10 @@ double score_as_library_reads_it(double score) {
 }
 
 UnigramSettings read_unigram(Json model) {
-  require_native(is_set(model, "unk_id") && model["unk_id"].get_uint64() < 1 << 24, "unknown token");
-  UnigramSettings settings{{}, static_cast<std::uint32_t>(model["unk_id"].get_uint64()),
+  require_native(is_set(model, "unk_id") && model["unk_id"].get_uint64() < 1 << 24,
+                 "unknown token");
+  UnigramSettings settings{{},
+                           static_cast<std::uint32_t>(model["unk_id"].get_uint64()),
                            flag_in(model, "byte_fallback")};
   for (const Json piece : model["vocab"].get_array())
     settings.scores.push_back(score_as_library_reads_it(piece.at(1).get_double()));
@@ -100,7 +107,8 @@ Normalizer normalizer_of(Json stage) {
   if (has(stage, "type", "Strip")) return strip(stage["strip_left"], stage["strip_right"]);
   if (has(stage, "type", "Precompiled"))
     return precompiled(from_base64(stage["precompiled_charsmap"]));
-  require_native(has(stage, "type", "Replace"), fmt::format("normalizer {}", text_in(stage, "type")));
+  require_native(has(stage, "type", "Replace"),
+                 fmt::format("normalizer {}", text_in(stage, "type")));
   const Json pattern = stage["pattern"];
   if (has(pattern, "Regex", " {2,}")) return replace_runs_of_spaces(text_in(stage, "content"));
   require_native(is_set(pattern, "String") && !has(pattern, "String", ""), "normalizer's pattern");
@@ -116,7 +124,8 @@ bool read_normalizers(Json root, Pipeline& pipeline) {
     return false;
   pipeline.normalizers.back() = replace(std::string(kSpaceMark), " ");
   for (const AddedToken& token : pipeline.added)
-    require_native(!token.normalized || (!token.lstrip && !token.rstrip), "matching of added tokens");
+    require_native(!token.normalized || (!token.lstrip && !token.rstrip),
+                   "matching of added tokens");
   return true;
 }
 
@@ -156,9 +165,9 @@ void read_metaspace(std::span<const Json> stages, Pipeline& pipeline) {
 void read_pre_tokenizers(Json root, bool has_marks, Pipeline& pipeline) {
   const std::vector<Json> stages = stages_in(root, "pre_tokenizer", "pretokenizers");
   if (has_marks) {  // Gemma splits at the spaces, of which none are left.
-    require_native(stages.empty() || (stages.size() == 1 && has(stages[0], "type", "Split") &&
-                                      has(stages[0]["pattern"], "String", " ") &&
-                                      !flag_in(stages[0], "invert")),
+    require_native(stages.empty() ||
+                       (stages.size() == 1 && has(stages[0], "type", "Split") &&
+                        has(stages[0]["pattern"], "String", " ") && !flag_in(stages[0], "invert")),
                    "pre-tokenizer");
     return;
   }
@@ -194,7 +203,8 @@ void add_stages(Json stage, std::string_view list, std::vector<Json>& stages) {
 
 void require_native(bool holds, std::string_view what) {
   if (!holds)
-    fail<NeedsPython>("infeed's own tokenizers lack its {}, so it takes Python's tokenizers library", what);
+    fail<NeedsPython>(
+        "infeed's own tokenizers lack its {}, so it takes Python's tokenizers library", what);
 }
 
 std::vector<Json> stages_in(Json root, std::string_view key, std::string_view list) {

@@ -29,7 +29,9 @@ class MergeTable {
   }
 
  private:
-  std::size_t bucket_of(std::uint64_t pair) const { return pair * 0x9E3779B97F4A7C15 >> bucket_shift_; }
+  std::size_t bucket_of(std::uint64_t pair) const {
+    return pair * 0x9E3779B97F4A7C15 >> bucket_shift_;
+  }
   std::size_t slot_of(std::uint64_t pair, std::uint64_t displacement) const {
     return pair * (0xBF58476D1CE4E5B9 + displacement * 0x94D049BB133111EA) >> slot_shift_;
   }

@@ -56,7 +56,8 @@ class PipelineRun {
     word_ = 0;
     const AlignedText whole{text, request.wants_places ? number_characters(text) : nullptr};
     stages_.raw_added.split(
-        text, [&](std::size_t begin, std::size_t end) { add_raw(whole.substr(begin, end), begin == 0); },
+        text,
+        [&](std::size_t begin, std::size_t end) { add_raw(whole.substr(begin, end), begin == 0); },
         [&](const AddedTokens::Match& match) { add_added(whole, match); });
   }
 
@@ -77,7 +78,9 @@ class PipelineRun {
     const AlignedText text = normalized(stages_.normalizers, raw, normalized_);
     stages_.normalized_added.split(
         text.text,
-        [&](std::size_t begin, std::size_t end) { add_plain(text.substr(begin, end), is_first && begin == 0); },
+        [&](std::size_t begin, std::size_t end) {
+          add_plain(text.substr(begin, end), is_first && begin == 0);
+        },
         [&](const AddedTokens::Match& match) { add_added(text, match); });
   }
 
@@ -100,7 +103,8 @@ class PipelineRun {
 
   void add_plain(const AlignedText& text, bool is_first) {
     using Prefix = Pipeline::Prefix;
-    const bool has_space = text.text[0] == ' ' || (!stages_.rule && text.text.starts_with(kSpaceMark));
+    const bool has_space =
+        text.text[0] == ' ' || (!stages_.rule && text.text.starts_with(kSpaceMark));
     const bool wants_space = !has_space && (stages_.prefix == Prefix::kAlways ||
                                             (stages_.prefix == Prefix::kFirst && is_first));
     if (text.origins == nullptr) return add_cached(padded(text.text, wants_space, padded_));
@@ -176,7 +180,7 @@ class PipelineRun {
 
   void add_cached(std::string_view text) {
     const bool joins_words = !stages_.rule && stages_.spaces == Pipeline::Spaces::kStayInWords;
-    const CutRule rule = stages_.rule ? stages_.rule->cut_rule()
+    const CutRule rule = stages_.rule  ? stages_.rule->cut_rule()
                          : joins_words ? CutRule::kAroundLineEnds
                                        : CutRule::kBeforeSpaces;
     const char* const end = text.data() + text.size();

@@ -25,7 +25,7 @@ struct Pipeline {
   Spaces spaces = Spaces::kStayInWords;
   std::unique_ptr<const WordModel> model;
 
-  bool trims_offsets = false;  // Of spaces,
+  bool trims_offsets = false;            // Of spaces,
   bool keeps_prefix_in_offsets = false;  // but for a text's first.
 };
 

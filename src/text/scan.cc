@@ -52,8 +52,7 @@ HWY_INLINE Mask cuts_at(const char* at) {
   const Mask begins_word = hn::AndNot(is_digit(after), within(after, '!', '~'));
   Mask cuts = hn::AndNot(hn::AndNot(begins_word, may_follow_whitespace(at)), is(own, ' '));
   if (Rule == CutRule::kBeforeSpaces) return cuts;
-  const Mask ends_letters =
-      hn::AndNot(hn::Or(is_letter(own), is(own, '\'')), is_letter(before));
+  const Mask ends_letters = hn::AndNot(hn::Or(is_letter(own), is(own, '\'')), is_letter(before));
   const Mask ends_digits = hn::AndNot(is_digit(own), is_digit(before));
   cuts = hn::Or(cuts, hn::And(within(own, 0, 0x7E), hn::Or(ends_letters, ends_digits)));
   cuts = hn::Or(cuts, hn::And(is(before, '\n'), is_letter(own)));
@@ -97,7 +96,8 @@ std::size_t find_start(std::string_view text, std::size_t from, std::span<const 
     const Vector after = bytes_at(&text[from + 1]);
     Mask found = hn::FirstN(Tag(), 0);
     for (const auto [first, second] : starts)
-      found = hn::Or(found, second == 0 ? is(own, first) : hn::And(is(own, first), is(after, second)));
+      found =
+          hn::Or(found, second == 0 ? is(own, first) : hn::And(is(own, first), is(after, second)));
     if (const std::uint64_t bits = bits_of(found)) return from + std::countr_zero(bits);
   }
   for (; from < text.size(); ++from) {

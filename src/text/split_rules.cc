@@ -61,7 +61,8 @@ class Matcher {
   std::size_t whitespace(std::size_t at) const {
     std::size_t end = run(at, kWhitespace);
     if (end == text_.size() || end == after(at)) return end;
-    while (is_continuation(text_[--end])) {}
+    while (is_continuation(text_[--end])) {
+    }
     return end;
   }
 
@@ -74,7 +75,8 @@ class Matcher {
     if (any_case && text_.substr(at + 1).starts_with("\u017F")) return at + 3;  // The long s.
     const int first = letter(1);
     if (first == 's' || first == 't' || first == 'm' || first == 'd') return at + 2;
-    const bool has_two = first == 'l' ? letter(2) == 'l' : (first == 'r' || first == 'v') && letter(2) == 'e';
+    const bool has_two =
+        first == 'l' ? letter(2) == 'l' : (first == 'r' || first == 'v') && letter(2) == 'e';
     return has_two ? at + 3 : at;
   }
 
@@ -133,10 +135,10 @@ std::optional<SplitRule> SplitRule::of_pattern(std::string_view pattern) {
                                  is_variant ? R"(\p{M})" : "", kSpaces))
         return SplitRule{Family::kLlama3, digits,
                          static_cast<std::uint8_t>(is_variant ? kLetter | kMark : kLetter)};
-      if (pattern == fmt::format(R"({0}{1}*{2}+{3}|{0}{1}+{2}*{3}|{4}| ?[^\s\p{{L}}\p{{N}}]+[\r\n/]*|{5})",
-                                 kPrefix, R"([\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}])",
-                                 R"([\p{Ll}\p{Lm}\p{Lo}\p{M}])",
-                                 is_variant ? "" : fmt::format("{}?", kContractions), numbers, kSpaces))
+      if (pattern ==
+          fmt::format(R"({0}{1}*{2}+{3}|{0}{1}+{2}*{3}|{4}| ?[^\s\p{{L}}\p{{N}}]+[\r\n/]*|{5})",
+                      kPrefix, R"([\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}])", R"([\p{Ll}\p{Lm}\p{Lo}\p{M}])",
+                      is_variant ? "" : fmt::format("{}?", kContractions), numbers, kSpaces))
         return SplitRule{Family::kO200k, digits, kLetter, !is_variant};
     }
   }

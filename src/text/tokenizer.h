@@ -37,7 +37,7 @@ class Tokenizer {
   text::Vocabulary vocabulary;
   std::array<text::Template, 2> templates{{{{0}}, {{0}, {1, 0, 1}}}};
 
-  std::uint64_t identity = 0;  // Of all that decides the ids.
+  std::uint64_t identity = 0;                      // Of all that decides the ids.
   std::optional<std::uint64_t> released_identity;  // Under which stage files may have them.
   std::uint32_t largest_id = 0;
   std::optional<std::uint32_t> pad_id;

@@ -25,7 +25,8 @@ std::string_view without_byte_order_mark(std::string_view text) {
 
 std::uint32_t id_in(Json number) {
   const std::uint64_t id = number.get_uint64();
-  if (id >= 1U << 31) fail<ConfigError>("it has the id {}, and the limit is 2**31. Renumber it", id);
+  if (id >= 1U << 31)
+    fail<ConfigError>("it has the id {}, and the limit is 2**31. Renumber it", id);
   return static_cast<std::uint32_t>(id);
 }
 
@@ -58,10 +59,12 @@ Vocabulary vocabulary_in(Json root) {
     for (std::uint32_t id = 0; const Json piece : listed.get_array())
       vocabulary.tokens[std::string(piece.at(0).get_string().value())] = id++;
   } else {
-    for (const auto [token, id] : listed.get_object()) vocabulary.tokens[std::string(token)] = id_in(id);
+    for (const auto [token, id] : listed.get_object())
+      vocabulary.tokens[std::string(token)] = id_in(id);
   }
   if (is_set(root, "added_tokens")) read_added_tokens(root, vocabulary);
-  if (type_of_model(root["model"]) == "WordPiece") vocabulary.spelling = Vocabulary::Spelling::kWordPiece;
+  if (type_of_model(root["model"]) == "WordPiece")
+    vocabulary.spelling = Vocabulary::Spelling::kWordPiece;
   for (const Json stage : stages_in(root, "pre_tokenizer", "pretokenizers")) {
     if (has(stage, "type", "ByteLevel")) vocabulary.spelling = Vocabulary::Spelling::kByteLevel;
   }
@@ -124,7 +127,8 @@ void finish(Tokenizer& tokenizer) {
   tokenizer.mask_id = first_of({"[MASK]", "<mask>"});
   tokenizer.largest_id = tokenizer.vocabulary.largest_id();
   for (const Template& parts : tokenizer.templates) {
-    for (const TemplatePart& part : parts) tokenizer.largest_id = std::max(tokenizer.largest_id, part.id);
+    for (const TemplatePart& part : parts)
+      tokenizer.largest_id = std::max(tokenizer.largest_id, part.id);
   }
 }
 

@@ -72,7 +72,8 @@ char32_t composition_of(char32_t first, char32_t second) {
   if (first - 0xAC00 < 11172 && (first - 0xAC00) % 28 == 0 && second - 0x11A8 < 27)
     return first + second - 0x11A7;
   const auto pair_of = [](const Composition& one) { return std::pair(one.first, one.second); };
-  const auto* found = std::ranges::lower_bound(kCompositions, std::pair(first, second), {}, pair_of);
+  const auto* found =
+      std::ranges::lower_bound(kCompositions, std::pair(first, second), {}, pair_of);
   return found != std::end(kCompositions) && pair_of(*found) == std::pair(first, second)
              ? found->composed
              : 0;
@@ -81,7 +82,9 @@ char32_t composition_of(char32_t first, char32_t second) {
 std::size_t grapheme_length(std::string_view text) {
   using enum Grapheme;
   const Properties* const properties = all_properties();
-  const auto is_control = [](Grapheme kind) { return kind >= kReturn && kind <= Grapheme::kControl; };
+  const auto is_control = [](Grapheme kind) {
+    return kind >= kReturn && kind <= Grapheme::kControl;
+  };
   Grapheme before = kOther;
   Grapheme base = kOther;  // The last that is no extension.
   bool is_linked = false;  // Whether a consonant may follow.

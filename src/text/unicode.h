@@ -31,7 +31,7 @@ enum Category : std::uint8_t {
   kMark = 8,
   kNumber = 16,
   kWhitespace = 32,
-  kDigit = 64,           // As kNumber, but by another version of Unicode.
+  kDigit = 64,          // As kNumber, but by another version of Unicode.
   kChangedByNfc = 128,  // Or it may be, by what is before it.
 };
 

@@ -1,4 +1,5 @@
-// The most likely tokens of a word, by the Viterbi algorithm (Kudo, "Subword Regularization", 2018).
+// The most likely tokens of a word, by the Viterbi algorithm (Kudo, "Subword Regularization",
+// 2018).
 
 #include <algorithm>
 #include <array>
@@ -91,7 +92,8 @@ class Unigram final : public WordModel {
                              std::vector<WordToken>& tokens) const {
     const auto [id, length] = pieces_.longest(Trie::kRoot, word.substr(begin, end - begin));
     if (length == end - begin || !settings_.byte_fallback) {
-      tokens.push_back({length == end - begin ? id : settings_.unk_id, static_cast<std::uint32_t>(end)});
+      tokens.push_back(
+          {length == end - begin ? id : settings_.unk_id, static_cast<std::uint32_t>(end)});
       return;
     }
     for (; end > begin; --end)

@@ -44,8 +44,7 @@ bool WordTable::find(const Key& key, std::string_view word, Buffer<std::uint32_t
     if (high == 0) break;
     if (high != key.high || slot.low != key.low) continue;
     const std::uint32_t* first = slot.value.data();
-    if (slot.value.back() > Slot::kInline)
-      first = overflow_words() + slot.value[0];
+    if (slot.value.back() > Slot::kInline) first = overflow_words() + slot.value[0];
     const std::span found(first, slot.value.back() & ~kIsLong);
     if (is_long(word) && std::memcmp(first + found.size(), word.data(), word.size()) != 0) continue;
     ids.append(found);

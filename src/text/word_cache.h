@@ -46,14 +46,15 @@ class WordTable {
       std::array<Key, 16> masks{};
       for (int byte = 0; byte < 15; ++byte) {
         masks[byte + 1] = masks[byte];
-        (byte < 8 ? masks[byte + 1].low : masks[byte + 1].high) |= std::uint64_t{0xFF} << byte % 8 * 8;
+        (byte < 8 ? masks[byte + 1].low : masks[byte + 1].high) |= std::uint64_t{0xFF}
+                                                                   << byte % 8 * 8;
       }
       return masks;
     }();
     const auto* bytes = reinterpret_cast<const std::uint8_t*>(word);
     if (size > 15) [[unlikely]]
-      return {size <= kLongestWord ? hash(Bytes(bytes, size)) : 0,
-              std::min(size, kLongestWord + 1) << 56};
+      return {size <= kLongestWord ? hash(Bytes(bytes, size)) : 0, std::min(size, kLongestWord + 1)
+                                                                       << 56};
     return {load<std::uint64_t>(bytes) & kMasks[size].low,
             (load<std::uint64_t>(bytes + 8) & kMasks[size].high) | size << 56};
   }

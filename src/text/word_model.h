@@ -49,7 +49,8 @@ struct UnigramSettings {
 };
 
 // Both throw NeedsPython with the cause, for a model whose rare cases they would get wrong.
-std::unique_ptr<const WordModel> make_bpe(const Vocabulary& vocabulary, const BpeSettings& settings);
+std::unique_ptr<const WordModel> make_bpe(const Vocabulary& vocabulary,
+                                          const BpeSettings& settings);
 std::unique_ptr<const WordModel> make_unigram(const Vocabulary& vocabulary,
                                               UnigramSettings settings);
 

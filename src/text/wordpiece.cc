@@ -54,7 +54,8 @@ class Splitter {
 
   void add(std::string_view text) {
     tables_.added.split(
-        text, [&](std::size_t begin, std::size_t end) { add_plain(text.substr(begin, end - begin)); },
+        text,
+        [&](std::size_t begin, std::size_t end) { add_plain(text.substr(begin, end - begin)); },
         [&](const AddedTokens::Match& match) {
           *ids_.extend(1) = match.token->id;
           if (!WithPlaces) return;
@@ -236,7 +237,11 @@ class WordPiece final : public Encoder {
 std::array<Template, 2> bert_templates(std::uint32_t start_id, std::uint32_t separator_id) {
   constexpr int kSpecial = TemplatePart::kSpecial;
   return {{{{kSpecial, start_id}, {0}, {kSpecial, separator_id}},
-           {{kSpecial, start_id}, {0}, {kSpecial, separator_id}, {1, 0, 1}, {kSpecial, separator_id, 1}}}};
+           {{kSpecial, start_id},
+            {0},
+            {kSpecial, separator_id},
+            {1, 0, 1},
+            {kSpecial, separator_id, 1}}}};
 }
 
 void set_wordpiece(const WordPieceSettings& settings, Tokenizer& tokenizer) {

@@ -12,7 +12,16 @@ import zipfile
 import numpy as np
 import pyarrow
 from PIL import Image
-from tokenizers import AddedToken, BertWordPieceTokenizer, Regex, Tokenizer, models, normalizers, pre_tokenizers, processors
+from tokenizers import (
+    AddedToken,
+    BertWordPieceTokenizer,
+    Regex,
+    Tokenizer,
+    models,
+    normalizers,
+    pre_tokenizers,
+    processors,
+)
 
 
 def saved(picture, kind, **options):
@@ -75,7 +84,9 @@ def arrayrecord():
     parts = bytes(map(len, records)), b"".join(records)
     yield bytes([2, 0, 2]) + b"".join(parts)
     for codec in ("zstd", "brotli"):
-        sizes, values = (bytes([len(one)]) + pyarrow.compress(one, codec, asbytes=True) for one in parts)
+        sizes, values = (
+            bytes([len(one)]) + pyarrow.compress(one, codec, asbytes=True) for one in parts
+        )
         yield bytes([2, ord(codec[0]), len(sizes)]) + sizes + values
 
 
@@ -137,7 +148,9 @@ def pipeline(model, normalizer, pre_tokenizer):
     tokenizer = Tokenizer(model)
     tokenizer.normalizer, tokenizer.pre_tokenizer = normalizer, pre_tokenizer
     tokenizer.add_special_tokens(["<s>", AddedToken("<m>", lstrip=True, normalized=True)])
-    tokenizer.post_processor = processors.TemplateProcessing("<s> $A", "$A <s> $B:1", [("<s>", tokenizer.token_to_id("<s>"))])
+    tokenizer.post_processor = processors.TemplateProcessing(
+        "<s> $A", "$A <s> $B:1", [("<s>", tokenizer.token_to_id("<s>"))]
+    )
     return (tokenizer.to_str() + "\0ab  abb's <m>1\n\na e\u0301中<s>▁b").encode()
 
 
@@ -151,7 +164,9 @@ def bpe():
     split = pre_tokenizers.Split(Regex(words + r"|\s*[\r\n]+|\s+(?!\S)|\s+"), "isolated")
     bare = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
     yield pipeline(model("Ġ"), None, pre_tokenizers.ByteLevel())
-    yield pipeline(model("Ġ", ignore_merges=True), normalizers.NFC(), pre_tokenizers.Sequence([split, bare]))
+    yield pipeline(
+        model("Ġ", ignore_merges=True), normalizers.NFC(), pre_tokenizers.Sequence([split, bare])
+    )
     marks = normalizers.Sequence([normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")])
     yield pipeline(model("▁", unk_token="<unk>", fuse_unk=True), marks, None)
     yield pipeline(model("▁", unk_token="<unk>"), None, pre_tokenizers.Metaspace(split=False))
@@ -163,7 +178,9 @@ def unigram():
     units[ord("e")], units[ord("e") ^ 1] = 1 << 10 | 0x100 | ord("e"), 1 << 31
     table = normalizers.Precompiled(struct.pack("<I", units.nbytes) + units.tobytes() + b"a\0")
     steps = [table, normalizers.Strip(), normalizers.Replace(Regex(" {2,}"), " ")]
-    yield pipeline(models.Unigram(pieces, 0), normalizers.Sequence(steps), pre_tokenizers.Metaspace())
+    yield pipeline(
+        models.Unigram(pieces, 0), normalizers.Sequence(steps), pre_tokenizers.Metaspace()
+    )
     splits = [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace()]
     yield pipeline(models.Unigram(pieces, 0), None, pre_tokenizers.Sequence(splits))
 

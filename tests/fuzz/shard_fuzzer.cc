@@ -52,7 +52,8 @@ std::string with_riegeli_checksum(std::initializer_list<std::uint64_t> words) {
 // The first byte is the count of records, and the rest is their chunk.
 std::string as_one_block(std::string_view bytes) {
   const auto chunk = [](std::uint64_t type, std::uint64_t records, std::string_view data) {
-    return with_riegeli_checksum({data.size(), riegeli::checksum(as_bytes(data)), records << 8 | type, records > 0 ? 4096U : 0U})
+    return with_riegeli_checksum({data.size(), riegeli::checksum(as_bytes(data)),
+                                  records << 8 | type, records > 0 ? 4096U : 0U})
         .append(data);
   };
   std::string file = with_riegeli_checksum({0, 64}) + chunk('s', 0, "") +

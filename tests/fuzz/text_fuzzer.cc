@@ -38,7 +38,8 @@ void check_text(const Tokenizer& tokenizer, std::string_view text) {
   Tokens placed;
   tokenizer.encoder->encode(texts, {}, quick);
   tokenizer.encoder->encode(texts, {.wants_places = true}, placed);
-  if (!std::ranges::equal(quick.ids.view(), placed.ids.view()) || placed.places.size() != placed.ids.size())
+  if (!std::ranges::equal(quick.ids.view(), placed.ids.view()) ||
+      placed.places.size() != placed.ids.size())
     std::abort();
   const std::array<Sequence, 2> pair{{{quick.ids_of(0)}, {quick.ids_of(1)}}};
   check_row(tokenizer, pair);

@@ -14,7 +14,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const MemoryShard ids({zeros, nullptr});
   const MemoryShard rest({Bytes(data, size).subspan(1), nullptr});
   try {
-    const TokenLayout layout = data[0] < 255 ? TokenLayout(ids, &rest, {}) : TokenLayout(rest, nullptr, {});
+    const TokenLayout layout =
+        data[0] < 255 ? TokenLayout(ids, &rest, {}) : TokenLayout(rest, nullptr, {});
     for (const std::int64_t first : {layout.documents() / 2, std::int64_t{0}}) {
       const std::vector<std::int64_t> starts = layout.starts(first, layout.documents());
       if (!std::ranges::is_sorted(starts) || starts.front() < 0 || starts.back() > layout.tokens())

@@ -69,7 +69,9 @@ CONTENTS = {
     "tar": _tar,
     "parquet": _through(lambda table, sink: pyarrow.parquet.write_table(table, sink, 700)),
     "arrow": _through(_arrow_stream),
-    "feather": _through(lambda table, sink: pyarrow.feather.write_feather(table, sink, chunksize=500)),
+    "feather": _through(
+        lambda table, sink: pyarrow.feather.write_feather(table, sink, chunksize=500)
+    ),
 }
 
 

@@ -92,8 +92,12 @@ def test_a_stream_is_fitted_without_end_and_predicted_to_its_end(tmp_path):
         fit(model, infeed.keras.Dataset(data, fields, batch_size=8, shuffle=True))
         return model
 
-    model = fitted(lambda model, dataset: model.fit(dataset, epochs=3, steps_per_epoch=4, verbose=0))
-    by_hand = fitted(lambda model, one: [model.train_on_batch(*one.loader.batch(k)) for k in range(12)])
+    model = fitted(
+        lambda model, dataset: model.fit(dataset, epochs=3, steps_per_epoch=4, verbose=0)
+    )
+    by_hand = fitted(
+        lambda model, one: [model.train_on_batch(*one.loader.batch(k)) for k in range(12)]
+    )
     assert model.get_weights()[0] == pytest.approx(by_hand.get_weights()[0], abs=1e-5)
     inputs = np.array([[number, number % 5] for number in range(43)], "float32")
     predicted = model.predict(infeed.keras.Dataset(data, fields, batch_size=8), verbose=0)
@@ -103,9 +107,14 @@ def test_a_stream_is_fitted_without_end_and_predicted_to_its_end(tmp_path):
 def test_fit_takes_buckets():
     data = infeed.open({"text": ["a" * (1 + n % 16) for n in range(64)], "label": [0, 1] * 32})
     text = infeed.Text("text", infeed.Characters("_a"), 16, outputs=["input_ids"])
-    batches = infeed.keras.Dataset(data, (text["input_ids"], infeed.Label()), batch_size=8, shuffle=True, buckets=[8, 16])
+    batches = infeed.keras.Dataset(
+        data, (text["input_ids"], infeed.Label()), batch_size=8, shuffle=True, buckets=[8, 16]
+    )
     layers = [keras.layers.Embedding(2, 2), keras.layers.GlobalAveragePooling1D()]
     model = keras.Sequential([keras.Input((None,), dtype="int32"), *layers])
     model.compile("sgd", keras.losses.SparseCategoricalCrossentropy(from_logits=True))
     model.fit(batches, epochs=2, verbose=0)
-    assert (int(model.optimizer.iterations.numpy()), batches.loader.shapes) == (16, [(8, 8), (8, 16)])
+    assert (int(model.optimizer.iterations.numpy()), batches.loader.shapes) == (
+        16,
+        [(8, 8), (8, 16)],
+    )

@@ -16,7 +16,9 @@ def endless(loader: Iterable[Any]) -> Iterator[Any]:
     if isinstance(loader, Loader):
         # Each bucket compiles once, which is no fault. The longest takes the most memory.
         native, longest = loader._binding.current(), len(loader.shapes) - 1
-        yield from (loader.batch(n) for n in itertools.count() if _native.bucket_of(native, n) == longest)
+        yield from (
+            loader.batch(n) for n in itertools.count() if _native.bucket_of(native, n) == longest
+        )
     if not isinstance(loader, Iterable) or isinstance(loader, dict):
         raise arguments.refuse("loader", "a loader, or a list of batches", type(loader))
     while True:

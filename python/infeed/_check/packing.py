@@ -26,7 +26,11 @@ class PackedRow(NamedTuple):
 
 
 def _to_numpy(array: Any) -> Any:
-    return array.detach().double().cpu().numpy() if hasattr(array, "detach") else np.asarray(array, float)
+    return (
+        array.detach().double().cpu().numpy()
+        if hasattr(array, "detach")
+        else np.asarray(array, float)
+    )
 
 
 def packed_row(batch: Any) -> PackedRow | None:
@@ -38,11 +42,18 @@ def packed_row(batch: Any) -> PackedRow | None:
         for row, values in enumerate(_to_numpy(batch[name])):
             steps = np.diff(values)
             starts = np.flatnonzero(steps != 0 if name == "segment_ids" else steps <= 0) + 1
-            pieces = list(itertools.starmap(slice, itertools.pairwise([0, *starts.tolist(), len(values)])))
+            pieces = list(
+                itertools.starmap(slice, itertools.pairwise([0, *starts.tolist(), len(values)]))
+            )
             ids = _to_numpy(batch.get("input_ids", batch[name])[row])
-            pieces = [piece for piece in pieces if len(set(ids[piece])) > 1 or "input_ids" not in batch]
+            pieces = [
+                piece for piece in pieces if len(set(ids[piece])) > 1 or "input_ids" not in batch
+            ]
             if len(pieces) > 1 and pieces[1].stop - pieces[1].start > longest:
-                found, longest = PackedRow(row, len(values), pieces[:_MOST_PIECES]), pieces[1].stop - pieces[1].start
+                found, longest = (
+                    PackedRow(row, len(values), pieces[:_MOST_PIECES]),
+                    pieces[1].stop - pieces[1].start,
+                )
         break
     return found
 
@@ -68,9 +79,15 @@ def catching_calls(batch: Any, calls: list[ModelCall]) -> Iterator[None]:
     def watched(module: Any, *args: Any, **kwargs: Any) -> Any:
         given = [] if calls else batches.arrays_of((args, kwargs))
         if any(one.shape == ids.shape and np.array_equal(_to_numpy(one), ids) for one in given):
-            inner = module.module if isinstance(module, torch.nn.parallel.DistributedDataParallel) else module
+            inner = (
+                module.module
+                if isinstance(module, torch.nn.parallel.DistributedDataParallel)
+                else module
+            )
             where = tracing.users_line(tracing.stack())
-            calls.append(ModelCall(lambda both: inner(*both[0], **both[1]), (args, kwargs), where, inner))
+            calls.append(
+                ModelCall(lambda both: inner(*both[0], **both[1]), (args, kwargs), where, inner)
+            )
         return call(module, *args, **kwargs)
 
     torch.nn.Module._call_impl = watched
@@ -131,7 +148,9 @@ def _without_positions(call: ModelCall, arguments: Any) -> Any:
     own = inspect.signature(call.model.forward).parameters.get("position_ids")
     if own is None or own.default is not None:
         return arguments
-    return arguments[0], {name: value for name, value in arguments[1].items() if name != "position_ids"}
+    return arguments[0], {
+        name: value for name, value in arguments[1].items() if name != "position_ids"
+    }
 
 
 def check_pieces(call: ModelCall, batch: Any, packed: PackedRow, trace: Trace) -> bool:
@@ -145,12 +164,17 @@ def check_pieces(call: ModelCall, batch: Any, packed: PackedRow, trace: Trace) -
 
         def error(piece: slice, arguments: Any) -> float:
             alone = _logits(call, arguments, piece.stop - piece.start)
-            return float(np.abs(alone[0] - logits[piece]).max() / np.abs(logits).max()) if alone else 0
+            return (
+                float(np.abs(alone[0] - logits[piece]).max() / np.abs(logits).max()) if alone else 0
+            )
 
         alone = [(piece, _cut(call.arguments, packed, rows, piece)) for piece in packed.pieces]
         leak = max(error(piece, arguments) for piece, arguments in alone)
         first, arguments = alone[0]
-        given, own = (_logits(call, one, first.stop - first.start) for one in (arguments, _without_positions(call, arguments)))
+        given, own = (
+            _logits(call, one, first.stop - first.start)
+            for one in (arguments, _without_positions(call, arguments))
+        )
     shift = float(np.abs(given[0] - own[0]).max() / np.abs(logits).max()) if given and own else 0
     if leak > tolerance:
         trace.add(

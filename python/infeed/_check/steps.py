@@ -16,7 +16,16 @@ from infeed._core import arguments, chips
 from infeed._core.errors import ConfigError
 from infeed._loading.loader import Loader
 
-_WORST_FIRST = ("packing", "memory", "recompile", "fallback", "eager", "sync", "precision", "padding")
+_WORST_FIRST = (
+    "packing",
+    "memory",
+    "recompile",
+    "fallback",
+    "eager",
+    "sync",
+    "precision",
+    "padding",
+)
 
 
 def check(
@@ -141,7 +150,9 @@ def _check_last_batch(loader: Any, trace: Trace) -> None:
         sizes = {shape[state.stack > 1] for shape in loader.shapes}
         if (state.parts or len(sizes) > 1) and state.last.name == "short":
             records = 0
-            message = f"The last batch may have fewer than {rows} rows, and then all compiles again."
+            message = (
+                f"The last batch may have fewer than {rows} rows, and then all compiles again."
+            )
             trace.add("recompile", "the loader", message, fix)
     elif getattr(loader, "drop_last", True) is False and isinstance(loader.sampler, Sized):
         records, rows, fix = len(loader.sampler), loader.batch_size or 1, "Pass drop_last=True."

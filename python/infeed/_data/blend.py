@@ -30,7 +30,9 @@ class Blend:
         self._to_native([part._native for part in parts])  # What cannot work is refused here.
 
     def __repr__(self) -> str:
-        later = "".join(f", then {weights} from step {step:,}" for step, weights in self._phases[1:])
+        later = "".join(
+            f", then {weights} from step {step:,}" for step, weights in self._phases[1:]
+        )
         return f"<infeed.Blend of {len(self._parts)} parts, weights {self._phases[0][1]}{later}>"
 
     @property

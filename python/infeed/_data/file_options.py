@@ -32,7 +32,9 @@ def are_paths(source: Any) -> bool:
     return all(isinstance(one, str | bytes | os.PathLike) for one in listed)
 
 
-def checked(function: str, source: Any, options: dict[str, Any]) -> tuple[list[str], dict[str, Any]]:
+def checked(
+    function: str, source: Any, options: dict[str, Any]
+) -> tuple[list[str], dict[str, Any]]:
     paths = [arguments.path(f"{function}()'s source", path) for path in arguments.listed(source)]
     checks = _CSV_OPTIONS | _FILE_OPTIONS
     refuse_others(options, tuple(checks), "A file")

@@ -50,7 +50,9 @@ class DeviceLoader(Loader, abc.ABC):
         images = [leaf for leaf in structure.leaves(fields) if isinstance(leaf, Image)]
         self._scalings: list[scaling.Scaling | None] = [None] * len(images)
         if arguments.flag("normalize_on_device", normalize_on_device):
-            Loader(data, tuple(images) or RowNumber(), batch_size=1, world_size=1)  # Checks them whole.
+            Loader(
+                data, tuple(images) or RowNumber(), batch_size=1, world_size=1
+            )  # Checks them whole.
             self._scalings = list(map(scaling.scaling_of, images))
             fields = map_images(scaling.without_scaling, fields)
         self._feed: Prefetcher | None = None
@@ -118,7 +120,9 @@ class DeviceLoader(Loader, abc.ABC):
         is_data_set = isinstance(self.dataset, Dataset)
         return Steps(self._binding, begin_and_watch, next_batch)
 
-    def _whole_state(self, step: int | None, from_all: Callable[[Any], list[Any]]) -> dict[str, Any]:
+    def _whole_state(
+        self, step: int | None, from_all: Callable[[Any], list[Any]]
+    ) -> dict[str, Any]:
         """`from_all` exchanges the ranks' states, unless each of them is whole by its nature."""
         native = self._state(step)
         state = _state.to_dict(native)

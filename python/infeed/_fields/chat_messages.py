@@ -74,9 +74,7 @@ def _shown(value: Any) -> str:
 
 
 def _is_message(value: Any) -> bool:
-    return isinstance(value, dict) and (
-        "role" in value or ("from" in value and "value" in value)
-    )
+    return isinstance(value, dict) and ("role" in value or ("from" in value and "value" in value))
 
 
 def _message(number: int, given: Any, template: str) -> Message:
@@ -90,14 +88,18 @@ def _message(number: int, given: Any, template: str) -> Message:
     role = str(message.get("from" if is_sharegpt else "role"))
     known = _SHAREGPT_ROLES if is_sharegpt else _ROLES
     if role not in known and f"'{role}'" not in template and f'"{role}"' not in template:
-        raise BadChat(f"its message {number} has the unknown role {_shown(role)}. Use one of {', '.join(known)}")
+        raise BadChat(
+            f"its message {number} has the unknown role {_shown(role)}. Use one of {', '.join(known)}"
+        )
     if is_sharegpt:
         message = {"role": _SHAREGPT_ROLES.get(role, role), "content": message.get("value")}
         if role == "function_call" and "tool_calls" in template:
             message |= {"content": "", "tool_calls": _calls_in(number, message["content"])}
     if not isinstance(message.get("content"), str | list | dict) and not message.get("tool_calls"):
         raise BadChat(f"its message {number} has no text for its content. Give it one")
-    if (reasoning := next((message[key] for key in _REASONING if key in message), None)) is not None:
+    if (
+        reasoning := next((message[key] for key in _REASONING if key in message), None)
+    ) is not None:
         return {"thinking": reasoning} | message | {"reasoning_content": reasoning}
     return message
 

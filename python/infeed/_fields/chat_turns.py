@@ -50,7 +50,10 @@ def _with_marks(number: int, message: Message) -> Message:
 
     content = message.get("content")
     if isinstance(content, list):
-        parts = [p | {"text": marked(p["text"])} if isinstance(p, dict) and "text" in p else p for p in content]
+        parts = [
+            p | {"text": marked(p["text"])} if isinstance(p, dict) and "text" in p else p
+            for p in content
+        ]
         return message | {"content": parts}
     return message if content is None else message | {"content": marked(content)}
 
@@ -156,6 +159,10 @@ class TurnFinder:
     def _end(self, marked: Marked, number: int, begin: int, high: int) -> int | None:
         text, own = marked.text, marked.ends.get(number)
         low = begin if own is None else own
-        ends = [at + len(one) for one in self._endings if one and (at := text.find(one, low, high)) >= 0]
-        ends = ends or [at + len(one) for one in self._call_endings if (at := text.rfind(one, low, high)) >= 0]
+        ends = [
+            at + len(one) for one in self._endings if one and (at := text.find(one, low, high)) >= 0
+        ]
+        ends = ends or [
+            at + len(one) for one in self._call_endings if (at := text.rfind(one, low, high)) >= 0
+        ]
         return min(ends, default=len(text) if high == len(text) else own)

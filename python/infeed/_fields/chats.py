@@ -90,7 +90,9 @@ def _sources(tokenizer: Description, template: str | None) -> list[str]:
     if template is not None:
         source = named.get(arguments.text("template", template), template)
         if "{" not in source:
-            raise arguments.refuse("template", f"Jinja, or one of the names {list(named)}", template)
+            raise arguments.refuse(
+                "template", f"Jinja, or one of the names {list(named)}", template
+            )
         return [source]
     if "default" not in named:
         raise ConfigError(

@@ -36,7 +36,11 @@ class TokenRows(TokenField):
         self._pad_id = token_id("pad_id", pad_id)
         self._position_offset = arguments.integer("position_offset", position_offset, bits=32)
         self._set_dtype(dtype)
-        usual = ["input_ids", *["labels"] * has_labels, "position_ids" if pack else "attention_mask"]
+        usual = [
+            "input_ids",
+            *["labels"] * has_labels,
+            "position_ids" if pack else "attention_mask",
+        ]
         self._set_outputs(usual if outputs is None else outputs, _native.TokenOutput, prefix)
 
     def __repr__(self) -> str:
@@ -148,7 +152,11 @@ class MaskedLM(TokenRows):
 
     def _to_native(self, outputs: list[str]) -> Any:
         return _native.MaskedLM(
-            *self._columns, self._loaded(), self._rows(outputs), self._probability, self._whole_words
+            *self._columns,
+            self._loaded(),
+            self._rows(outputs),
+            self._probability,
+            self._whole_words,
         )
 
 
@@ -201,7 +209,16 @@ class Chat(TokenRows):
             raise arguments.refuse("train_on", "'assistant', 'last' or 'all'", train_on)
         read = names if tools is None else [*names, arguments.column("Chat's tools", tools)]
         super().__init__(
-            read, length, pack, overlong, outputs, pad_id, position_offset, dtype, prefix, not is_prompt
+            read,
+            length,
+            pack,
+            overlong,
+            outputs,
+            pad_id,
+            position_offset,
+            dtype,
+            prefix,
+            not is_prompt,
         )
         self._set_padding_side(padding_side or ("left" if is_prompt else "right"))
         self._set_tokenizer(tokenizer)

@@ -48,7 +48,9 @@ class TokenizerFolder:
         listed = [{"name": "default", "template": saved}] if isinstance(saved, str) else saved
         templates = {one["name"]: one["template"] for one in listed}
         if self._beside is not None:
-            files = {path.stem: path for path in self._beside.glob("additional_chat_templates/*.jinja")}
+            files = {
+                path.stem: path for path in self._beside.glob("additional_chat_templates/*.jinja")
+            }
             files |= {"default": path for path in self._beside.glob(_TEMPLATE)}
             templates |= {name: path.read_text("utf-8") for name, path in files.items()}
         return templates

@@ -59,7 +59,11 @@ class Description:
 
 @functools.lru_cache(maxsize=4)
 def _load_json(description: Description) -> Any:
-    name, text, splits = description.name, str(description.json_text), description.splits_special_tokens
+    name, text, splits = (
+        description.name,
+        str(description.json_text),
+        description.splits_special_tokens,
+    )
     roles = map(dict(description.special_tokens).get, ("eos_token", "mask_token"))
     facts = (*roles, tokenizers_library.released_identity(text, splits), splits)
     try:
@@ -77,12 +81,18 @@ def model_inputs(tokenizer: Any, description: Description) -> Sequence[str]:
     """Files that do not list them leave that to the tokenizer's class in transformers."""
     if description.model_inputs:
         return description.model_inputs
-    folder = TokenizerFolder(os.fspath(tokenizer)) if isinstance(tokenizer, str | os.PathLike) else None
+    folder = (
+        TokenizerFolder(os.fspath(tokenizer)) if isinstance(tokenizer, str | os.PathLike) else None
+    )
     if folder is not None and folder.has_settings:
         return list(folder.load_with_transformers("do not list its outputs").model_input_names)
     root = json.loads(description.json_text or "{}")
     has_types = not root or root["model"].get("continuing_subword_prefix") == "##"
-    return ["input_ids", *["token_type_ids"] * (has_types and not description.alphabet), "attention_mask"]
+    return [
+        "input_ids",
+        *["token_type_ids"] * (has_types and not description.alphabet),
+        "attention_mask",
+    ]
 
 
 def describe(tokenizer: Any, lowercase: bool | None, pad_id: int | None) -> Description:
@@ -116,8 +126,12 @@ def describe(tokenizer: Any, lowercase: bool | None, pad_id: int | None) -> Desc
     roles = getattr(tokenizer, "special_tokens_map", dict(described.special_tokens))
     return dataclasses.replace(
         described,
-        special_tokens=tuple((key, str(token)) for key, token in roles.items() if key.endswith("_token")),
-        chat_templates=(("default", templates),) if isinstance(templates, str) else tuple(templates.items()),
+        special_tokens=tuple(
+            (key, str(token)) for key, token in roles.items() if key.endswith("_token")
+        ),
+        chat_templates=(("default", templates),)
+        if isinstance(templates, str)
+        else tuple(templates.items()),
         model_inputs=tuple(getattr(tokenizer, "model_input_names", ())),
         splits_special_tokens=bool(splits),
         pads_left=getattr(tokenizer, "padding_side", "left" if described.pads_left else None)

@@ -280,7 +280,9 @@ def _buckets(given: Any) -> int | list[tuple[float, int | None]] | None:
     """A number, or each length with its global batch size."""
     if isinstance(given, Mapping):
         sizes = [arguments.integer("A bucket's batch size", size) for size in given.values()]
-        return list(zip((arguments.real("A bucket's length", n) for n in given), sizes, strict=True))
+        return list(
+            zip((arguments.real("A bucket's length", n) for n in given), sizes, strict=True)
+        )
     if isinstance(given, list | tuple | range) or getattr(given, "ndim", 0):
         return [(arguments.real("A bucket's length", length), None) for length in given]
     return arguments.optional_integer("buckets", given, bits=32)

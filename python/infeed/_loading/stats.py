@@ -41,7 +41,9 @@ class Stats:
     """Of all ranks in each pass, by `last="drop"`."""
 
     def __setstate__(self, values: dict[str, Any]) -> None:
-        vars(self).update({"parts": [], "skipped_records": len(values["skipped"]), **values})  # For older pickles.
+        vars(self).update(
+            {"parts": [], "skipped_records": len(values["skipped"]), **values}
+        )  # For older pickles.
 
     def to_dict(self) -> dict[str, Any]:
         """The same fields, for a logger or JSON."""

@@ -200,7 +200,13 @@ class InfeedDL(TfmdDL):
             options = {"device": self.device, "shuffle": self.shuffle} | records.options
             if not self.drop_last:
                 options |= {"last": "short", "rank": 0, "world_size": 1, "on_error": "raise"}
-                for name in ("global_batch_size", "weights", "repeats", "steps_per_epoch", "buckets"):
+                for name in (
+                    "global_batch_size",
+                    "weights",
+                    "repeats",
+                    "steps_per_epoch",
+                    "buckets",
+                ):
                     options.pop(name, None)
             if "global_batch_size" not in options:
                 options["batch_size"] = self.bs
@@ -224,9 +230,7 @@ class InfeedDL(TfmdDL):
 
     def one_batch(self) -> Any:
         """It leaves the loader's position as it is."""
-        return self._finished(
-            self.loader.batch(self.loader._state().step if self.shuffle else 0)
-        )
+        return self._finished(self.loader.batch(self.loader._state().step if self.shuffle else 0))
 
     def _one_pass(self) -> None:
         self._n_inp, self._types = self.dataset.n_inp, explode_types(self.one_batch())

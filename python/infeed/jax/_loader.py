@@ -83,7 +83,11 @@ class Loader(device_loader.DeviceLoader):
             flat = [self._flat_rows(part, rows) for part, rows in zip(parts, records, strict=True)]
             for number, widths in enumerate(device_loader.widths_to_pad(flat)):
                 sides = [(0, width) for width in widths]
-                flat[number] = np.pad(flat[number], sides, constant_values=fill or 0) if any(widths) else flat[number]
+                flat[number] = (
+                    np.pad(flat[number], sides, constant_values=fill or 0)
+                    if any(widths)
+                    else flat[number]
+                )
             return device_loader.put_in_order(np.concatenate(flat), order, fill)
 
         return jax.tree.map(join, *outputs)

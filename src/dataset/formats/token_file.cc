@@ -11,14 +11,15 @@
 namespace infeed {
 namespace {
 
-// Then come the version, the type's code, and the numbers of sequences and of the documents' bounds.
-// After that header are the sequences' lengths, their offsets, and those bounds.
+// Then come the version, the type's code, and the numbers of sequences and of the documents'
+// bounds. After that header are the sequences' lengths, their offsets, and those bounds.
 constexpr std::string_view kMegatronMagic("MMIDIDX\0\0", 9);
 constexpr std::int64_t kMegatronHeaderBytes = 34;
 
 // Their codes start at 1.
-constexpr std::array kMegatronTypes{DType::kUint8, DType::kInt8,    DType::kInt16,   DType::kInt32,
-                                    DType::kInt64, DType::kFloat64, DType::kFloat32, DType::kUint16};
+constexpr std::array kMegatronTypes{DType::kUint8,   DType::kInt8,  DType::kInt16,
+                                    DType::kInt32,   DType::kInt64, DType::kFloat64,
+                                    DType::kFloat32, DType::kUint16};
 
 // llm.c's header is 256 int32s: one of these, its version, and the number of tokens.
 constexpr std::array<std::int32_t, 2> kLlmcUint16{20240520, 1};
@@ -51,7 +52,8 @@ std::string megatron_index(DType dtype, std::span<const std::int32_t> lengths) {
   std::string index(kMegatronMagic);
   const auto add = [&](auto number) { index += as_text(bytes_of(number)); };
   add(std::uint64_t{1});
-  add(static_cast<std::uint8_t>(std::ranges::find(kMegatronTypes, dtype) - kMegatronTypes.begin() + 1));
+  add(static_cast<std::uint8_t>(std::ranges::find(kMegatronTypes, dtype) - kMegatronTypes.begin() +
+                                1));
   add(std::uint64_t{lengths.size()});
   add(std::uint64_t{lengths.size() + 1});
   std::ranges::for_each(lengths, add);
@@ -76,7 +78,8 @@ TokenLayout::TokenLayout(const Shard& tokens, const Shard* index, std::optional<
   if (dtype.value_or(dtype_) != dtype_)
     fail<DataError>("it says that its ids are {}. Leave dtype out", name_of(dtype_));
   if (is_float(dtype_) || dtype_ == DType::kBool)
-    fail<DataError>("ids are whole numbers, not {}. Write them as uint16 or int32", name_of(dtype_));
+    fail<DataError>("ids are whole numbers, not {}. Write them as uint16 or int32",
+                    name_of(dtype_));
   const auto [count, rest] =
       std::div(tokens.size() - header_bytes_, static_cast<std::int64_t>(size_of(dtype_)));
   if (rest != 0) {
@@ -121,14 +124,16 @@ void TokenLayout::read_index_header() {
 }
 
 void TokenLayout::fail_to_agree(std::string_view how) const {
-  fail<DataError>("it has {}, but its .idx {}. Copy both files again", counted(tokens_, "token"), how);
+  fail<DataError>("it has {}, but its .idx {}. Copy both files again", counted(tokens_, "token"),
+                  how);
 }
 
 std::vector<std::int64_t> TokenLayout::first_sequences(std::int64_t first, std::int64_t end) const {
   std::vector<std::int64_t> bounds(end + 1 - first);
   std::iota(bounds.begin(), bounds.end(), first);
   if (groups_sequences_)
-    bounds = read_numbers<std::int64_t>(*index_, kMegatronHeaderBytes + 12 * sequences_, first, end + 1);
+    bounds =
+        read_numbers<std::int64_t>(*index_, kMegatronHeaderBytes + 12 * sequences_, first, end + 1);
   if (!std::ranges::is_sorted(bounds) || bounds.front() < 0 || bounds.back() > sequences_ ||
       (first == 0 && bounds.front() != 0) || (end == documents_ && bounds.back() != sequences_))
     fail_to_agree(fmt::format("has documents out of order, from number {} on", first));
@@ -141,14 +146,18 @@ std::vector<std::int64_t> TokenLayout::starts(std::int64_t first, std::int64_t e
   const std::int64_t low = bounds.front();
   const std::int64_t high = std::min(bounds.back() + 1, sequences_);
   const auto lengths = read_numbers<std::int32_t>(*index_, kMegatronHeaderBytes, low, high);
-  auto places = read_numbers<std::int64_t>(*index_, kMegatronHeaderBytes + 4 * sequences_, low, high);
+  auto places =
+      read_numbers<std::int64_t>(*index_, kMegatronHeaderBytes + 4 * sequences_, low, high);
   const auto size = static_cast<std::int64_t>(size_of(dtype_));
-  std::int64_t token = low == 0 ? 0 : places.empty() ? tokens_ : std::clamp<std::int64_t>(places[0] / size, 0, tokens_);
+  std::int64_t token = low == 0         ? 0
+                       : places.empty() ? tokens_
+                                        : std::clamp<std::int64_t>(places[0] / size, 0, tokens_);
   for (std::size_t i = 0; i < places.size(); token += lengths[i++]) {
     if (std::exchange(places[i], token) != token * size || lengths[i] < 0)
       fail_to_agree(fmt::format("has sequence {} elsewhere than after the one before it", low + i));
     if (token + lengths[i] > tokens_)
-      fail_to_agree(fmt::format("has sequence {} end at token {}", low + i, with_commas(token + lengths[i])));
+      fail_to_agree(
+          fmt::format("has sequence {} end at token {}", low + i, with_commas(token + lengths[i])));
   }
   if (high == sequences_ && token != tokens_) fail_to_agree("tells of " + with_commas(token));
   places.push_back(token);

@@ -16,9 +16,9 @@ bool begins_token_file(std::string_view head);
 // Megatron's index of documents that have so many tokens each.
 std::string megatron_index(DType dtype, std::span<const std::int32_t> lengths);
 
-// Where the documents are in a file of ids. Without an index it is one document, after llm.c's header
-// or bare as nanoGPT's. It throws DataError with the cause and the way out, for the caller to add
-// the file. Any thread may call.
+// Where the documents are in a file of ids. Without an index it is one document, after llm.c's
+// header or bare as nanoGPT's. It throws DataError with the cause and the way out, for the caller
+// to add the file. Any thread may call.
 class TokenLayout {
  public:
   // The index may be null, and must outlive it. It reads only their headers.

@@ -48,7 +48,8 @@ class Streaming : public testing::Test {
 };
 
 TEST_F(Streaming, InFileOrderItEndsWithWhatIsLeftOfTheData) {
-  const auto [rest, part] = stream(folder_.path()).filter("n", {.maximum = std::int64_t{699}}).split(30);
+  const auto [rest, part] =
+      stream(folder_.path()).filter("n", {.maximum = std::int64_t{699}}).split(30);
   RowNumbers expected(670);
   std::iota(expected.begin(), expected.end(), 30);
   Loader loader = make(rest, {.threads = 4});
@@ -60,7 +61,8 @@ TEST_F(Streaming, InFileOrderItEndsWithWhatIsLeftOfTheData) {
 }
 
 TEST_F(Streaming, ABlendResumesFromTheStatesOfOtherRanks) {
-  const Blend data = blend({stream(folder_.path()), open(folder_.path() / "00.jsonl")}, {3, 1}).then(50, {1, 1});
+  const Blend data =
+      blend({stream(folder_.path()), open(folder_.path() / "00.jsonl")}, {3, 1}).then(50, {1, 1});
   std::vector<LoaderState> states;
   for (int rank = 0; rank < 3; ++rank) {
     Loader loader = make(data, {.shuffle = true, .rank = rank, .world_size = 3});
@@ -71,7 +73,8 @@ TEST_F(Streaming, ABlendResumesFromTheStatesOfOtherRanks) {
   EXPECT_FALSE(is_partial(merge_states(states)));
   Loader resumed = make(data, {.shuffle = true, .threads = 4});
   resumed.load_state(merge_states(states));
-  EXPECT_EQ(take(resumed.epoch(), 80), take(make(data, {.shuffle = true, .threads = 1}).repeat(41), 80));
+  EXPECT_EQ(take(resumed.epoch(), 80),
+            take(make(data, {.shuffle = true, .threads = 1}).repeat(41), 80));
 }
 
 TEST_F(Streaming, ThreadsMayAskForStepsFarApartWhileStatesAreLoaded) {
@@ -105,14 +108,16 @@ class Segments final : public Corpus {
 };
 
 RC_GTEST_PROP(Dealing, EachRunGoesToOneLaneAndTheLanesGetEquallyMany, (std::uint64_t key)) {
-  const Segments corpus(*rc::gen::nonEmpty(rc::gen::container<std::vector<int>>(rc::gen::inRange(1, 40))));
+  const Segments corpus(
+      *rc::gen::nonEmpty(rc::gen::container<std::vector<int>>(rc::gen::inRange(1, 40))));
   const std::int64_t first = *rc::gen::inRange<std::int64_t>(0, corpus.runs());
   const std::int64_t lanes = *rc::gen::inRange(1, 33);
   const Deal deal(corpus, first, lanes);
   std::set<std::int64_t> runs;
   for (std::int64_t lane = 0; lane < lanes; ++lane) {
     std::int64_t count = 0;
-    for (auto turn = deal.next(key, lane, 0); turn; turn = deal.next(key, lane, turn->number + 1), ++count)
+    for (auto turn = deal.next(key, lane, 0); turn;
+         turn = deal.next(key, lane, turn->number + 1), ++count)
       RC_ASSERT(turn->run >= first && runs.insert(turn->run).second);
     RC_ASSERT(std::abs(count * lanes - deal.runs()) < lanes);
   }
@@ -127,7 +132,8 @@ TEST(FileSketch, NamesAFewChangesAmongManyFiles) {
   EXPECT_EQ(describe_changes(sketch, files), "");
   files.pop_back();
   files.push_back({"late", 1});
-  EXPECT_EQ(describe_changes(sketch, files), fmt::format("'...{:48}' is gone; 'late' is new", 99'999));
+  EXPECT_EQ(describe_changes(sketch, files),
+            fmt::format("'...{:48}' is gone; 'late' is new", 99'999));
   EXPECT_EQ(describe_changes(sketch, std::span(files).first(10)), "");
 }
 

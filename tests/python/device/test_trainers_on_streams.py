@@ -21,7 +21,9 @@ def stream(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def blend(stream):
-    return infeed.blend([stream, infeed.open({"number": range(900, 930), "label": [0] * 30})], [3, 1])
+    return infeed.blend(
+        [stream, infeed.open({"number": range(900, 930), "label": [0] * 30})], [3, 1]
+    )
 
 
 def expected_rows(data, steps):
@@ -60,18 +62,26 @@ class Lit(lightning.LightningModule):
 
 def fit_lightning(folder, data, checkpoint=None, more=None, **options):
     more = {"global_batch_size": 8, "shuffle": True, "lanes": 4, "seed": 42} | (more or {})
-    saving = lightning.pytorch.callbacks.ModelCheckpoint(folder, "{step}", save_top_k=-1, every_n_train_steps=5)
+    saving = lightning.pytorch.callbacks.ModelCheckpoint(
+        folder, "{step}", save_top_k=-1, every_n_train_steps=5
+    )
     quiet = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
-    trainer = lightning.Trainer(accelerator="cpu", max_steps=40, callbacks=[saving], **quiet | options)
+    trainer = lightning.Trainer(
+        accelerator="cpu", max_steps=40, callbacks=[saving], **quiet | options
+    )
     trainer.fit(model := Lit(), infeed.lightning.Loader(data, NUMBER, **more), ckpt_path=checkpoint)
     return model.seen
 
 
 def test_lightnings_checkpoint_of_two_ranks_resumes_on_one(tmp_path, blend):
-    halves = infeed.torch.spawn(lambda: fit_lightning(tmp_path, blend, devices=2, strategy="ddp"), 2)
+    halves = infeed.torch.spawn(
+        lambda: fit_lightning(tmp_path, blend, devices=2, strategy="ddp"), 2
+    )
     assert np.hstack(halves).tolist() == (expected := expected_rows(blend, 40))
     assert fit_lightning(tmp_path / "again", blend, tmp_path / "step=15.ckpt") == expected[15:]
-    [state] = torch.load(tmp_path / "step=15.ckpt")["loops"]["fit_loop"]["state_dict"]["combined_loader"]
+    [state] = torch.load(tmp_path / "step=15.ckpt")["loops"]["fit_loop"]["state_dict"][
+        "combined_loader"
+    ]
     assert not infeed._native.is_partial(infeed._loading.state.from_dict(state))
 
 
@@ -86,7 +96,9 @@ def test_lightning_resumes_within_and_between_epochs(tmp_path, stream, more, opt
     assert whole == corpora.take(plain.repeat(), 40)
     for step in (5, 20, 30):
         checkpoint = tmp_path / f"step={step}.ckpt"
-        assert fit_lightning(tmp_path / "again", stream, checkpoint, more, **options) == whole[step:]
+        assert (
+            fit_lightning(tmp_path / "again", stream, checkpoint, more, **options) == whole[step:]
+        )
 
 
 class Net(torch.nn.Module):
@@ -125,7 +137,9 @@ def test_transformers_checkpoint_of_two_ranks_resumes_on_one(tmp_path, blend, st
     resumed = hugging_face(tmp_path / "again", blend)
     resumed.train(str(tmp_path / "checkpoint-5"))
     assert resumed.model.seen == expected[10:]
-    saved = transformers.TrainerState.load_from_json(tmp_path / "checkpoint-5" / "trainer_state.json")
+    saved = transformers.TrainerState.load_from_json(
+        tmp_path / "checkpoint-5" / "trainer_state.json"
+    )
     state = saved.stateful_callbacks["InfeedCallback"]["loader"]
     assert not infeed._native.is_partial(infeed._loading.state.from_dict(state))
 

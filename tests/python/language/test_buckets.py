@@ -9,10 +9,10 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from token_rows import documents, json_lines
 
 import infeed
 from support import whole
-from token_rows import documents, json_lines
 from tokenizer_families import BERT, GPT2
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*so it is cut", "ignore:.*longer than Text's")
@@ -50,7 +50,11 @@ def test_each_record_comes_once_and_whole_in_a_listed_shape(buckets, shuffle):
     assert tokens < 0.45 * 600 * 256
 
 
-@given(st.lists(st.integers(2, 40), min_size=12, max_size=80), st.sampled_from([2, 3, 6]), st.integers(0, 30))
+@given(
+    st.lists(st.integers(2, 40), min_size=12, max_size=80),
+    st.sampled_from([2, 3, 6]),
+    st.integers(0, 30),
+)
 def test_all_ranks_have_one_bucket_and_resume(lengths, ranks, step):
     data = infeed.open({"ids": [[n] * length for n, length in enumerate(lengths)]})
     field = infeed.CausalLM("ids", None, 40, pack=False)
@@ -69,14 +73,23 @@ def test_chosen_lengths_are_round_and_told(caplog):
     with caplog.at_level(logging.INFO, "infeed"):
         widths = [width for _, width in loader(4).shapes]
     assert len(widths) == 4
-    assert all(width % (8 if width <= 128 else 128) == 0 and str(width) in caplog.text for width in widths)
+    assert all(
+        width % (8 if width <= 128 else 128) == 0 and str(width) in caplog.text for width in widths
+    )
 
 
 def test_the_longest_field_picks_the_bucket():
-    fields = (infeed.Text("a", GPT2, 64, outputs=["labels"]), infeed.Text("b", GPT2, 32, outputs=["labels"]))
+    fields = (
+        infeed.Text("a", GPT2, 64, outputs=["labels"]),
+        infeed.Text("b", GPT2, 32, outputs=["labels"]),
+    )
     data = infeed.open({"a": ["x", "x", " x" * 50], "b": ["y", " y" * 20, "y"]})
     batches = infeed.Loader(data, fields, batch_size=1, buckets=[8, 24, 64])
-    assert sorted((a["labels"].shape[1], b["labels"].shape[1]) for a, b in batches) == [(8, 8), (24, 24), (64, 32)]
+    assert sorted((a["labels"].shape[1], b["labels"].shape[1]) for a, b in batches) == [
+        (8, 8),
+        (24, 24),
+        (64, 32),
+    ]
 
 
 def test_what_cannot_have_buckets_is_refused(tmp_path):
@@ -101,5 +114,9 @@ def test_torch_gathers_in_the_records_order_and_check_finds_no_fault():
     assert (ids.numpy() == whole(DATA, FIELDS)["input_ids"]).all()
     assert records.tolist() == list(range(600))
     model = torch.nn.Embedding(30522, 128)
-    findings = infeed.check(lambda batch: model(batch["input_ids"]).sum().backward(), loader(kind=infeed.torch.Loader), steps=12)
+    findings = infeed.check(
+        lambda batch: model(batch["input_ids"]).sum().backward(),
+        loader(kind=infeed.torch.Loader),
+        steps=12,
+    )
     assert [finding for finding in findings if finding.kind == "recompile"] == []

@@ -4,16 +4,17 @@ import functools
 import importlib.metadata
 import itertools
 import json
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
+from token_rows import OUTPUTS, all_rows, joined, pieces
 from tokenizers import decoders
 from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
 import infeed
 from support import records, shared, whole, written
-from token_rows import OUTPUTS, all_rows, joined, pieces
 from tokenizer_families import GPT2, SMOLLM, library
 
 # For each template: its family, the token that ends its texts, and what ends the assistant's turn.
@@ -35,7 +36,11 @@ WITH_TOOLS = ["llama3_1", "llama3_2", "qwen2_5", "qwen3", "mistral_medium_3_5"]
 
 
 def template(name):
-    return importlib.metadata.distribution("trl").locate_file(f"trl/chat_templates/{name}.jinja").read_text()
+    return (
+        importlib.metadata.distribution("trl")
+        .locate_file(f"trl/chat_templates/{name}.jinja")
+        .read_text()
+    )
 
 
 @functools.cache
@@ -43,28 +48,41 @@ def tokenizer_for(name):
     family, eos, _ = FAMILIES[name]
     added = [token.content for token in library(family).get_added_tokens_decoder().values()]
     bos = next((token for token in ("<|begin_of_text|>", "<bos>", "<s>") if token in added), None)
-    return PreTrainedTokenizerFast(tokenizer_object=library(family), bos_token=bos, eos_token=eos, chat_template=template(name))
+    return PreTrainedTokenizerFast(
+        tokenizer_object=library(family), bos_token=bos, eos_token=eos, chat_template=template(name)
+    )
 
 
 def chat(*texts, system=None):
     turns = zip(itertools.cycle(["user", "assistant"]), texts, strict=False)
-    return [{"role": role, "content": text} for role, text in [*[("system", system)] * bool(system), *turns]]
+    return [
+        {"role": role, "content": text}
+        for role, text in [*[("system", system)] * bool(system), *turns]
+    ]
 
 
-def rows_of(name, chats, length=512, tools=None, **options):
+def rows_of(name, chats, length=2048, tools=None, **options):
     columns = {"messages": chats} | ({} if tools is None else {"tools": tools})
-    field = infeed.Chat("messages", tokenizer_for(name), length, outputs=OUTPUTS, tools=tools and "tools", **options)
+    field = infeed.Chat(
+        "messages", tokenizer_for(name), length, outputs=OUTPUTS, tools=tools and "tools", **options
+    )
     return all_rows(columns, field)[0]
 
 
 def their_ids(name, messages, **options):
     """Llama 3.2's template would ask the clock."""
-    return tuple(tokenizer_for(name).apply_chat_template(messages, date_string="26 Jul 2024", **options)["input_ids"])
+    return tuple(
+        tokenizer_for(name).apply_chat_template(messages, date_string="26 Jul 2024", **options)[
+            "input_ids"
+        ]
+    )
 
 
 def texts_with_loss(name, labels):
     """Each run of tokens, without white space, which may be in the token before a text."""
-    runs = [list(run) for has_loss, run in itertools.groupby(labels.tolist(), (-100).__ne__) if has_loss]
+    runs = [
+        list(run) for has_loss, run in itertools.groupby(labels.tolist(), (-100).__ne__) if has_loss
+    ]
     return [squeezed(spelled(name, run)) for run in runs]
 
 
@@ -78,12 +96,14 @@ def squeezed(text):
     return "".join(text.replace("▁", "").replace("<think>\n\n</think>", "").split())
 
 
-def check(name, chats, length=512):
+def check(name, chats, length=2048):
     rows = rows_of(name, chats, length)
     assert pieces(rows) == [their_ids(name, messages) for messages in chats]
     for messages, labels in zip(chats, rows["labels"], strict=True):
         answers = [one["content"] for one in messages if one["role"] == "assistant"]
-        assert texts_with_loss(name, labels) == [squeezed(text + FAMILIES[name][2]) for text in answers]
+        assert texts_with_loss(name, labels) == [
+            squeezed(text + FAMILIES[name][2]) for text in answers
+        ]
 
 
 @pytest.mark.parametrize("name", FAMILIES)
@@ -105,11 +125,18 @@ def test_only_what_the_assistant_says_carries_loss(name):
 @pytest.mark.parametrize("name", FAMILIES)
 @pytest.mark.parametrize("file", ["messages.jsonl", "messages-system.jsonl"])
 def test_real_chats(name, file):
-    chats = [json.loads(line)["messages"] for line in (shared("lm/chat") / file).read_text().splitlines()]
-    check(name, [one for one in chats if name != "gemma" or one[0]["role"] != "system"][:60], 1 << 15)
+    chats = [
+        json.loads(line)["messages"] for line in (shared("lm/chat") / file).read_text().splitlines()
+    ]
+    check(
+        name, [one for one in chats if name != "gemma" or one[0]["role"] != "system"][:60], 1 << 15
+    )
 
 
-SCHEMA = {"type": "function", "function": {"name": "add", "description": "Adds <a> & é", "parameters": {"type": "object"}}}
+SCHEMA = {
+    "type": "function",
+    "function": {"name": "add", "description": "Adds <a> & é", "parameters": {"type": "object"}},
+}
 CALL = {"id": "abcdefghi", "type": "function", "function": {"name": "add", "arguments": {"a": 40}}}
 CALLING = [
     *chat("What is it?", system="Be exact"),
@@ -122,34 +149,52 @@ CALLING = [
 @pytest.mark.parametrize("name", WITH_TOOLS)
 def test_a_call_carries_loss_and_its_result_does_not(name):
     rows = rows_of(name, [CALLING, chat("a", "b")], 2048, tools=[[SCHEMA], None])
-    assert pieces(rows) == [their_ids(name, CALLING, tools=[SCHEMA]), their_ids(name, chat("a", "b"))]
+    assert pieces(rows) == [
+        their_ids(name, CALLING, tools=[SCHEMA]),
+        their_ids(name, chat("a", "b")),
+    ]
     call, answer = texts_with_loss(name, rows["labels"][0])
-    assert '{"name":"add"' in call
-    assert (call.endswith(FAMILIES[name][2]), "RESULT" in call, "assistant" in call) == (True, False, False)
+    assert re.search('add.*{"a":40}', call)
+    assert (call.endswith(FAMILIES[name][2]), "RESULT" in call, "assistant" in call) == (
+        True,
+        False,
+        False,
+    )
     assert answer == "Itis42" + FAMILIES[name][2]
 
 
 @pytest.mark.parametrize("name", ["llama3_1", "qwen2_5", "qwen3"])
 def test_real_sharegpt_with_tools(name):
     data = infeed.open(shared("lm/chat") / "sharegpt-tools.json").select(range(60))
-    field = infeed.Chat("conversations", tokenizer_for(name), 1 << 14, tools="tools", outputs=OUTPUTS)
+    field = infeed.Chat(
+        "conversations", tokenizer_for(name), 1 << 14, tools="tools", outputs=OUTPUTS
+    )
     rows, _ = all_rows(data, field)
     roles = {"human": "user", "gpt": "assistant", "observation": "tool"}
     for record, ids, labels in zip(records(data), pieces(rows), rows["labels"], strict=True):
         messages = [
             {"role": roles[turn["from"]], "content": turn["value"]}
             if turn["from"] in roles
-            else {"role": "assistant", "content": "", "tool_calls": [{"type": "function", "function": json.loads(turn["value"])}]}
+            else {
+                "role": "assistant",
+                "content": "",
+                "tool_calls": [{"type": "function", "function": json.loads(turn["value"])}],
+            }
             for turn in record["conversations"]
         ]
         assert ids == their_ids(name, messages, tools=json.loads(record["tools"]) or None)
-        assert len(texts_with_loss(name, labels)) == [one["role"] for one in messages].count("assistant")
+        assert len(texts_with_loss(name, labels)) == [one["role"] for one in messages].count(
+            "assistant"
+        )
 
 
 @pytest.mark.parametrize("name", ["llama3", "qwen2_5", "gemma3", "phi3"])
 def test_a_template_that_marks_the_assistant_gives_the_same_rows(name):
     chats = [chat("a", "b", "c", "d")]
-    plain, marked = rows_of(name, chats), rows_of(name, chats, template=template(f"{name}_training"))
+    plain, marked = (
+        rows_of(name, chats),
+        rows_of(name, chats, template=template(f"{name}_training")),
+    )
     assert (marked["labels"] == plain["labels"]).all()
 
 
@@ -157,20 +202,29 @@ def test_qwen3_drops_the_reasoning_of_earlier_turns():
     messages = chat("a", "<think>\nOld\n</think>\n\nb", "c", "<think>\nNew\n</think>\n\nd")
     rows = rows_of("qwen3", [messages])
     assert pieces(rows) == [their_ids("qwen3", messages)]
-    assert texts_with_loss("qwen3", rows["labels"][0]) == ["b<|im_end|>", "<think>New</think>d<|im_end|>"]
+    assert texts_with_loss("qwen3", rows["labels"][0]) == [
+        "b<|im_end|>",
+        "<think>New</think>d<|im_end|>",
+    ]
 
 
 def test_train_on_chooses_the_turns():
     chats = [chat("a", "b", "c", "d")]
-    assert texts_with_loss("qwen2_5", rows_of("qwen2_5", chats, train_on="last")["labels"][0]) == ["d<|im_end|>"]
+    assert texts_with_loss("qwen2_5", rows_of("qwen2_5", chats, train_on="last")["labels"][0]) == [
+        "d<|im_end|>"
+    ]
     rows = rows_of("qwen2_5", chats, train_on="all")
     assert (rows["labels"] != -100).sum() == rows["attention_mask"].sum() - 1
 
 
 def test_a_hub_name_brings_its_template():
     messages = chat("Hi", "Hello")
-    rows, _ = all_rows({"messages": [messages]}, infeed.Chat("messages", SMOLLM, 64, outputs=OUTPUTS))
-    assert pieces(rows) == [tuple(AutoTokenizer.from_pretrained(SMOLLM).apply_chat_template(messages)["input_ids"])]
+    rows, _ = all_rows(
+        {"messages": [messages]}, infeed.Chat("messages", SMOLLM, 64, outputs=OUTPUTS)
+    )
+    assert pieces(rows) == [
+        tuple(AutoTokenizer.from_pretrained(SMOLLM).apply_chat_template(messages)["input_ids"])
+    ]
 
 
 @pytest.mark.parametrize("opener", [infeed.open, infeed.stream])
@@ -180,15 +234,19 @@ def test_a_preference_pair_is_two_fields(opener):
     for side in ("chosen", "rejected"):
         fields |= infeed.Chat(["prompt", side], tokenizer_for(name), 4096, prefix=f"{side}_")
     rows, _ = all_rows(opener(path), fields)
-    for (row, line), side in itertools.product(enumerate(path.read_text().splitlines()), ("chosen", "rejected")):
+    for (row, line), side in itertools.product(
+        enumerate(path.read_text().splitlines()), ("chosen", "rejected")
+    ):
         pair = json.loads(line)
         ids = rows[f"{side}_input_ids"][row][rows[f"{side}_attention_mask"][row] == 1]
         assert tuple(ids) == their_ids(name, pair["prompt"] + pair[side])
-        assert texts_with_loss(name, rows[f"{side}_labels"][row]) == [squeezed(pair[side][0]["content"]) + "<|im_end|>"]
+        assert texts_with_loss(name, rows[f"{side}_labels"][row]) == [
+            squeezed(pair[side][0]["content"]) + "<|im_end|>"
+        ]
 
 
 def test_a_prompt_and_a_completion_may_be_texts():
-    field = infeed.Chat(["q", "a"], tokenizer_for("llama3"), 512, outputs=OUTPUTS)
+    field = infeed.Chat(["q", "a"], tokenizer_for("llama3"), 2048, outputs=OUTPUTS)
     rows, _ = all_rows({"q": ["[1] Hi"], "a": ['{"x": 1}']}, field)
     assert (rows["labels"] == rows_of("llama3", [chat("[1] Hi", '{"x": 1}')])["labels"]).all()
 
@@ -196,30 +254,44 @@ def test_a_prompt_and_a_completion_may_be_texts():
 @pytest.mark.parametrize("kind", ["parquet", "csv", "json"])
 def test_chats_in_other_files_give_the_same_rows(tmp_path, kind):
     chats = [chat("a", "b"), CALLING]
-    frame = pd.DataFrame({"messages": list(map(json.dumps, chats)) if kind == "csv" else chats, "n": [1, 2]})
+    frame = pd.DataFrame(
+        {"messages": list(map(json.dumps, chats)) if kind == "csv" else chats, "n": [1, 2]}
+    )
     getattr(frame, f"to_{kind}")(path := tmp_path / f"chats.{kind}")
-    rows, _ = all_rows(infeed.open(path), infeed.Chat("messages", tokenizer_for("qwen2_5"), 512, outputs=OUTPUTS))
+    rows, _ = all_rows(
+        infeed.open(path), infeed.Chat("messages", tokenizer_for("qwen2_5"), 2048, outputs=OUTPUTS)
+    )
     assert (rows["labels"] == rows_of("qwen2_5", chats)["labels"]).all()
 
 
 def test_prompts_are_padded_on_the_left_and_options_reach_the_template():
     tokenizer, chats = tokenizer_for("qwen3"), [chat("Hi"), chat("A longer question", "b", "c")]
     options = {"enable_thinking": False}
-    batch = whole({"m": chats}, infeed.Chat("m", tokenizer, 64, generation_prompt=True, template_options=options))
+    batch = whole(
+        {"m": chats},
+        infeed.Chat("m", tokenizer, 64, generation_prompt=True, template_options=options),
+    )
     assert list(batch) == ["input_ids", "attention_mask"]
     for row, messages in enumerate(chats):
         ids = their_ids("qwen3", messages, add_generation_prompt=True, **options)
-        assert (tuple(batch["input_ids"][row, -len(ids) :]), batch["attention_mask"][row].sum()) == (ids, len(ids))
+        assert (
+            tuple(batch["input_ids"][row, -len(ids) :]),
+            batch["attention_mask"][row].sum(),
+        ) == (ids, len(ids))
 
 
 def test_packed_chats_keep_their_loss(tmp_path):
     chats = [chat("q " * (n % 17), f"answer {n}") for n in range(200)]
-    path = written(tmp_path / "a.jsonl", "".join(json.dumps({"messages": one}) + "\n" for one in chats))
-    alone = rows_of("smollm2", chats)
+    path = written(
+        tmp_path / "a.jsonl", "".join(json.dumps({"messages": one}) + "\n" for one in chats)
+    )
+    alone = rows_of("smollm2", chats, 512)
     field = infeed.Chat("messages", tokenizer_for("smollm2"), 512, pack="fit", outputs=OUTPUTS)
     loader = infeed.Loader(infeed.stream(path), field, batch_size=1, shuffle=True)
     packed = joined(itertools.islice(loader, len(all_rows(infeed.open(path), field)[0]["labels"])))
-    assert sorted(pieces(packed | {"input_ids": packed["labels"]})) == sorted(pieces(alone | {"input_ids": alone["labels"]}))
+    assert sorted(pieces(packed | {"input_ids": packed["labels"]})) == sorted(
+        pieces(alone | {"input_ids": alone["labels"]})
+    )
 
 
 @pytest.mark.parametrize(
@@ -245,7 +317,11 @@ def test_a_bad_chat_is_named_or_skipped(tmp_path, warned, name, bad, message):
 
 
 def test_chats_that_are_cut_before_their_loss_are_skipped_up_to_a_tenth(warned):
-    field, short, long = infeed.Chat("m", tokenizer_for("llama3"), 64), chat("a", "b"), chat("word " * 99, "b")
+    field, short, long = (
+        infeed.Chat("m", tokenizer_for("llama3"), 64),
+        chat("a", "b"),
+        chat("word " * 99, "b"),
+    )
     rows, stats = all_rows({"m": [short] * 9 + [long]}, field)
     assert (len(rows["labels"]), stats.skipped_records) == (9, 1)
     assert "none of its first 64 tokens carries loss" in warned.text

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from token_rows import OUTPUTS, all_rows, documents, joined, pieces
 
 import infeed
-from token_rows import OUTPUTS, all_rows, documents, joined, pieces
 from tokenizer_families import BERT, GPT2, ROBERTA, library
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*a row of MaskedLM has")

@@ -1,6 +1,7 @@
 """CausalLM's rows."""
 
 import collections
+import hashlib
 import itertools
 import json
 import pickle
@@ -9,13 +10,26 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from token_rows import (
+    EOS,
+    OUTPUTS,
+    all_rows,
+    causal,
+    documents,
+    encoded,
+    joined,
+    json_lines,
+    pieces,
+    tokens_in,
+)
 
 import infeed
-from support import run, shared, whole, written
-from token_rows import EOS, OUTPUTS, all_rows, causal, documents, encoded, joined, json_lines, pieces, tokens_in
+from support import digests, run, shared, whole, written
 from tokenizer_families import BERT, GPT2, T5, library
 
-pytestmark = pytest.mark.filterwarnings("ignore:This state holds only", "ignore:.*a row of CausalLM has")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:This state holds only", "ignore:.*a row of CausalLM has", "ignore:.*carries loss"
+)
 PACKS = ["concat", "fit", False]
 TEXTS = documents(400)
 
@@ -44,7 +58,15 @@ def test_the_usual_outputs_are_a_models(pack, third):
 
 @pytest.mark.parametrize(
     ("name", "eos", "ending"),
-    [(GPT2, None, [EOS]), (GPT2, False, []), (GPT2, "!", [0]), (GPT2, 7, [7]), (T5, None, []), ("llama3", None, [3001]), (BERT, "[SEP]", [])],
+    [
+        (GPT2, None, [EOS]),
+        (GPT2, False, []),
+        (GPT2, "!", [0]),
+        (GPT2, 7, [7]),
+        (T5, None, []),
+        ("llama3", None, [3001]),
+        (BERT, "[SEP]", []),
+    ],
 )
 def test_a_document_is_the_tokenizers_encoding_and_one_end(name, eos, ending):
     field = infeed.CausalLM("text", library(name), 16, eos=eos, outputs=OUTPUTS)
@@ -74,7 +96,9 @@ def test_unshuffled_documents_stand_end_to_end(tmp_path, streams):
 def test_each_token_comes_once_or_is_counted(lengths, length, pack, overlong, shuffle):
     ends = list(itertools.accumulate([2, *lengths], initial=1))
     given = [list(range(*pair)) for pair in itertools.pairwise(ends)]
-    field = infeed.CausalLM("ids", None, length, pack=pack, overlong=overlong, outputs=OUTPUTS, position_offset=2)
+    field = infeed.CausalLM(
+        "ids", None, length, pack=pack, overlong=overlong, outputs=OUTPUTS, position_offset=2
+    )
     rows, stats = all_rows({"ids": given}, field, shuffle=shuffle)
     long = [one for one in given if len(one) > length]
     lost = {"split": [], "truncate": [one[length:] for one in long], "skip": long}[overlong]
@@ -110,7 +134,9 @@ def test_a_data_set_is_packed_once_and_shuffled_every_epoch():
 def data_of(kind, folder):
     source = json_lines(folder, TEXTS, 16)
     if kind == "blend":
-        return infeed.blend([infeed.stream(source), infeed.open({"text": documents(99, 1)})], [3, 1])
+        return infeed.blend(
+            [infeed.stream(source), infeed.open({"text": documents(99, 1)})], [3, 1]
+        )
     return getattr(infeed, kind)(source)
 
 
@@ -125,7 +151,9 @@ def test_ranks_threads_and_a_resume_change_no_row(tmp_path, kind, pack):
 
     def on_ranks(count, **more):
         options = {"global_batch_size": 24, "shuffle": True, "lanes": 4, "world_size": count}
-        return [infeed.Loader(data, causal(pack=pack), rank=r, **options, **more) for r in range(count)]
+        return [
+            infeed.Loader(data, causal(pack=pack), rank=r, **options, **more) for r in range(count)
+        ]
 
     [alone], before, after = on_ranks(1, threads=1), on_ranks(3, threads=3), on_ranks(8)
     expected = take(alone.repeat(), 60)
@@ -140,8 +168,10 @@ def test_ranks_threads_and_a_resume_change_no_row(tmp_path, kind, pack):
 @pytest.mark.parametrize("change", [{"length": 32}, {"pack": "fit"}, {"eos": False}], ids=str)
 def test_a_state_of_other_rows_is_refused(tmp_path, kind, change):
     data = data_of(kind, tmp_path)
-    first, other = (infeed.Loader(data, causal(**one), batch_size=4, shuffle=True) for one in ({}, change))
-    with pytest.raises(infeed.ConfigError, match="packed"):
+    first, other = (
+        infeed.Loader(data, causal(**one), batch_size=4, shuffle=True) for one in ({}, change)
+    )
+    with pytest.raises(infeed.ConfigError, match="pack"):
         other.load_state_dict(first.state_dict())
 
 
@@ -149,7 +179,12 @@ def test_a_state_of_other_rows_is_refused(tmp_path, kind, change):
 def test_a_pass_of_a_shuffled_stream_has_every_token_once(tmp_path, pack):
     texts = documents(6000, typical_words=200)
     expected = tokens_in(encoded(texts))
-    loader = infeed.Loader(infeed.stream(json_lines(tmp_path, texts, 5)), causal(512, pack=pack), batch_size=1, shuffle=True)
+    loader = infeed.Loader(
+        infeed.stream(json_lines(tmp_path, texts, 5)),
+        causal(512, pack=pack),
+        batch_size=1,
+        shuffle=True,
+    )
     found, count = collections.Counter(), expected.total()
     for batch in loader:
         real = batch["input_ids"][batch["segment_ids"] > 0].tolist()
@@ -168,13 +203,18 @@ def test_fit_fills_the_rows_with_web_text(opener):
 
 def test_fit_takes_one_row_more_than_the_least_for_a_few_documents():
     rows, stats = all_rows(infeed.open(shared("lm/english") / "c4.jsonl"), causal(2048, pack="fit"))
-    assert (len(rows["labels"]), -(-stats.tokens // 2048)) == (81, 80)
+    assert (len(rows["labels"]), -(-stats.tokens // 2048)) == (80, 79)
 
 
 def test_a_row_of_a_blend_has_documents_of_one_part(tmp_path):
-    parts = [infeed.stream(json_lines(tmp_path, ["a a a"] * 50)), infeed.open({"text": ["b b"] * 50})]
+    parts = [
+        infeed.stream(json_lines(tmp_path, ["a a a"] * 50)),
+        infeed.open({"text": ["b b"] * 50}),
+    ]
     fields = {**causal(16), "part": infeed.DatasetIndex()}
-    rows = joined(itertools.islice(infeed.Loader(infeed.blend(parts, [3, 1]), fields, batch_size=8), 10))
+    rows = joined(
+        itertools.islice(infeed.Loader(infeed.blend(parts, [3, 1]), fields, batch_size=8), 10)
+    )
     assert rows["part"].sum() == 20
     for part, ids in zip(rows["part"], rows["input_ids"], strict=True):
         assert set(ids) <= set(encoded(["a a", "b b"])[part])
@@ -194,7 +234,9 @@ def test_empty_and_null_documents_are_skipped_and_counted(tmp_path, warned, open
 @pytest.mark.parametrize("opener", [infeed.open, infeed.stream])
 @pytest.mark.filterwarnings("ignore:Skipped")
 def test_bad_records_are_named_or_skipped(tmp_path, opener):
-    data = opener(written(tmp_path / "a.jsonl", '{"text": "a"}\n{"text": [1, {}]}\n{"tex\n{"text": "b"}\n'))
+    data = opener(
+        written(tmp_path / "a.jsonl", '{"text": "a"}\n{"text": [1, {}]}\n{"tex\n{"text": "b"}\n')
+    )
     with pytest.raises(infeed.DataError, match=r"a.jsonl.*line 2.*'text'"):
         all_rows(data, causal())
     rows, stats = all_rows(data, causal(), on_error="skip")
@@ -233,7 +275,12 @@ def test_what_cannot_work_is_refused_at_once(make, message):
 
 @pytest.mark.parametrize(
     ("ids", "message"),
-    [([1, 70000], "id 70000.*dtype='int32'"), ([1, -1], "id -1"), ([0.5], "where ids belong"), ("text", "a tokenizer")],
+    [
+        ([1, 70000], "id 70000.*dtype='int32'"),
+        ([1, -1], "id -1"),
+        ([0.5], "where ids belong"),
+        ("text", "a tokenizer"),
+    ],
 )
 def test_ids_that_do_not_fit_name_their_record(ids, message):
     with pytest.raises(infeed.DataError, match=f"record 1.*{message}"):
@@ -241,7 +288,11 @@ def test_ids_that_do_not_fit_name_their_record(ids, message):
 
 
 def test_other_fields_go_with_each_row_of_a_split_document():
-    fields = {**infeed.CausalLM("ids", None, 4, pack=False, dtype="int32"), "index": infeed.Index(), "length": infeed.Length("input_ids")}
+    fields = {
+        **infeed.CausalLM("ids", None, 4, pack=False, dtype="int32"),
+        "index": infeed.Index(),
+        "length": infeed.Length("input_ids"),
+    }
     rows, _ = all_rows({"ids": [[1] * 10, [2] * 3]}, fields)
     assert (rows["index"].tolist(), rows["length"].tolist()) == ([0, 0, 0, 1], [4, 4, 2, 3])
     assert rows["labels"].dtype == np.int32
@@ -267,3 +318,27 @@ def test_a_stage_dir_keeps_the_tokens_until_the_text_changes(tmp_path):
     assert (run(code, source, stage), file.read_bytes()) == ([[15496, 995]], content)
     json_lines(tmp_path / "data", ["Hello there"])
     assert run(code, source, stage) == [[15496, 612]]
+
+
+ORDERS = {"open": "", "stream": "", "blend": "", "buckets": "", "masks": ""}
+
+
+@pytest.mark.parametrize("kind", ORDERS)
+def test_the_rows_never_change(tmp_path, kind):
+    """States resume by them."""
+    ids = [[n % 999] * (1 + n * n % 150) for n in range(20_000)]
+    for file in range(8):
+        written(
+            tmp_path / f"{file}.jsonl",
+            "".join(f'{{"ids": {one}, "text": "{one[:9]}"}}\n' for one in ids[file::8]),
+        )
+    data, stream = infeed.open(tmp_path), infeed.stream(tmp_path)
+    data = {"stream": stream, "blend": infeed.blend([stream, data])}.get(kind, data)
+    fields = [infeed.CausalLM("ids", None, 128, pack=pack) for pack in PACKS]
+    fields = {"buckets": fields[2:], "masks": [infeed.MaskedLM("text", BERT, 16)]}.get(kind, fields)
+    options = {"batch_size": 64, "shuffle": True} | ({"buckets": 3} if kind == "buckets" else {})
+    batches = [
+        digests(itertools.islice(infeed.Loader(data, field, **options).repeat(), 0, 400, 10))
+        for field in fields
+    ]
+    assert hashlib.sha1(str(batches).encode()).hexdigest()[:12] == ORDERS[kind]

@@ -6,10 +6,20 @@ import struct
 
 import numpy as np
 import pytest
+from token_rows import (
+    EOS,
+    OUTPUTS,
+    all_rows,
+    documents,
+    encoded,
+    joined,
+    json_lines,
+    pieces,
+    tokens_in,
+)
 
 import infeed
 from support import command, shared, written
-from token_rows import EOS, OUTPUTS, all_rows, documents, encoded, joined, json_lines, pieces, tokens_in
 from tokenizer_families import GPT2, SMOLLM, XLMR, library
 
 OPENERS = pytest.mark.parametrize("opener", [infeed.open, infeed.stream])
@@ -43,7 +53,9 @@ def write_megatron(stem, sequences, bounds):
 def test_megatrons_real_files(opener, pattern):
     [index] = shared("lm/tokens/megatron").glob("*.idx")
     expected = read_megatron(index)
-    rows, _ = all_rows(opener(str(index.parent / pattern)), field(max(map(len, expected)), pack="fit"))
+    rows, _ = all_rows(
+        opener(str(index.parent / pattern)), field(max(map(len, expected)), pack="fit")
+    )
     assert sorted(pieces(rows)) == sorted(expected)
 
 
@@ -51,26 +63,40 @@ def test_megatrons_real_files(opener, pattern):
 def test_nanogpts_real_files(opener):
     path = shared("lm/tokens/nanogpt") / "train.bin"
     rows, _ = all_rows(opener(path, format="tokens", dtype="uint16"), field(1024))
-    assert rows["input_ids"][rows["segment_ids"] > 0].tolist() == np.fromfile(path, np.uint16).tolist()
+    assert (
+        rows["input_ids"][rows["segment_ids"] > 0].tolist() == np.fromfile(path, np.uint16).tolist()
+    )
     assert rows["segment_ids"].max() == 1
 
 
 @OPENERS
 @pytest.mark.parametrize("pack", ["concat", "fit", False])
-@pytest.mark.parametrize(("header", "dtype"), [([20240520, 1], np.uint16), ([20240801, 7], np.uint32)])
+@pytest.mark.parametrize(
+    ("header", "dtype"), [([20240520, 1], np.uint16), ([20240801, 7], np.uint32)]
+)
 def test_eos_marks_the_documents_of_llm_cs_files(tmp_path, opener, pack, header, dtype):
     expected = encoded(documents(50))
     ids = dtype(list(itertools.chain(*expected)))
-    path = written(tmp_path / "a.bin", np.int32([*header, len(ids), *[0] * 253]).tobytes() + ids.tobytes())
-    assert sorted(pieces(all_rows(opener(path), field(len(ids), pack=pack, eos=EOS))[0])) == sorted(expected)
+    path = written(
+        tmp_path / "a.bin", np.int32([*header, len(ids), *[0] * 253]).tobytes() + ids.tobytes()
+    )
+    assert sorted(pieces(all_rows(opener(path), field(len(ids), pack=pack, eos=EOS))[0])) == sorted(
+        expected
+    )
 
 
 def test_a_long_flat_file_streams_in_runs(tmp_path):
     ids = np.random.default_rng(0).integers(0, 1000, 1 << 23, np.uint16)
-    data = infeed.stream(written(tmp_path / "a.bin", ids.tobytes()), format="tokens", dtype="uint16")
+    data = infeed.stream(
+        written(tmp_path / "a.bin", ids.tobytes()), format="tokens", dtype="uint16"
+    )
     loader = infeed.Loader(data, field(4096, dtype="int16"), batch_size=64, shuffle=True)
     rows = joined(itertools.islice(loader, 32))["input_ids"]
-    assert sorted(map(bytes, rows)) == sorted(map(bytes, ids.reshape(-1, 4096))) != list(map(bytes, rows))
+    assert (
+        sorted(map(bytes, rows))
+        == sorted(map(bytes, ids.reshape(-1, 4096)))
+        != list(map(bytes, rows))
+    )
 
 
 def test_a_document_may_have_several_sequences(tmp_path):
@@ -105,7 +131,9 @@ def test_a_bare_file_needs_its_type(tmp_path, opener):
     with pytest.raises(infeed.DataError, match="6 bytes are no whole number of uint32"):
         opener(path, format="tokens", dtype="uint32")
     with pytest.raises(infeed.ConfigError, match="tokenizer=None"):
-        all_rows(infeed.open(path, format="tokens", dtype="uint16"), infeed.CausalLM("tokens", GPT2, 8))
+        all_rows(
+            infeed.open(path, format="tokens", dtype="uint16"), infeed.CausalLM("tokens", GPT2, 8)
+        )
 
 
 @pytest.mark.parametrize("name", [GPT2, XLMR])
@@ -113,10 +141,18 @@ def test_the_command_writes_megatrons_files(tmp_path, name):
     texts = documents(300)
     source = json_lines(tmp_path, [*texts, ""], 3)
     result = command("tokenize", source, "--tokenizer", name, "-o", tmp_path / "out", "--json")
-    expected = encoded(texts) if name == GPT2 else [tuple(e.ids) for e in library(name).encode_batch(texts)]
+    expected = (
+        encoded(texts)
+        if name == GPT2
+        else [tuple(e.ids) for e in library(name).encode_batch(texts)]
+    )
     assert read_megatron(tmp_path / "out.idx") == expected
     told = json.loads(result.stdout)
-    assert (told["documents"], told["tokens"], told["skipped_records"]) == (300, tokens_in(expected).total(), 1)
+    assert (told["documents"], told["tokens"], told["skipped_records"]) == (
+        300,
+        tokens_in(expected).total(),
+        1,
+    )
     assert len(infeed.open(tmp_path / "out.idx")) == 300
 
 
@@ -129,7 +165,9 @@ def test_a_failed_command_leaves_no_file(tmp_path):
 
 def test_a_preview_marks_the_pieces_and_the_loss(tmp_path):
     source = json_lines(tmp_path, ["One two\nthree", "Four \x1b five"])
-    shown = command("preview", source, "--tokenizer", GPT2, "--max-length", 16, "--pack", "concat").stdout
+    shown = command(
+        "preview", source, "--tokenizer", GPT2, "--max-length", 16, "--pack", "concat"
+    ).stdout
     assert "5 tokens: One⟦ two\\nthree<|endoftext|>⟧\n" in shown
     assert "Four⟦ \\x1b five<|endoftext|>⟧\n" in shown
     assert "padding, 6 tokens" in shown

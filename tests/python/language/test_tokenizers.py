@@ -51,7 +51,9 @@ def texts_in(value):
 
 @pytest.fixture(scope="module")
 def real_texts():
-    files = [path for one in ("english", "languages", "chat") for path in shared(f"lm/{one}").iterdir()]
+    files = [
+        path for one in ("english", "languages", "chat") for path in shared(f"lm/{one}").iterdir()
+    ]
     texts = [text for path in sorted(files) for text in texts_in(records(infeed.open(path)))]
     for path in sorted(shared("text").glob("*/*.?sv")):
         texts += path.read_text().splitlines()
@@ -68,12 +70,31 @@ def test_every_code_point_gets_the_librarys_ids(name):
     """Whole planes are unassigned or private, and one code point in 61 stands for those."""
     rare = range(0x33480, sys.maxunicode + 1, 61)
     every = itertools.chain(range(0xD800), range(0xE000, 0x33480), range(0xE0000, 0xE01F0), rare)
-    cases = [f"a{c}1{c} {c}A" if ord(c) < 0x3400 or 0xA000 <= ord(c) < 0xAC00 or 0xF900 <= ord(c) < 0x20000 else f"a{c}" for c in map(chr, every)]
+    cases = [
+        f"a{c}1{c} {c}A"
+        if ord(c) < 0x3400 or 0xA000 <= ord(c) < 0xAC00 or 0xF900 <= ord(c) < 0x20000
+        else f"a{c}"
+        for c in map(chr, every)
+    ]
     check(name, ["".join(cases[at : at + 16]) for at in range(0, len(cases), 16)])
 
 
-ODD = [*" \n\r\t\x0b\x1c\x85\xa0\u1680\u2003\u2028\u3000'/.aAsS1²٣é\u0301\u0316ſ▁中한\u1161\u200d\x00"]
-ODD += ["'ll", "'RE", " the", "\r\n", "   ", "<s>", "</s>", "<mask>", "[MASK]", "<|endoftext|>", "<|im"]
+ODD = [
+    *" \n\r\t\x0b\x1c\x85\xa0\u1680\u2003\u2028\u3000'/.aAsS1²٣é\u0301\u0316ſ▁中한\u1161\u200d\x00"
+]
+ODD += [
+    "'ll",
+    "'RE",
+    " the",
+    "\r\n",
+    "   ",
+    "<s>",
+    "</s>",
+    "<mask>",
+    "[MASK]",
+    "<|endoftext|>",
+    "<|im",
+]
 PIECES = st.sampled_from(ODD) | st.characters(codec="utf-8")
 RUNS = st.builds(str.__mul__, PIECES, st.integers(1, 700))
 TEXTS = st.lists(st.sampled_from(ODD) | PIECES | st.text(), max_size=40).map("".join)
@@ -89,12 +110,18 @@ def test_any_text_gets_the_librarys_ids(name, texts):
 def test_all_short_sequences_of_odd_characters_get_the_librarys_ids(name):
     rng = np.random.default_rng(0)
     triples = ["".join(parts) for parts in itertools.product(ODD[:30], repeat=3)]
-    check(name, [*triples, *("".join(ODD[n] for n in row) for row in rng.integers(0, len(ODD), (500, 90)))])
+    check(
+        name,
+        [*triples, *("".join(ODD[n] for n in row) for row in rng.integers(0, len(ODD), (500, 90)))],
+    )
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_offsets_and_words_are_the_librarys(name):
-    texts = [*(text[:300] for text in MANUAL[:30]), "A naïve café,  我喜欢 🥱!\n<s> x<|endoftext|> y "]
+    texts = [
+        *(text[:300] for text in MANUAL[:30]),
+        "A naïve café,  我喜欢 🥱!\n<s> x<|endoftext|> y ",
+    ]
     outputs = ["input_ids", "attention_mask", "offset_mapping", "word_ids"]
     batch = whole({"text": texts}, infeed.Text("text", library(name), 512, outputs=outputs))
     for row, expected in enumerate(library(name).encode_batch(texts)):
@@ -108,11 +135,21 @@ def test_offsets_and_words_are_the_librarys(name):
 @pytest.mark.parametrize("normalized", [False, True])
 def test_added_tokens_match_as_in_the_library(name, normalized):
     tokenizer = copy.deepcopy(library(name))
-    sides = {"<l>": (True, False), "<r>": (False, True), "<b>": (True, True), "<l>r": (False, False)}
+    sides = {
+        "<l>": (True, False),
+        "<r>": (False, True),
+        "<b>": (True, True),
+        "<l>r": (False, False),
+    }
     tokenizer.add_tokens(
-        [AddedToken(text, lstrip=left, rstrip=right, normalized=normalized) for text, (left, right) in sides.items()]
+        [
+            AddedToken(text, lstrip=left, rstrip=right, normalized=normalized)
+            for text, (left, right) in sides.items()
+        ]
     )
-    tokenizer.add_tokens([AddedToken(text, normalized=normalized) for text in ("cafe\u0301", "a b")])
+    tokenizer.add_tokens(
+        [AddedToken(text, normalized=normalized) for text in ("cafe\u0301", "a b")]
+    )
     parts = [*sides, " ", "\n ", "a", "b", "café"]
     texts = ["".join(some) for some in itertools.product(parts, repeat=4)]
     assert wrong_texts(loaded(tokenizer), tokenizer, texts) == []
@@ -140,7 +177,9 @@ def test_a_huge_document_without_a_space_ends(name):
         ("pre_tokenizer", pre_tokenizers.Whitespace(), "pre-tokenizer"),
         (
             "pre_tokenizer",
-            pre_tokenizers.Sequence([pre_tokenizers.Split(Regex(r"\w+"), "isolated"), pre_tokenizers.ByteLevel()]),
+            pre_tokenizers.Sequence(
+                [pre_tokenizers.Split(Regex(r"\w+"), "isolated"), pre_tokenizers.ByteLevel()]
+            ),
             "rule for splitting words",
         ),
     ],
@@ -180,4 +219,6 @@ def test_threads_that_share_the_cache_of_words_give_the_same_ids():
     tokenizer.add_tokens(["<new>"])
     field = infeed.Text("text", tokenizer, 3000, outputs=["labels"])
     rows = whole({"text": texts}, field, threads=8)["labels"]
-    assert [row[row >= 0].tolist() for row in rows] == [e.ids for e in tokenizer.encode_batch_fast(texts)]
+    assert [row[row >= 0].tolist() for row in rows] == [
+        e.ids for e in tokenizer.encode_batch_fast(texts)
+    ]

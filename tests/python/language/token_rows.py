@@ -20,7 +20,10 @@ def documents(count, seed=0, typical_words=20):
     rng, words = np.random.default_rng(seed), " ".join(MANUAL).split()
     lengths = rng.lognormal(np.log(typical_words), 1, count).astype(int) + 1
     starts = rng.integers(0, len(words) // 2, count)
-    return [f"{n}: " + " ".join(words[s : s + k]) for n, (s, k) in enumerate(zip(starts, lengths, strict=True))]
+    return [
+        f"{n}: " + " ".join(words[s : s + k])
+        for n, (s, k) in enumerate(zip(starts, lengths, strict=True))
+    ]
 
 
 def encoded(texts):

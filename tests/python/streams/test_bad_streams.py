@@ -19,11 +19,15 @@ KINDS = ["jsonl", "jsonl.gz", "tar", "parquet", "arrow"]
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("harm", [os.remove, lambda path: os.truncate(path, 999)], ids=["gone", "cut"])
+@pytest.mark.parametrize(
+    "harm", [os.remove, lambda path: os.truncate(path, 999)], ids=["gone", "cut"]
+)
 def test_a_file_that_changes_after_the_listing_is_named(tmp_path, kind, harm):
     shuffled = loader(corpora.write(tmp_path, [300] * 3, kind, size=50), on_error="skip")
     harm(tmp_path / f"part-00002.{kind}")
-    with pytest.raises(infeed.StorageError, match=r"part-00002\..*(changed|shrunk|No such file|no such)"):
+    with pytest.raises(
+        infeed.StorageError, match=r"part-00002\..*(changed|shrunk|No such file|no such)"
+    ):
         take(shuffled, 99)
 
 
@@ -35,7 +39,9 @@ def test_a_small_corpus_is_read_again_now_and_then(tmp_path):
         sum(1 for _ in steps)
 
 
-@pytest.mark.parametrize("kind", ["jsonl.gz", "jsonl.zst", "json", "tar", "parquet", "arrow", "feather"])
+@pytest.mark.parametrize(
+    "kind", ["jsonl.gz", "jsonl.zst", "json", "tar", "parquet", "arrow", "feather"]
+)
 def test_a_file_that_was_cut_off_is_named(tmp_path, kind):
     source = corpora.write(tmp_path, [300, 6000], kind, size=1500)
     path = tmp_path / f"part-00001.{kind}"
@@ -72,9 +78,13 @@ def test_bad_records_are_named_or_skipped_with_all_ranks_in_step(tmp_path, warne
     options = {"fields": (NUMBER, infeed.Valid()), "on_error": "skip", "lanes": 4}
     alone, ranks = loader(data, **options), on_ranks(data, 3, **options)
     expected = np.array(list(itertools.islice(alone, 134)))
-    assert np.array_equal(np.concatenate([list(itertools.islice(r, 134)) for r in ranks], 2), expected)
+    assert np.array_equal(
+        np.concatenate([list(itertools.islice(r, 134)) for r in ranks], 2), expected
+    )
     assert (expected[:, 1] == 0).sum() >= 4
-    assert [(Path(one["path"]).name, one["record"], one["cause"][:7]) for one in alone.stats().skipped] == [
+    assert [
+        (Path(one["path"]).name, one["record"], one["cause"][:7]) for one in alone.stats().skipped
+    ] == [
         ("part-00003.jsonl", 6, "line 7:"),
         ("part-00004.jsonl", 6, "line 7:"),
     ]
@@ -92,16 +102,22 @@ def test_a_record_in_the_middle_of_a_large_file_is_named_by_its_byte(tmp_path):
 def test_a_large_file_unlike_the_others_is_refused(tmp_path):
     source = corpora.write(tmp_path, [6000], size=1500)
     written(tmp_path / "part-1.jsonl", corpora.CONTENTS["json"](corpora.rows(range(6000), 1500)))
-    with pytest.raises(infeed.DataError, match=r"part-1\.jsonl: it is compressed, encoded or laid out"):
+    with pytest.raises(
+        infeed.DataError, match=r"part-1\.jsonl: it is compressed, encoded or laid out"
+    ):
         in_order(source)
 
 
 def test_bombs_are_refused(tmp_path):
     lines = gzip.compress((b'{"number": 1}' + b" " * 9999 + b"\n") * 3000)
-    with pytest.raises(infeed.DataError, match=r"a\.jsonl\.gz: .* 200 times.*stream\(max_expansion"):
+    with pytest.raises(
+        infeed.DataError, match=r"a\.jsonl\.gz: .* 200 times.*stream\(max_expansion"
+    ):
         in_order(str(written(tmp_path / "a.jsonl.gz", lines * 10)))
     texts = pyarrow.DictionaryArray.from_arrays(np.zeros(600, np.int8), ["x" * (1 << 20)])
-    pyarrow.parquet.write_table(pyarrow.table({"text": texts}), tmp_path / "a.parquet", store_schema=False)
+    pyarrow.parquet.write_table(
+        pyarrow.table({"text": texts}), tmp_path / "a.parquet", store_schema=False
+    )
     with pytest.raises(infeed.DataError, match=r"a\.parquet: .* 200 times.*stream\(max_expansion"):
         infeed.stream(tmp_path / "a.parquet").split(600)
 
@@ -109,7 +125,9 @@ def test_bombs_are_refused(tmp_path):
 def test_a_users_error_names_the_record(small_files):
     with pytest.raises(ZeroDivisionError) as raised:
         take(loader(small_files, infeed.Apply(lambda row, _: 1 // (row["number"] - 152))), 100)
-    assert raised.value.__notes__ == [f"infeed was reading {Path(small_files).parent}/part-00003.jsonl, line 3."]
+    assert raised.value.__notes__ == [
+        f"infeed was reading {Path(small_files).parent}/part-00003.jsonl, line 3."
+    ]
 
 
 @pytest.mark.parametrize("kind", ["jsonl.gz", "parquet"])

@@ -29,13 +29,17 @@ def parts(small_files, tmp_path_factory):
 
 
 @given(
-    weights=st.lists(st.floats(0, 100) | st.just(0), min_size=1, max_size=12).filter(lambda w: sum(w) > 1e-9),
+    weights=st.lists(st.floats(0, 100) | st.just(0), min_size=1, max_size=12).filter(
+        lambda w: sum(w) > 1e-9
+    ),
     rows=st.integers(1, 40),
     shuffle=st.booleans(),
 )
 def test_each_part_stays_within_two_rows_of_its_share(weights, rows, shuffle):
     blend = infeed.blend([numbers(0, 3)] * len(weights), weights)
-    drawn = np.array(take(loader(blend, infeed.DatasetIndex(), batch_size=rows, shuffle=shuffle), 60))
+    drawn = np.array(
+        take(loader(blend, infeed.DatasetIndex(), batch_size=rows, shuffle=shuffle), 60)
+    )
     counts = (drawn[..., None] == np.arange(len(weights))).sum(1).cumsum(0)
     shares = np.outer(np.arange(1, 61) * rows, weights) / sum(weights)
     assert np.abs(counts - shares).max() <= 2
@@ -44,7 +48,9 @@ def test_each_part_stays_within_two_rows_of_its_share(weights, rows, shuffle):
 
 def test_a_part_that_runs_out_starts_again_in_a_new_order(parts):
     for shuffle in (True, False):
-        blended = loader(infeed.blend(parts, [2, 1, 1]), (NUMBER, infeed.DatasetIndex()), shuffle=shuffle)
+        blended = loader(
+            infeed.blend(parts, [2, 1, 1]), (NUMBER, infeed.DatasetIndex()), shuffle=shuffle
+        )
         drawn, index = np.hstack(list(itertools.islice(blended, 600)))
         for part, (first, size) in enumerate([(0, 4800), (20_000, 70), (10_000, 1280)]):
             own = drawn[index == part] - first
@@ -82,10 +88,14 @@ def test_a_state_loads_into_a_blend_that_agrees_so_far(parts):
     (resumed := loader(later)).load_state_dict(whole.state_dict())
     assert take(resumed, 9) == take(loader(later), 29)[20:]
     assert np.min(take(resumed, 9)) >= 10_000
-    with pytest.raises(infeed.ConfigError, match=r"\[0, 0, 1\] from step 19.*\.then\(20, weights\)"):
+    with pytest.raises(
+        infeed.ConfigError, match=r"\[0, 0, 1\] from step 19.*\.then\(20, weights\)"
+    ):
         loader(blend.then(19, [0, 0, 1])).load_state_dict(whole.state_dict())
     with pytest.raises(infeed.ConfigError, match="Part 1 of the state is a data set of 70 records"):
-        loader(infeed.blend([parts[0], numbers(0, 9), parts[2]], [8, 2, 0])).load_state_dict(whole.state_dict())
+        loader(infeed.blend([parts[0], numbers(0, 9), parts[2]], [8, 2, 0])).load_state_dict(
+            whole.state_dict()
+        )
 
 
 def test_the_state_of_many_parts_stays_small(parts):
@@ -119,7 +129,9 @@ def test_what_cannot_be_blended_is_refused(parts):
         (lambda: loader(infeed.blend(parts), infeed.Label()), "wants the column 'label'"),
         (lambda: loader(infeed.blend(parts), infeed.Index()), r"no Index\(\)"),
         (
-            lambda: loader(infeed.blend([parts[1], infeed.open({"number": [0.5]})]), infeed.Array("number")),
+            lambda: loader(
+                infeed.blend([parts[1], infeed.open({"number": [0.5]})]), infeed.Array("number")
+            ),
             "int64 .* from part 0 of the blend, but float",
         ),
     ]:

@@ -93,7 +93,9 @@ def test_any_step_can_be_asked_for(large_files, small_files):
     expected, other = take(loader(large_files), 1500), loader(large_files)
     for step in (700, 3, 1499, 1498, 0):
         assert other.batch(step).tolist() == expected[step]
-    assert sorted(np.ravel([loader(small_files).batch(10**12 + k) for k in range(100)])) == [*range(4800)]
+    assert sorted(np.ravel([loader(small_files).batch(10**12 + k) for k in range(100)])) == [
+        *range(4800)
+    ]
 
 
 @pytest.mark.parametrize("records", [1, 47, 48, 96, 100, 250])

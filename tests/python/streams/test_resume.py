@@ -30,7 +30,9 @@ def saved(one, **options):
     stack=st.sampled_from([1, 2]),
     lanes=st.sampled_from([1, 6, 8]),
 )
-def test_it_resumes_at_any_step_on_any_ranks(small_files, step, before, after, of_all, stack, lanes):
+def test_it_resumes_at_any_step_on_any_ranks(
+    small_files, step, before, after, of_all, stack, lanes
+):
     data, options = corpora.stream(small_files), {"lanes": lanes, "stack": stack}
     expected = take(loader(data, **options), step + 120)[step:]
     first, second = on_ranks(data, before, **options), on_ranks(data, after, **options)
@@ -68,7 +70,9 @@ def test_a_whole_state_reads_nothing_that_has_passed(tmp_path):
 def test_a_state_at_the_end_of_an_epoch_begins_the_next(small_files):
     whole = loader(small_files, shuffle=False, global_batch_size=1000)
     assert len(list(whole)) == 5
-    (resumed := loader(small_files, shuffle=False, global_batch_size=1000)).load_state_dict(saved(whole))
+    (resumed := loader(small_files, shuffle=False, global_batch_size=1000)).load_state_dict(
+        saved(whole)
+    )
     assert [len(batch) for batch in resumed] == [1000] * 4 + [800]
 
 
@@ -134,7 +138,10 @@ def test_the_state_of_another_sequence_is_refused(small_files):
         (loader(data, lanes=2), "has 1 lane of .*, and this loader has 2"),
         (loader(data.filter("label", maximum=3)), r"another filter\(\), split\(\)"),
         (loader(data.split(5)[0]), r"another filter\(\), split\(\)"),
-        (loader(infeed.open(small_files)), "is of a stream or a blend, but this loader reads a data set"),
+        (
+            loader(infeed.open(small_files)),
+            "is of a stream or a blend, but this loader reads a data set",
+        ),
         (loader(infeed.blend([data, data])), "The state has 1 part, and this loader has 2"),
     ]:
         with pytest.raises(infeed.ConfigError, match=message):

@@ -181,7 +181,10 @@ def test_processes_gather_the_state_of_a_stream(tmp_path):
     """
     address, source = f"127.0.0.1:{free_port()}", corpora.write(tmp_path, [30] * 16)
     with Process(code, address, 0, source) as first, Process(code, address, 1, source) as second:
-        state, other = (json.loads(next(line for line in one.stdout if line.startswith("{"))) for one in (first, second))
+        state, other = (
+            json.loads(next(line for line in one.stdout if line.startswith("{")))
+            for one in (first, second)
+        )
     assert state == other
     assert [place[0] for place in json.loads(state["parts"])["parts"][0]["places"]] == [0, 1, 2, 3]
     data = infeed.stream(source)

@@ -1,10 +1,15 @@
 """The JAX recipe, on eight devices."""
 
+import jax
 import numpy as np
 import pytest
 import timm
 import torch
 
+import gpt
+import gpt_jax
+import gpt_runs
+import infeed
 import jax_model
 import jax_training
 import resnet
@@ -43,3 +48,41 @@ def test_under_torchrun_the_coordinator_takes_the_next_port(monkeypatch):
     monkeypatch.setenv("MASTER_ADDR", "127.0.0.1")
     monkeypatch.setenv("MASTER_PORT", "29500")
     assert jax_training.coordinator() == "127.0.0.1:29501"
+
+
+def test_a_gpt_learns_and_resumes_on_one_process(tmp_path):
+    flags, one_device = gpt_runs.flags_for(tmp_path), {"JAX_NUM_CPU_DEVICES": 1}
+    assert (
+        gpt_runs.kill_after_a_checkpoint("gpt_jax.py", tmp_path / "parts", *flags, env=one_device)
+        == 50
+    )
+    for out in ("parts", "whole"):
+        gpt_jax.main(choose(gpt_jax.PRESETS, *flags, "--out", tmp_path / out))
+    whole = gpt_runs.losses(tmp_path / "whole")
+    assert gpt_runs.losses(tmp_path / "parts") == pytest.approx(whole, rel=1e-3)
+    assert whole[100] < whole[50] < 7.5
+
+
+@pytest.mark.parametrize("masks", [True, False])
+def test_check_compares_the_pieces_of_a_packed_row(masks):
+    shape = gpt.Shape(1, 2, 16, 30)
+    weights = jax.tree.map(
+        lambda array: jax.numpy.asarray(20 * array), gpt_jax.initial(shape, 16, 0)
+    )
+    field = infeed.CausalLM(
+        "ids", None, 16, outputs=["input_ids", "position_ids", "segment_ids"], dtype="int32"
+    )
+    loader = infeed.jax.Loader(
+        infeed.open({"ids": [[1, 2, 3, n % 30, 5] for n in range(99)]}),
+        field,
+        batch_size=8,
+        shuffle=True,
+    )
+    model = jax.jit(
+        lambda batch: gpt_jax.logits_of(
+            weights, batch | {"segment_ids": batch["segment_ids"] * masks}, shape
+        )
+    )
+    assert (
+        "packing" in [finding.kind for finding in infeed.check(model, loader, model=model)]
+    ) != masks

@@ -32,7 +32,9 @@ class Hub(Relay):
         if request.headers["Authorization"] != f"Bearer {TOKEN}":
             return request.answer(401, headers={"X-Error-Code": "GatedRepo"})
         url = urlsplit(request.path)
-        found = re.fullmatch(rf"(?:/api)?/{REPOSITORY}/(revision|tree|resolve)/([^/]+)/?(.*)", url.path)
+        found = re.fullmatch(
+            rf"(?:/api)?/{REPOSITORY}/(revision|tree|resolve)/([^/]+)/?(.*)", url.path
+        )
         kind, revision, path = map(unquote, found.groups()) if found else ("", "", "")
         if (commit := self.branches.get(revision, revision)) not in self.commits:
             return request.answer(404, headers={"X-Error-Code": "RevisionNotFound"})
@@ -49,7 +51,9 @@ class Hub(Relay):
         prefix, entries = f"{folder}/" if folder else "", {}
         for path, content in sorted(files.items()):
             parts = path.removeprefix(prefix).split("/") if path.startswith(prefix) else []
-            for depth in range(1, len(parts) + 1 if query["recursive"] == ["true"] else min(len(parts), 1) + 1):
+            for depth in range(
+                1, len(parts) + 1 if query["recursive"] == ["true"] else min(len(parts), 1) + 1
+            ):
                 name, is_file = prefix + "/".join(parts[:depth]), depth == len(parts)
                 entries[name] = {
                     "type": "file" if is_file else "directory",
@@ -60,7 +64,9 @@ class Hub(Relay):
         if not entries:
             return request.answer(404, headers={"X-Error-Code": "EntryNotFound"})
         start = int(query.get("cursor", [0])[0])
-        link = f'<{self.url}{request.path.partition("&cursor")[0]}&cursor={start + PAGE}>; rel="next"'
+        link = (
+            f'<{self.url}{request.path.partition("&cursor")[0]}&cursor={start + PAGE}>; rel="next"'
+        )
         page = json.dumps([*entries.values()][start : start + PAGE])
         return request.answer(200, page, {"Link": link if start + PAGE < len(entries) else None})
 

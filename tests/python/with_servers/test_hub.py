@@ -17,7 +17,9 @@ URL = f"hf://{REPOSITORY}"
 
 def shards(first, kind="jsonl", files=7, count=100, size=0):
     return {
-        f"data/a b/{file}.{kind}": corpora.CONTENTS[kind](corpora.rows(range(start, start + count), size))
+        f"data/a b/{file}.{kind}": corpora.CONTENTS[kind](
+            corpora.rows(range(start, start + count), size)
+        )
         for file, start in enumerate(range(first, first + files * count, count))
     } | {"README.md": b"# A data set"}
 

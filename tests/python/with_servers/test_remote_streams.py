@@ -53,7 +53,10 @@ def test_one_request_in_ten_fails_and_the_batches_are_the_same(web, monkeypatch)
 @pytest.mark.parametrize("kind", ["jsonl", "tar"])
 def test_ranks_fetch_little_more_than_they_use_in_large_requests(web, kind):
     local, url = served(web, f"bytes-{kind}", [4000] * 4, kind, 20_000)
-    data, size = corpora.stream(url), sum(path.stat().st_size for path in files_in(web.root / f"bytes-{kind}"))
+    data, size = (
+        corpora.stream(url),
+        sum(path.stat().st_size for path in files_in(web.root / f"bytes-{kind}")),
+    )
     web.requests()
     ranks = on_ranks(data, 4, lanes=8)
     assert take_global(ranks, 3000)[:99] == take(loader(local, lanes=8), 99)

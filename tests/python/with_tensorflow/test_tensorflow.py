@@ -109,20 +109,24 @@ def test_workers_gather_the_state_of_a_stream(tmp_path):
     """
     source = corpora.write(tmp_path, [30] * 16)
     cluster = {"worker": [f"127.0.0.1:{free_port()}" for _ in range(2)]}
-    own = [{"TF_CONFIG": json.dumps({"cluster": cluster, "task": {"type": "worker", "index": k}})} for k in (0, 1)]
+    own = [
+        {"TF_CONFIG": json.dumps({"cluster": cluster, "task": {"type": "worker", "index": k}})}
+        for k in (0, 1)
+    ]
     with Process(code, source, env=own[0]) as first, Process(code, source, env=own[1]) as second:
         state = first.hear()
         assert state == second.hear()
     assert [place[0] for place in json.loads(state["parts"])["parts"][0]["places"]] == [0, 1, 2, 3]
-    resumed = infeed.tensorflow.Loader(infeed.stream(source), corpora.NUMBER, batch_size=48, shuffle=True, lanes=4)
+    resumed = infeed.tensorflow.Loader(
+        infeed.stream(source), corpora.NUMBER, batch_size=48, shuffle=True, lanes=4
+    )
     resumed.load_state_dict(state)
     found = [batch.numpy().tolist() for batch in resumed.as_dataset().take(20)]
     assert found == corpora.take(corpora.loader(source, lanes=4), 29)[9:]
 
 
-def test_buckets_give_their_shapes_and_are_gathered_to_the_widest():
+def test_buckets_give_their_shapes():
     data = infeed.open({"text": ["a" * (1 + n % 16) for n in range(60)]})
     text = infeed.Text("text", infeed.Characters("_a"), 16, outputs=["input_ids"])["input_ids"]
     loader = infeed.tensorflow.Loader(data, text, batch_size=8, buckets=[8, 16], last="pad")
     assert {tuple(batch.shape) for batch in loader.as_dataset()} == {(8, 8), (8, 16)}
-    assert np.asarray(loader.gather(list(loader))).sum(1).tolist() == list(map(len, data["text"]))

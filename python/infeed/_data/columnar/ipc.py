@@ -24,7 +24,9 @@ class IpcFile:
         row = total = 0
         with files.naming(self._path, "Arrow"):
             count = self._file.num_record_batches if self._has_footer else 0
-            for batch in map(self._file.get_batch, range(count)) if self._has_footer else self._file:
+            for batch in (
+                map(self._file.get_batch, range(count)) if self._has_footer else self._file
+            ):
                 batch.validate(full=True)
                 limits.check_growth(total := total + batch.nbytes)
                 row += sum(map(len, limits.bounded(iter([batch]), row)))

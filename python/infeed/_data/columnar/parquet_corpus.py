@@ -45,6 +45,11 @@ def _read_footer(source: Any) -> _Footer:
         return _Footer(file.metadata, file.schema_arrow, groups)
 
 
+def _weight_of_row(group: RowGroups) -> int:
+    """pyarrow's allocator holds most of that again, in what it has freed."""
+    return group.row_bytes * 7 // 4
+
+
 def _range_of(chunk: Any) -> tuple[int, int]:
     start = min(chunk.dictionary_page_offset or chunk.data_page_offset, chunk.data_page_offset)
     return start, start + chunk.total_compressed_size
@@ -61,8 +66,8 @@ class ParquetCorpus(corpus.Corpus):
         self.path, self.schema = source.path(), footer.schema
         group = self._row_group(source, footer, footer.groups[0])
         rows = min(footer.groups[0].rows, corpus.SAMPLED_ROWS, group.rows_in(corpus.CHUNK_BYTES))
-        self.sample = Rows(self.path, 0, rows, rows * group.row_bytes)
-        self._row_weight = group.row_bytes + 24  # As a Chunk counts a record's place.
+        self.sample = Rows(self.path, 0, rows, rows * _weight_of_row(group))
+        self._row_weight = _weight_of_row(group) + 24  # As a Chunk counts a record's place.
 
         footer_bytes = footer.metadata.serialized_size
         kept = min(_MOST_FOOTERS, _MOST_FOOTER_BYTES // footer_bytes + 1)
@@ -121,7 +126,12 @@ class ParquetCorpus(corpus.Corpus):
         return corpus.Run(reader, self._chunks(reader, footer, groups, skip, names))
 
     def _chunks(
-        self, reader: files.Reader, footer: _Footer, groups: list[_Group], skip: int, names: list[str]
+        self,
+        reader: files.Reader,
+        footer: _Footer,
+        groups: list[_Group],
+        skip: int,
+        names: list[str],
     ) -> Iterator[tuple[Rows, bool]]:
         path = reader.source.path()
         for group in groups:
@@ -134,7 +144,9 @@ class ParquetCorpus(corpus.Corpus):
                 batches = cutter.take(count) if names else []
                 if start >= skip:
                     data = corpus.native_rows(batches, names)
-                    rows = Rows(path, group.first_row + start, count, count * stored.row_bytes, data)
+                    rows = Rows(
+                        path, group.first_row + start, count, count * _weight_of_row(stored), data
+                    )
                     yield rows, group is groups[-1] and start + count == group.rows
             skip = 0
         yield Rows(path, 0, 0, 0), True
@@ -167,7 +179,9 @@ def _ranges_of(
     columns = [
         number
         for number in range(footer.metadata.num_columns)
-        if f"{footer.metadata.schema.column(number).path}.".startswith(tuple(f"{n}." for n in names))
+        if f"{footer.metadata.schema.column(number).path}.".startswith(
+            tuple(f"{n}." for n in names)
+        )
     ]
     chunks = (footer.metadata.row_group(g.number).column(c) for g in groups for c in columns)
     return sorted(one for one in map(_range_of, chunks) if 0 <= one[0] < one[1] <= size)
@@ -176,7 +190,9 @@ def _ranges_of(
 def _joined(ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:
     """Across the smallest gaps, for as long as those add under a tenth to the bytes."""
     allowance = sum(end - begin for begin, end in ranges) // 10
-    gaps = sorted((after[0] - before[1], i) for i, (before, after) in enumerate(itertools.pairwise(ranges), 1))
+    gaps = sorted(
+        (after[0] - before[1], i) for i, (before, after) in enumerate(itertools.pairwise(ranges), 1)
+    )
     sums = itertools.accumulate(max(gap, 0) for gap, _ in gaps)
     closed = {i for (_, i), total in zip(gaps, sums, strict=True) if total <= allowance}
     joined: list[tuple[int, int]] = []

@@ -33,7 +33,9 @@ class RowGroups:
         for group in self._groups:
             size = sum(self._least_bytes(group, column) for column in range(group.num_columns))
             self.row_bytes = max(self.row_bytes, size // max(group.num_rows, 1))
-            if self.row_bytes > max(limits.options.max_record_bytes, 1 << 20):  # Pages have headers.
+            if self.row_bytes > max(
+                limits.options.max_record_bytes, 1 << 20
+            ):  # Pages have headers.
                 raise limits.too_large(f"a row from row {row:,} on")
             self.least_bytes += size
             limits.check_growth(self.least_bytes)
