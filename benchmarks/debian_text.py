@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parents[1] / "build" / "text"
-_LANGUAGES = "ca cs da de dz el es et eu fi fr gl hi hu id it ja km ko nl pl pt-br ru sl sv tr vi zh-cn zh-tw"
+_LANGUAGES = "ca cs da de dz el es et eu fi fr gl hi hu id it ja km ko nl pl pt-br ru sl sv tr"
+_LANGUAGES += " vi zh-cn zh-tw"
 # Each package, with its files of text.
 SOURCES = {
     "English": {

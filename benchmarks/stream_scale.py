@@ -45,7 +45,8 @@ class Listing(http.server.BaseHTTPRequestHandler):
         keys, status = self.server.keys[kind], (self.server.folder / f"one.{kind}").stat()
         start = bisect.bisect(keys, query.get("continuation-token", query.get("start-after", "")))
         page, more = keys[start : start + 1000], start + 1000 < len(keys)
-        facts = f'<Size>{status.st_size}</Size><ETag>"{int(status.st_mtime):x}-{status.st_size:x}"</ETag>'
+        tag = f'"{int(status.st_mtime):x}-{status.st_size:x}"'
+        facts = f"<Size>{status.st_size}</Size><ETag>{tag}</ETag>"
         body = "".join(f"<Contents><Key>{key}</Key>{facts}</Contents>" for key in page)
         body += f"<IsTruncated>{str(more).lower()}</IsTruncated>"
         body += f"<NextContinuationToken>{page[-1]}</NextContinuationToken>" if more else ""

@@ -1,6 +1,6 @@
 """Fine-tunes a chat model with transformers' Trainer, on packed chats.
 
-It takes all the flags of TrainingArguments too, and goes on from the last checkpoint in --output_dir.
+It takes the flags of TrainingArguments too, and goes on from the last checkpoint in --output_dir.
 """
 
 import argparse

@@ -38,7 +38,7 @@ class Trainer(torch_training.Trainer):
         return gpt.figures_of(*batches.gather(sums))
 
     def _loss(self, logits: Any, batch: Any) -> Any:
-        """The ranks' mean of this is the mean over all their tokens, however many ranks there are."""
+        """The ranks' mean of this is the mean over all their tokens, on any number of ranks."""
         losses, _, counts = self._sums(logits, batch["targets"], self._options.label_smoothing)
         return losses.sum() / self._devices.joined(counts.sum()[None]).float().mean()
 

@@ -41,7 +41,7 @@ class Options:
     label_column: str | None = flag(None, "the column of labels", str)
     names: str | None = flag(None, "the columns of a CSV without a header, as text,label", str)
     tokenizer: str | None = flag(None, "of a GPT: a hub name, or a tokenizer's folder", str)
-    blend: list[list[str]] | None = flag(
+    blend: list[list[str]] | None = flag(  # noqa: RUF009 (its default is None)
         None,
         "for a GPT, a further stream and its share of the rows",
         str,

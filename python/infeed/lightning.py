@@ -28,7 +28,7 @@ class Loader(infeed.torch.Loader):
         return self
 
     def state_dict(self, step: int | None = None) -> dict[str, Any]:
-        """As any loader's. For Lightning's checkpoint, which all ranks make, it is `gather_state`."""
+        """As any loader's. Lightning's checkpoint, which all ranks make, gets `gather_state`."""
         loop = _checkpointing_loop()
         if loop is None:
             return super().state_dict(step)

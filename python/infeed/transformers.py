@@ -220,8 +220,9 @@ class _Evaluation:
     def __iter__(self) -> Iterator[Any]:
         self._gradient_state._add_dataloader(self)
         try:
-            for batch, self.end_of_dataloader in self._batches():
-                if self.end_of_dataloader:
+            for batch, is_last in self._batches():
+                self.end_of_dataloader = is_last
+                if is_last:
                     records = _state.records_per_pass(self._loader._state())
                     self.remainder = records % self._loader.global_batch_size
                 yield batch

@@ -10,7 +10,11 @@ from support import ROOT, Process, free_port, written
 from tokenizer_families import MANUAL, library
 from training import points
 
-RUN = "import runpy; sys.path.insert(0, sys.argv[1]); sys.argv[:2] = []; runpy.run_path(sys.argv[0], run_name='__main__')"
+RUN = """
+    import runpy
+    _, sys.path[0], *sys.argv = sys.argv
+    runpy.run_path(sys.argv[0], run_name="__main__")
+"""
 
 
 def flags_for(folder):

@@ -37,7 +37,7 @@ def packed_row(batch: Any) -> PackedRow | None:
     """The row whose second piece is the longest, of those that have several."""
     found, longest = None, 0
     for name in ("segment_ids", "position_ids"):
-        if not isinstance(batch, Mapping) or np.ndim(batch.get(name)) != 2:
+        if not isinstance(batch, Mapping) or np.ndim(batch.get(name, 0)) != 2:
             continue
         for row, values in enumerate(_to_numpy(batch[name])):
             steps = np.diff(values)
@@ -197,7 +197,7 @@ def check_pieces(call: ModelCall, batch: Any, packed: PackedRow, trace: Trace) -
 
 
 def _fix_of_leak(call: ModelCall) -> str:
-    config = getattr(call.model, "config", None)
+    config: Any = getattr(call.model, "config", None)
     named = call.arguments[1] if call.model is not None else {}
     if not hasattr(config, "model_type") or "position_ids" not in named:
         return "Mask its attention by segment_ids or position_ids, or pass pack=False."

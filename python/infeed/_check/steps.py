@@ -63,7 +63,7 @@ def check(
         raise arguments.refuse("steps", "3 or more, so that a recompile can show", steps)
 
     trace, watchers, rows = Trace(), [], None
-    seen = []
+    seen: list[tuple[Any, packing.PackedRow]] = []
     for number, batch in enumerate(itertools.islice(batches.endless(loader), steps)):
         if not seen and (packed := packing.packed_row(batch)):
             seen.append((batch, packed))

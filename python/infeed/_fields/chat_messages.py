@@ -52,10 +52,10 @@ def messages_in(value: Any, role_of_text: str | None, template: str) -> list[Mes
     """`role_of_text` is who says it if it is only a text."""
     given = parsed(value)
     given = [given] if _is_message(given) else given
-    if isinstance(value, str | bytes) and role_of_text is not None:
-        if not (isinstance(given, list) and given and all(map(_is_message, given))):
-            text = value if isinstance(value, str) else value.decode("utf-8", "surrogateescape")
-            return [{"role": role_of_text, "content": text}]
+    are_messages = isinstance(given, list) and given and all(map(_is_message, given))
+    if isinstance(value, str | bytes) and role_of_text is not None and not are_messages:
+        text = value if isinstance(value, str) else value.decode("utf-8", "surrogateescape")
+        return [{"role": role_of_text, "content": text}]
     if given is None or given == "":
         return []
     if not isinstance(given, list):
@@ -89,7 +89,8 @@ def _message(number: int, given: Any, template: str) -> Message:
     known = _SHAREGPT_ROLES if is_sharegpt else _ROLES
     if role not in known and f"'{role}'" not in template and f'"{role}"' not in template:
         raise BadChat(
-            f"its message {number} has the unknown role {_shown(role)}. Use one of {', '.join(known)}"
+            f"its message {number} has the unknown role {_shown(role)}. "
+            f"Use one of {', '.join(known)}"
         )
     if is_sharegpt:
         message = {"role": _SHAREGPT_ROLES.get(role, role), "content": message.get("value")}

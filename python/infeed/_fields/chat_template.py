@@ -68,7 +68,8 @@ def _compiled(source: str) -> Any:
         return environment.from_string(source)
     except jinja2.TemplateSyntaxError as error:
         raise ConfigError(
-            f"The chat template is no valid Jinja: at line {error.lineno}, {error.message} Correct it."
+            f"The chat template is no valid Jinja: at line {error.lineno}, {error.message} "
+            "Correct it."
         ) from None
 
 

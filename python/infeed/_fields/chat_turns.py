@@ -1,8 +1,8 @@
 """Finds the assistant's turns in the rendering of a whole chat.
 
 Rendering one turn after another would not do, since some templates change earlier turns once later
-ones follow. So the chat is rendered once more, with a mark at each end of each message's text. Small
-probes tell what the template puts before and after what the assistant says.
+ones follow. So the chat is rendered once more, with a mark at each end of each message's text.
+Small probes tell what the template puts before and after what the assistant says.
 """
 
 import contextlib
@@ -87,7 +87,7 @@ def locate(template: ChatTemplate, messages: list[Message], tools: Any, text: st
 
 
 def _common(*texts: str) -> str:
-    return os.path.commonprefix(texts)
+    return os.path.commonprefix(texts)  # noqa: RUF071 (these are no paths)
 
 
 class TurnFinder:

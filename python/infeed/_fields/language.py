@@ -67,8 +67,8 @@ class CausalLM(TokenRows):
     """Documents to predict the next token of, in rows of `length`.
 
     A document is the tokenizer's own encoding, and then its end-of-text token. It unpacks to
-    `input_ids`, `labels` (not shifted, and -100 where there is no loss), and `position_ids` if it is
-    packed or else `attention_mask`.
+    `input_ids`, `labels` (not shifted, and -100 where there is no loss), and `position_ids` if it
+    is packed or else `attention_mask`.
 
     Args:
         tokenizer: As `Text` takes it, or None if the column holds ids.

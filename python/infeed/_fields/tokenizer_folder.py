@@ -51,7 +51,8 @@ class TokenizerFolder:
             files = {
                 path.stem: path for path in self._beside.glob("additional_chat_templates/*.jinja")
             }
-            files |= {"default": path for path in self._beside.glob(_TEMPLATE)}
+            if (self._beside / _TEMPLATE).is_file():
+                files["default"] = self._beside / _TEMPLATE
             templates |= {name: path.read_text("utf-8") for name, path in files.items()}
         return templates
 

@@ -221,10 +221,10 @@ class Loader:
     def load_state_dict(
         self, state: dict[str, Any] | Sequence[dict[str, Any]], *, missing: str | None = None
     ) -> None:
-        """The next `iter()` goes on from `state`, or from a list of all ranks', on any number of ranks.
+        """The next `iter()` goes on from `state`, or from a list of all ranks', on any world size.
 
-        What a stream's state lacks is recounted exactly, by reading again. If that would take over a
-        minute it is refused, unless `missing` is "recount", or "estimate" to go on at once from
+        What a stream's state lacks is recounted exactly, by reading again. If that would take over
+        a minute it is refused, unless `missing` is "recount", or "estimate" to go on at once from
         about the right place.
         """
         if missing not in (None, "recount", "estimate"):
@@ -283,7 +283,7 @@ def _buckets(given: Any) -> int | list[tuple[float, int | None]] | None:
         return list(
             zip((arguments.real("A bucket's length", n) for n in given), sizes, strict=True)
         )
-    if isinstance(given, list | tuple | range) or getattr(given, "ndim", 0):
+    if isinstance(given, list | tuple | range) or getattr(given, "ndim", 0) > 0:
         return [(arguments.real("A bucket's length", length), None) for length in given]
     return arguments.optional_integer("buckets", given, bits=32)
 

@@ -55,7 +55,8 @@ class Loader(device_loader.DeviceLoader):
 
         `outputs` has one item for each step: a tensor with a value for each row, or a tuple or
         dict of such. Every rank must call it. A record that was skipped leaves a gap, which is
-        closed with a warning, or else holds `fill`. That, or 0, also pads the rows of short buckets.
+        closed with a warning, or else holds `fill`. That, or 0, also pads the rows of short
+        buckets.
         """
         outputs, seen = self._rows_of(outputs)
         shardings = self._shardings()

@@ -325,7 +325,7 @@ def test_chats_that_are_cut_before_their_loss_are_skipped_up_to_a_tenth(warned):
     rows, stats = all_rows({"m": [short] * 9 + [long]}, field)
     assert (len(rows["labels"]), stats.skipped_records) == (9, 1)
     assert "none of its first 64 tokens carries loss" in warned.text
-    with pytest.raises(infeed.DataError, match="skip 2 of 10 records.*record 8.*Raise length"):
+    with pytest.raises(infeed.DataError, match=r"skip 2 of 10 records.*record 8.*Raise length"):
         all_rows({"m": [short] * 8 + [long] * 2}, field)
 
 

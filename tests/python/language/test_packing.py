@@ -320,7 +320,8 @@ def test_a_stage_dir_keeps_the_tokens_until_the_text_changes(tmp_path):
     assert run(code, source, stage) == [[15496, 612]]
 
 
-ORDERS = {"open": "", "stream": "", "blend": "", "buckets": "", "masks": ""}
+ORDERS = {"open": "82189ea90169", "stream": "17c43c56009f", "blend": "d4628bc5a9ce"}
+ORDERS |= {"buckets": "910aeda057fa", "masks": "e22ab14d2b31"}
 
 
 @pytest.mark.parametrize("kind", ORDERS)

@@ -164,7 +164,7 @@ def test_truncation_chooses_the_text_to_cut(truncation):
         dict(zip("ab", pair, strict=True)), infeed.Text(["a", "b"], BERT, 48, truncation=truncation)
     )
     assert lists(batch) == dict(auto(BERT)(*pair, **FIXED | {"truncation": truncation}))
-    with pytest.raises(infeed.DataError, match="record 0.*does not fit max_length=8"):
+    with pytest.raises(infeed.DataError, match=r"record 0.*does not fit max_length=8"):
         whole({"a": pair[0]}, infeed.Text("a", BERT, 8, truncation=False))
 
 
@@ -176,7 +176,7 @@ def test_characters_are_their_places_in_the_alphabet():
         "input_ids": [[3, 4, 1, 2, 0]],
         "labels": [[3, 4, 1, 2, -100]],
     }
-    with pytest.raises(infeed.DataError, match="record 1.*'z'"):
+    with pytest.raises(infeed.DataError, match=r"record 1.*'z'"):
         whole({"text": ["a", "az"]}, field)
 
 

@@ -79,9 +79,8 @@ def test_every_code_point_gets_the_librarys_ids(name):
     check(name, ["".join(cases[at : at + 16]) for at in range(0, len(cases), 16)])
 
 
-ODD = [
-    *" \n\r\t\x0b\x1c\x85\xa0\u1680\u2003\u2028\u3000'/.aAsS1²٣é\u0301\u0316ſ▁中한\u1161\u200d\x00"
-]
+ODD = list(" \n\r\t\x0b\x1c\x85\xa0\u1680\u2003\u2028\u3000'/.aAsS1²٣é")
+ODD += "\u0301\u0316\u017f▁中한\u1161\u200d\x00"
 ODD += [
     "'ll",
     "'RE",
@@ -206,7 +205,7 @@ def test_any_other_setting_goes_through_the_library_and_says_so(caplog, part, se
 def test_a_damaged_file_is_named(tmp_path, damage):
     damage(root := json.loads(library("qwen").to_str()))
     path = written(tmp_path / "tokenizer.json", json.dumps(root))
-    with pytest.raises(infeed.ConfigError, match="tokenizer.json"):
+    with pytest.raises(infeed.ConfigError, match=r"tokenizer\.json"):
         infeed.CausalLM("text", path, 8)
 
 

@@ -122,7 +122,8 @@ def test_the_files_may_move_but_changes_are_named(small_files, tmp_path):
     os.truncate(folder / "part-00090.jsonl", 40)
     with pytest.raises(infeed.ConfigError) as refusal:
         loader(str(folder)).load_state_dict(state)
-    changes = "'extra.jsonl' is new; 'part-00003.jsonl' is gone; 'part-00090.jsonl' had 2,100 bytes and has 40."
+    changes = "'extra.jsonl' is new; 'part-00003.jsonl' is gone; "
+    changes += "'part-00090.jsonl' had 2,100 bytes and has 40."
     assert changes in str(refusal.value)
     with pytest.raises(infeed.ConfigError, match=r"There were 96 files of .*, and there are 10 of"):
         loader(str(folder / "part-0001*")).load_state_dict(state)

@@ -102,7 +102,8 @@ def test_workers_gather_the_state_of_a_stream(tmp_path):
         import corpora, tensorflow as tf
         strategy = tf.distribute.MultiWorkerMirroredStrategy()
         data = infeed.stream(sys.argv[1])
-        loader = infeed.tensorflow.Loader(data, corpora.NUMBER, batch_size=24, shuffle=True, lanes=4)
+        options = {"batch_size": 24, "shuffle": True, "lanes": 4}
+        loader = infeed.tensorflow.Loader(data, corpora.NUMBER, **options)
         sum(1 for _ in itertools.islice(loader, 9))
         tell(loader.gather_state(strategy=strategy))
         input()

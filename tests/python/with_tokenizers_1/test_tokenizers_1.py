@@ -65,5 +65,5 @@ def test_a_setting_that_is_not_native_goes_through_it(caplog):
     tokenizer.normalizer = tokenizers.normalizers.NFKD()
     assert tokens({"a": TEXTS}, tokenizer) == reference(tokenizer, TEXTS)
     assert "lack its normalizer NFKD" in caplog.text
-    with pytest.raises(infeed.ConfigError, match="needs the offsets.*tokenizers<1"):
+    with pytest.raises(infeed.ConfigError, match=r"needs the offsets.*tokenizers<1"):
         whole({"a": TEXTS}, infeed.Text("a", tokenizer, 16, outputs=["word_ids"]))
