@@ -1,5 +1,7 @@
 #include "python_corpus.h"
 
+#include <fmt/format.h>
+
 #include <atomic>
 
 #include "base/clock.h"

@@ -127,15 +127,16 @@ Version Datum::version_or_hash() const {  // NOLINT(misc-no-recursion): values n
   packed.pack();
   if (packed.kind != Kind::kNested) return hash(packed.bytes, key_of_type(packed));
   Version key = nested->index();
-  const auto add = [&](const Value& value) {
-    packed.view(value);
-    key = make_key(key, packed.version_or_hash());
-  };
-  if (const List* items = std::get_if<List>(nested)) std::ranges::for_each(*items, add);
+  if (const List* items = std::get_if<List>(nested)) {
+    for (const Value& item : *items) {
+      packed.view(item);
+      key = make_key(key, packed.version_or_hash());
+    }
+  }
   if (const Object* members = std::get_if<Object>(nested)) {
     for (const auto& [name, value] : *members) {
-      key = hash(name, key);
-      add(value);
+      packed.view(value);
+      key = make_key(hash(name, key), packed.version_or_hash());
     }
   }
   return key;

@@ -43,7 +43,8 @@ void check_options(const Files& files, const OpenOptions& options) {
 
 std::shared_ptr<const Source> images_or_shards(Files& files, const OpenOptions& options) {
   std::shared_ptr<const Source> images;
-  if (files.format == Format::kFolder && !(images = open_images(files, options))) {
+  if (files.format == Format::kFolder) images = open_images(files, options);
+  if (files.format == Format::kFolder && !images) {
     if (options.format) fail_without_images(files.paths[0]);
     files.expand_folders();
   }

@@ -147,7 +147,7 @@ TextEntries::TextEntries(const Text& field, std::vector<ColumnView> columns, con
       is_framed_(is_prepared_ || has_places() || field.words || field.count) {}
 
 std::string TextEntries::recipe(std::uint64_t identity) const {
-  const std::string plain =
+  std::string plain =
       fmt::format("tokens {} {:x} {}", text::kStagedTokensVersion, identity, field_.max_length);
   if (!is_framed_ && cutting_.truncation == field_.tokenizer->truncation) return plain;
   return fmt::format("{} {} {} {} {} {} {}", plain, is_framed_,

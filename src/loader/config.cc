@@ -167,6 +167,7 @@ void LoaderConfig::choose_sampler(const LoaderData& data, const std::vector<Name
 std::vector<StepShape> LoaderConfig::step_shapes() const {
   if (buckets.empty()) return {sampler->usual_shape()};
   std::vector<StepShape> shapes;
+  shapes.reserve(buckets.size());
   for (int number = 0; const LengthBucket& bucket : buckets)
     shapes.push_back(
         {options.stack, bucket.global_batch_size / own.world_size * own.ranks(), number++});

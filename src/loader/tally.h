@@ -39,7 +39,7 @@ class Tally {
  private:
   void add_skip(const Skip& skip, int part, Messages& messages);
   void add_losses(const Losses& losses, int part, Messages& messages);
-  void add_notice(const RecordNotice& notice, Messages& messages);
+  void add_notice(const RecordNotice& given, Messages& messages);
 
   const LoaderConfig& config_;
   std::map<std::tuple<int, std::int64_t, std::string>, SkippedRecord> skipped_;

@@ -87,6 +87,7 @@ Dataset sample_across(const Stream& stream, std::int64_t count) {
                                 std::max(count, kLeastPlaces)));
   Collector sample(impl);
   std::vector<std::unique_ptr<RunReader>> readers;
+  readers.reserve(places);
   for (std::int64_t place = 0; place < places; ++place)
     readers.push_back(sample.open(place * runs / places));
   for (std::int64_t place = 0; place < places; ++place) {

@@ -73,8 +73,9 @@ StreamSource::Place StreamSource::find(std::int64_t record, Cursor& cursor) cons
     const PerProcess<Windows>& windows = *windows_;
     const std::scoped_lock lock(windows->mutex);
     auto found = windows->by_first_record.upper_bound(record);
-    if (found == windows->by_first_record.begin() ||
-        record >= (--found)->first + found->second->size())
+    const bool is_after_first = found != windows->by_first_record.begin();
+    if (is_after_first) --found;
+    if (!is_after_first || record >= found->first + found->second->size())
       fail<Error>("A record of {} was asked for after it had passed.", summary_.location);
     last = {found->second, found->first, found->first + found->second->size()};
   }

@@ -70,11 +70,9 @@ std::size_t find_cuts_by(const char* begin, std::uint32_t size, std::uint32_t* c
     if (size - block < 64) bits &= (std::uint64_t{1} << (size - block)) - 1;
     // Writing too many is quicker than a branch for each.
     std::uint32_t* const end = out + std::popcount(bits);
-    const auto write = [&](int count) {
-      for (int i = 0; i < count; ++i, bits &= bits - 1) *out++ = block + std::countr_zero(bits);
-    };
-    write(16);
-    while (bits != 0) write(8);
+    do {
+      for (int i = 0; i < 16; ++i, bits &= bits - 1) *out++ = block + std::countr_zero(bits);
+    } while (bits != 0);
     out = end;
   }
   return out - cuts;

@@ -163,7 +163,7 @@ bool begins_mds(std::string_view head) {
   for (std::size_t word = 2; word < std::min<std::size_t>(description, head.size()) / 4; ++word) {
     if (word_at(word) <= word_at(word - 1)) return false;
   }
-  return description >= std::ssize(head) || head.substr(description).starts_with("{");
+  return description >= std::ssize(head) || head.substr(description).starts_with('{');
 }
 
 std::unique_ptr<ShardFormat> mds_format(const OpenOptions& options) {

@@ -263,9 +263,11 @@ std::optional<double> Transfer::end_attempt(CURLcode code) {
     request_.rate_limit->closed_until = seconds_now() + *quota_wait;
   if (is_redirected) return 0;
   // Waiting for a quota is no failure, so it does not count toward giving up.
-  if (quota_wait && response_.status == 429 &&
-      (quota_seconds_ += *quota_wait) <= 4 * kLongestQuotaWait)
-    return std::max(*quota_wait, std::min(asked_pause(), kLongestQuotaWait));
+  if (quota_wait && response_.status == 429) {
+    quota_seconds_ += *quota_wait;
+    if (quota_seconds_ <= 4 * kLongestQuotaWait)
+      return std::max(*quota_wait, std::min(asked_pause(), kLongestQuotaWait));
+  }
   const std::optional<ContentRange> announced = ContentRange::in(response_);
   if (code == CURLE_OK && announced && std::ssize(response_.body) < announced->range.size)
     code = CURLE_PARTIAL_FILE;
