@@ -214,9 +214,9 @@ int plan(const Input& input, const CommonFlags& common, const PlanFlags& flags) 
     fmt::print("\nAs a stream it stages nothing. The reads of a pass cost ${:.2f} on {}.\n",
                first_dollars, store.name);
   }
-  if (stream != nullptr && lanes < pod.hosts)
-    fmt::print("Hosts share lanes, and so read the same bytes. Pass lanes={} to end that.\n",
-               pod.hosts);
+  if (stream != nullptr && lanes < pod.hosts) {
+    fmt::print("Hosts share lanes, and so read the same bytes. {}\n", LaneLayout::advice(stream->impl().corpus().runs(), pod.hosts));
+  }
   fmt::print(
       "\nThis takes a host's physical cores to be like these, and counts half of its memory.\n");
   return status;

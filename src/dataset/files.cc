@@ -27,19 +27,7 @@ std::optional<Format> format_of_file(const Shard& file, std::string_view path) {
   const bool compressed = is_compressed(file);
   const UnpackedHead head =
       compressed ? unpacked_head(file, kTellingBytes) : UnpackedHead{file.head(kTellingBytes), ""};
-  if (begins_tfrecord(head.bytes)) return Format::kTfRecord;
-  if (begins_tar(head.bytes)) return Format::kWebDataset;
-  if (begins_array_record(head.bytes)) return Format::kArrayRecord;
-  if (!compressed && begins_token_file(head.bytes)) return Format::kTokens;
-  if (begins_mds(head.bytes)) return Format::kMds;
-  if (!compressed &&
-      (head.bytes.starts_with("ARROW1") || head.bytes.starts_with("\xFF\xFF\xFF\xFF")))
-    return Format::kArrow;
-  if (head.bytes.starts_with("PAR1\x15")) {
-    if (compressed)
-      fail<DataError>("it is a Parquet file that was compressed as a whole. Unpack it");
-    return Format::kParquet;
-  }
+  if (const std::optional<Format> format = format_by_content(head.bytes, compressed)) return format;
   if (const std::optional<Format> format = format_by_file_name(head.name)) return format;
   const std::optional<Format> format = format_by_file_name(path);
   return !format && has_token_name(path) && file.size() > 0 ? Format::kTokens : format;
@@ -109,6 +97,23 @@ void warn_of_missing_shards(const std::string& pattern, const std::vector<std::s
 }
 
 }  // namespace
+
+std::optional<Format> format_by_content(std::string_view head, bool compressed) {
+  if (begins_tfrecord(head)) return Format::kTfRecord;
+  if (begins_tar(head)) return Format::kWebDataset;
+  if (begins_array_record(head)) return Format::kArrayRecord;
+  if (!compressed && begins_token_file(head)) return Format::kTokens;
+  if (begins_mds(head)) return Format::kMds;
+  if (!compressed &&
+      (head.starts_with("ARROW1") || head.starts_with("\xFF\xFF\xFF\xFF")))
+    return Format::kArrow;
+  if (head.starts_with("PAR1\x15")) {
+    if (compressed)
+      fail<DataError>("it is a Parquet file that was compressed as a whole. Unpack it");
+    return Format::kParquet;
+  }
+  return std::nullopt;
+}
 
 Files::Files(const std::vector<fs::path>& patterns, std::optional<Format> given, Sniff how)
     : sniff(how) {

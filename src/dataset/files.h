@@ -13,6 +13,9 @@
 
 namespace infeed {
 
+// What the first 512 bytes of a file tell, once it is unpacked. Throws DataError with the cause.
+std::optional<Format> format_by_content(std::string_view head, bool compressed);
+
 // The files or folders that a user's patterns stand for.
 struct Files {
   // Whose first bytes tell the format. The others' names do.

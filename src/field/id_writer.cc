@@ -170,7 +170,7 @@ class IdWriter final : public TokenRowsWriter {
       for (auto at = items.begin(); (at = std::find(at, items.end(), *eos_)) != items.end();)
         row.segments.push_back(++at - items.begin());
       std::ranges::sort(row.segments);
-      row.segments.erase(std::ranges::unique(row.segments).begin(), row.segments.end());
+      row.segments.erase(std::unique(row.segments.begin(), row.segments.end()), row.segments.end());
     }
     TokenRowsWriter::label(row, key);
   }

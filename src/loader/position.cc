@@ -38,7 +38,7 @@ void Position::hand_over(Iteration& iteration) {
   find_end(iteration);
   ++iteration.step;
   const bool first = !std::exchange(iteration.begun, true);
-  if (first && !iteration.endless && iteration.step < iteration.end) {
+  if (first && !iteration.endless && !is_endless_ && iteration.step < iteration.end) {
     peeking_.push_back(iteration);
     ++peeks_;
     return;

@@ -42,7 +42,7 @@ std::shared_ptr<Workers::Job> Workers::new_job(std::int64_t step, const StepShap
         Tensor{config_->outputs[field].dtype, config_->tensor_shape(field, shape), nullptr});
     tensor.memory = pools_[field].take(tensor.size() * size_of(tensor.dtype));
   }
-  return std::make_shared<Job>(Job{step, shape.bucket, std::move(outcome)});
+  return std::shared_ptr<Job>(new Job{step, shape.bucket, std::move(outcome)});
 }
 
 // Puts the step's job after those that others are already waiting for.
@@ -61,7 +61,7 @@ std::shared_ptr<Workers::Job> Workers::claim(std::int64_t step) {
 void Workers::queue_steps_from(std::int64_t first) {
   const std::int64_t end = first + config_->steps_ahead;
   std::erase_if(jobs_, [&](const auto& job) {
-    return !job->claimed && (job->step < first || job->step >= end);
+    return job->is_given_up = !job->claimed && (job->step < first || job->step >= end);
   });
   auto job = std::ranges::find(jobs_, false, &Job::claimed);
   for (std::int64_t step = first; step < end; ++step, ++job) {
@@ -93,6 +93,7 @@ Outcome Workers::take(std::int64_t step, ReadAhead read_ahead) {
     wait_for(*job, lock);
   } catch (...) {
     if (!lock) lock.lock();
+    job->is_given_up = true;
     std::erase(jobs_, job);
     throw;
   }
@@ -111,7 +112,7 @@ void Workers::trim(Outcome& outcome, const StepShape& shape) const {
 
 void Workers::drop_steps_ahead() {
   const std::scoped_lock lock(mutex_);
-  std::erase_if(jobs_, [](const auto& job) { return !job->claimed; });
+  std::erase_if(jobs_, [](const auto& job) { return job->is_given_up = !job->claimed; });
 }
 
 std::optional<std::int64_t> Workers::newly_oldest_step() {
@@ -198,6 +199,7 @@ void Workers::work_on(Job& job, int thread, RowMaker::Scratch& scratch,
   lock.unlock();
 
   if (lookahead != nullptr) lookahead->top_up(last_step);
+  scratch.plan.is_given_up = &job.is_given_up;
   rows_.make(item, scratch);
   std::vector<RecordNotice>& notices = scratch.workspace.notices;
   if (notices.empty()) scratch.plan.held.clear();

@@ -74,6 +74,7 @@ class Workers : public std::enable_shared_from_this<Workers> {
     int threads = 0;              // At work on it.
     bool claimed = false;         // By a call of `take`, so it is no longer read-ahead.
     bool alone = false;           // Whether it was asked for by itself, with no step to follow.
+    std::atomic<bool> is_given_up = false;
 
     bool done() const { return next_row == outcome.rows && threads == 0; }
   };

@@ -10,9 +10,8 @@
 namespace infeed {
 
 void sort_preparers(Preparers& preparers) {
-  const auto others = std::ranges::stable_partition(
-      preparers, [](const auto& preparer) { return preparer->facts().rule.decides_rows(); });
-  if (others.begin() - preparers.begin() < 2) return;
+  const auto others = std::stable_partition(preparers.begin(), preparers.end(), [](const auto& preparer) { return preparer->facts().rule.decides_rows(); });
+  if (others - preparers.begin() < 2) return;
   fail<ConfigError>(
       "Both {} and {} pack records or spread them over several rows, and only one field can. "
       "Give the other pack=False and overlong='truncate', and no stride.",

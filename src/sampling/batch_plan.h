@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <limits>
 #include <memory>
@@ -114,6 +115,7 @@ class BatchPlan {
   std::vector<std::shared_ptr<const void>> held;  // What keeps a stream's records in memory.
   std::vector<std::pair<int, std::shared_ptr<const Losses>>> losses;  // Of those, with their parts.
   double computing_seconds = 0;  // Of the wait for those, the part that was none for storage.
+  const std::atomic<bool>* is_given_up = nullptr;  // Once it is set, nobody waits for these rows.
 
  private:
   std::vector<PlannedRow> rows_;

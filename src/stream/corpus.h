@@ -58,6 +58,13 @@ struct Run {
   std::int64_t weight;  // About that of its chunks.
 };
 
+// What was split off a stream: the runs before this one, and so many of its records.
+struct StreamStart {
+  std::int64_t run = 0;
+  std::int64_t records = 0;
+  std::int64_t weight = 0;  // Of those records.
+};
+
 // A place between two of a run's chunks. It is all zeros at the start.
 struct RunPosition {
   std::int64_t offset = 0;   // In the reader's own terms.

@@ -19,8 +19,7 @@ class Deal {
     std::int64_t run;
   };
 
-  // Of the runs from `first_run` on.
-  Deal(const Corpus& corpus, std::int64_t first_run, std::int64_t lanes);
+  Deal(const Corpus& corpus, const StreamStart& start, std::int64_t lanes);
 
   std::int64_t runs() const { return runs_; }
 

@@ -2,6 +2,8 @@
 #include <any>
 
 #include "base/clock.h"
+#include "base/fail.h"
+#include "dataset/files.h"
 #include "dataset/formats/encoding.h"
 #include "storage/unpack.h"
 #include "stream/shard_readers.h"
@@ -57,9 +59,9 @@ class FileReader final : public RunReader {
  private:
   void begin() {
     const bool compressed = is_compressed(stored_);
-    const auto encoding =
-        encoding_in(*run_.kind, compressed ? unpacked_head(stored_, kEncodingBytes).bytes
-                                           : stored_.head(kEncodingBytes));
+    const std::string head = compressed ? unpacked_head(stored_, kEncodingBytes).bytes : stored_.head(kEncodingBytes);
+    check_format(*run_.kind, head, compressed);
+    const auto encoding = encoding_in(*run_.kind, head);
     if (compressed) unpacked_ = decompressing(window_, run_.kind->options.max_expansion);
     if (encoding)
       unpacked_ = converting_to_utf8(compressed ? unpacked_ : reading(window_), *encoding);
@@ -155,6 +157,13 @@ Stretch ShardRun::stretch_at(const RunPosition& at) const {
           .records_before = is_counted ? at.records : Stretch::kUncounted,
           .lines_before = is_counted ? at.lines : Stretch::kUncounted,
           .finds_columns = kind->columns.empty()};
+}
+
+void check_format(const ShardKind& kind, std::string_view head, bool compressed) {
+  if (kind.options.format) return;
+  const Format own = format_by_content(head, compressed).value_or(kind.name);
+  if (own == kind.name) return;
+  fail<DataError>("it is {}, but the first file is {}. Stream files of one format together", name_of(own), name_of(kind.name));
 }
 
 bool needs_unpacking(const ShardKind& kind, const Shard& head) {

@@ -38,7 +38,7 @@ void Lane::start_towards(std::int64_t row) {
   request(row);
 }
 
-LaneWindow Lane::wait_for(std::int64_t row) {
+LaneWindow Lane::wait_for(std::int64_t row, const std::atomic<bool>* is_given_up) {
   constexpr std::chrono::milliseconds kBetweenChecks(20);
   if (LaneWindow ready = request(row); ready.records) return ready;
   WhileWaiting::call();
@@ -53,6 +53,10 @@ LaneWindow Lane::wait_for(std::int64_t row) {
       wanted_.notify_one();
       changed_.wait_for(lock, kBetweenChecks);
       check_running();
+      if (is_given_up != nullptr && *is_given_up) {
+        if (latest_ == row) latest_ = nearest_bookmark(row).row;
+        fail<Error>("The step was given up.");
+      }
       lock.unlock();
       WhileWaiting::call();
       lock.lock();

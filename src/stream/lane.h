@@ -35,7 +35,7 @@ class Lane : public std::enable_shared_from_this<Lane> {
   void start_towards(std::int64_t row);
 
   // Throws what reading or this thread's WhileWaiting does. The next call tries again.
-  LaneWindow wait_for(std::int64_t row);
+  LaneWindow wait_for(std::int64_t row, const std::atomic<bool>* is_given_up = nullptr);
 
   // No row before this one will be asked for soon.
   void release_before(std::int64_t row);

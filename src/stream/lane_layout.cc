@@ -45,10 +45,10 @@ std::int64_t default_stream_lanes(const Stream::Impl& stream, std::int64_t most,
                                   std::int64_t rows) {
   std::vector<std::int64_t> counts(std::max<std::int64_t>(most, 1));
   std::iota(counts.rbegin(), counts.rend(), 1);
-  std::ranges::stable_partition(counts, [](std::int64_t count) { return count % 8 == 0; });
+  std::stable_partition(counts.begin(), counts.end(), [](std::int64_t count) { return count % 8 == 0; });
   return *std::ranges::find_if(counts, [&](std::int64_t count) {
     return rows % count == 0 &&
-           Deal(stream.corpus(), stream.recipe().start.run, count).shortfall() <=
+           Deal(stream.corpus(), stream.recipe().start, count).shortfall() <=
                kHarmlessShortfall;
   });
 }
@@ -90,7 +90,7 @@ LaneLayout::LaneLayout(const Stream::Impl& stream, const Request& request)
   if (request.pack && request.shuffle) first_weight = std::max(first_weight / 4, kMebibyte);
   if (request.pack == Pack::kNone) full_weight = std::max(full_weight / 2, kLeastWindow);
   open_runs = std::max<std::int64_t>(std::min(kLeastOpenRuns, 48 / request.streams) / lanes, 1);
-  shortfall = Deal(corpus, stream.recipe().start.run, lanes).shortfall();
+  shortfall = Deal(corpus, stream.recipe().start, lanes).shortfall();
 }
 
 std::int64_t LaneLayout::window_weight(std::int64_t pass, std::int64_t window) const {
@@ -107,6 +107,12 @@ bool LaneLayout::mixes_little() const {
   if (total <= held) return false;
   const double run_weight = total / static_cast<double>(runs);
   return run_weight > static_cast<double>(full_weight) || held / run_weight < kEnoughPlaces;
+}
+
+std::string LaneLayout::advice(std::int64_t runs, std::int64_t ranks) {
+  if (ranks <= std::min(runs / 4, kMostStreamLanes))
+    return fmt::format("Pass lanes={} to end that, which changes the order.", ranks);
+  return fmt::format("To end that, split it into {} files or more and pass lanes={}.", 4 * ranks, ranks);
 }
 
 std::vector<Warning> LaneLayout::warnings(const Stream::Impl& stream, const Request& request,
@@ -144,13 +150,9 @@ std::vector<Warning> LaneLayout::warnings(const Stream::Impl& stream, const Requ
                           100 - 100 * shortfall));
   }
   if (lanes < ranks && total > kWeightAtStart) {
-    const bool can_grow = ranks <= std::min(runs / 4, kMostStreamLanes);
     add(LogLevel::kSlow, "{} ranks share {} of {}, so each byte is read about {:.1f} times. {}",
         ranks, counted(lanes, "lane"), location,
-        static_cast<double>(ranks) / static_cast<double>(lanes),
-        can_grow ? fmt::format("Pass lanes={} to end that, which changes the order.", ranks)
-                 : fmt::format("To end that, split it into {} files or more and pass lanes={}.",
-                               4 * ranks, ranks));
+        static_cast<double>(ranks) / static_cast<double>(lanes), advice(runs, ranks));
   }
   return found;
 }

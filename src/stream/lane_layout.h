@@ -33,6 +33,9 @@ struct LaneLayout {
   std::int64_t window_chunks(std::int64_t pass, std::int64_t window) const;
 
   // What the layout costs a job of that many ranks.
+  // How each of so many ranks can have a lane of its own.
+  static std::string advice(std::int64_t runs, std::int64_t ranks);
+
   std::vector<Warning> warnings(const Stream::Impl& stream, const Request& request,
                                 int ranks) const;
 

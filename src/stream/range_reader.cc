@@ -63,6 +63,7 @@ class RangeReader final : public RunReader {
   void check_head() const {
     const MemoryShard head(bytes_in(0, std::min(kTellingHeadBytes, held().size)));
     const std::string text = head.head(head.size());
+    check_format(*run_.kind, text, false);
     const bool has_line = text.find_first_of("\r\n") != std::string::npos;
     if (!needs_unpacking(*run_.kind, head) && (!has_line || run_.kind->format->can_enter(text)))
       return;

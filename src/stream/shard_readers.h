@@ -32,6 +32,9 @@ struct ShardRun {
 // How much of a file's start tells whether it can be cut.
 inline constexpr std::int64_t kTellingHeadBytes = 256 << 10;
 
+// Only the first file was looked at for the format. Throws DataError if this one tells another.
+void check_format(const ShardKind& kind, std::string_view head, bool compressed);
+
 // Whether a file that begins so has to be unpacked or converted first.
 bool needs_unpacking(const ShardKind& kind, const Shard& head);
 

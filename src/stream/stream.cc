@@ -15,7 +15,7 @@ namespace infeed {
 
 Stream::Impl::Impl(Recipe recipe, StreamSource::First first)
     : recipe_(std::move(recipe)),
-      source_(std::make_shared<StreamSource>(corpus(), recipe_.sample, first)),
+      source_(std::make_shared<StreamSource>(corpus(), recipe_.sample, first, make_key(recipe_.start.run, recipe_.start.records))),
       sample_(apply_changes()) {}
 
 Dataset Stream::Impl::apply_changes() {
@@ -125,11 +125,13 @@ Stream Stream::filter(std::string_view column, const Filter& filter) const {
   std::vector<std::shared_ptr<const KeptRecords>> passed;
   for (const auto& kept : recipe.sample->chunks)
     passed.push_back(std::make_shared<KeptRecords>(unnarrowed->filtered(*kept)));
-  const auto sample = std::make_shared<RecordWindow>(std::move(passed));
-  if (sample->size() == 0) return Stream(unnarrowed);
-  recipe.kept_share *=
-      static_cast<double>(sample->size()) / static_cast<double>(recipe.sample->size());
-  recipe.sample = sample;
+  std::shared_ptr<const RecordWindow> sample = std::make_shared<RecordWindow>(std::move(passed));
+  if (sample->size() > 0) {
+    recipe.kept_share *= static_cast<double>(sample->size()) / static_cast<double>(recipe.sample->size());
+  } else {
+    sample = glance_across(*unnarrowed);
+  }
+  if (sample->size() > 0) recipe.sample = sample;
   return Stream(std::make_shared<Impl>(std::move(recipe)));
 }
 

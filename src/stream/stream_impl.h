@@ -23,17 +23,11 @@ class Stream::Impl {
   };
   using Change = std::variant<std::map<std::string, std::string>, Filtering>;
 
-  // What was split off: the runs before this one, and so many of its records.
-  struct Start {
-    std::int64_t run = 0;
-    std::int64_t records = 0;
-  };
-
   struct Recipe {
     std::shared_ptr<const Corpus> corpus;
     std::shared_ptr<const RecordWindow> sample;
     std::vector<Change> changes;
-    Start start;
+    StreamStart start;
     double kept_share = 1;  // Of the records, by the filters, as far as the sample tells.
   };
 
@@ -83,6 +77,9 @@ Stream stream_files(
 
 // About `count` records from places all over the stream, in memory.
 Dataset sample_across(const Stream& stream, std::int64_t count);
+
+// The same, of the first chunks of a few runs. There may be none.
+std::shared_ptr<const RecordWindow> glance_across(const Stream::Impl& stream);
 
 // Of all its runs.
 double total_weight(const Stream::Impl& stream);

@@ -39,7 +39,7 @@ StreamPart::StreamPart(const Stream& stream, const Options& options) {
       static_cast<int>(std::max<std::int64_t>(kPiecesUnderWay / std::min(readers, layout.runs), 1)),
       options.cache};
   plan_ = std::make_shared<LanePlan>(
-      LanePlan{stream, layout, Deal(impl.corpus(), impl.recipe().start.run, layout.lanes),
+      LanePlan{stream, layout, Deal(impl.corpus(), impl.recipe().start, layout.lanes),
                options.order, options.seed, Reading{impl.columns_read_by(options.inputs), fetch},
                [watcher = watcher_](const KeptRecords& kept) { watcher->look_at(kept); },
                options.preparers, options.skips});
@@ -67,7 +67,7 @@ LaneWindow StreamPart::window_with(std::int64_t lane_number, std::int64_t row,
   LaneWindow window;
   for (std::shared_ptr<Lane> asked; !window.records;) {
     try {
-      window = (asked = lane(lane_number))->wait_for(row);
+      window = (asked = lane(lane_number))->wait_for(row, plan.is_given_up);
       plan.computing_seconds += (seconds_now() - start) * (1 - asked->storage_share());
     } catch (const Error&) {
       if (asked == lane(lane_number)) throw;  // Otherwise a state has been loaded meanwhile.
@@ -85,7 +85,7 @@ std::optional<Piece> StreamPart::replacement(std::int64_t lane_number, std::int6
     return window.draw(window.first_row + permute(attempt, size, key), make_key(key, attempt));
   // The last window of a pass may be tiny. The sample will do, unless it was split off.
   const Stream::Impl::Recipe& recipe = plan_->stream.impl().recipe();
-  if (window.rows || recipe.start.records > 0 || attempt - size >= recipe.sample->size())
+  if (window.rows || recipe.start.run > 0 || recipe.start.records > 0 || attempt - size >= recipe.sample->size())
     return std::nullopt;
   return Piece{attempt - size, make_key(key, attempt)};
 }

@@ -33,7 +33,7 @@ RecordWindow::RecordWindow(std::vector<std::shared_ptr<const KeptRecords>> given
 }
 
 StreamSource::StreamSource(const Corpus& corpus, std::shared_ptr<const RecordWindow> first,
-                           First are)
+                           First are, std::uint64_t origin)
     : Source("", Medium::kShards), first_(std::move(first)) {
   summary_ = corpus.facts().summary;
   summary_.records = first_->size();
@@ -41,6 +41,7 @@ StreamSource::StreamSource(const Corpus& corpus, std::shared_ptr<const RecordWin
   summary_.identity.clear();
   summary_.correction.clear();
   if (summary_.streamed) return;
+  summary_.fingerprint = make_key(summary_.fingerprint, origin);
   for (const auto& kept : first_->chunks) {
     for (const std::uint32_t record : kept->records)
       summary_.fingerprint = make_key(summary_.fingerprint, record);

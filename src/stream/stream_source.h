@@ -46,7 +46,8 @@ class StreamSource final : public Source {
  public:
   enum class First { kSample, kAll };  // What the first records are of the source's.
 
-  StreamSource(const Corpus& corpus, std::shared_ptr<const RecordWindow> first, First are);
+  // `origin` tells where in the corpus the first records were taken from.
+  StreamSource(const Corpus& corpus, std::shared_ptr<const RecordWindow> first, First are, std::uint64_t origin);
 
   const RecordWindow& first() const { return *first_; }
 

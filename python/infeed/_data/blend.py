@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from infeed import _native
@@ -14,7 +14,7 @@ def blend(parts: Iterable[Dataset | Stream], weights: Sequence[float] | None = N
 
     The proportions are equal by default. A part that runs out starts again in a new order.
     """
-    is_many = isinstance(parts, Iterable) and not isinstance(parts, str | Dataset)
+    is_many = isinstance(parts, Iterable) and not isinstance(parts, str | Dataset | Mapping)
     listed = list(parts) if is_many else []
     if not is_many or not all(isinstance(part, Dataset | Stream) for part in listed):
         wanted = "a list of data sets from infeed.open() or streams from infeed.stream()"

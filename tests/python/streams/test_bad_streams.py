@@ -139,3 +139,16 @@ def test_a_program_may_end_while_lanes_are_reading(tmp_path, kind):
     """
     source = corpora.write(tmp_path, [800] * 32, kind, size=1000)
     assert [run(code, source) for _ in range(3)] == [[2]] * 3
+
+
+def test_a_later_file_of_another_format_is_refused(tmp_path):
+    (tmp_path / "a.txt").write_text("a line\n" * 400)
+    (tmp_path / "b.txt").write_bytes(corpora.CONTENTS["parquet"](corpora.rows(range(3))))
+    length = infeed.Apply(lambda record, _: len(record["text"]))
+    with pytest.raises(infeed.DataError, match=r"b\.txt: it is parquet, but the first file is text"):
+        list(infeed.Loader(infeed.stream(tmp_path / "*.txt"), length, batch_size=100))
+
+
+def test_a_dict_of_weights_is_not_taken_for_its_keys(small_files):
+    with pytest.raises(infeed.ConfigError, match="a list of data sets"):
+        infeed.blend({infeed.stream(small_files): 0.9})

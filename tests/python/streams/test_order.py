@@ -284,3 +284,43 @@ def test_the_guides_examples_run(tmp_path, monkeypatch):
     assert run_example("streams.md", "Stream a corpus")["batch"]["label"].shape == (64,)
     assert len(run_example("streams.md", "Hold out, rename and filter")["valid"]) == 1000
     assert run_example("streams.md", "Blend")["loader"].stats().parts[1]["rows"] == 1280
+
+
+def test_each_iterator_goes_on_after_a_single_batch_too(small_files):
+    one = loader(small_files)
+    assert [next(iter(one)).tolist() for _ in range(3)] == take(loader(small_files), 3)
+
+
+@pytest.mark.parametrize("held_out", [200, 215])
+def test_what_is_split_off_does_not_shorten_a_lane_in_silence(small_files, warned, held_out):
+    rest, _ = corpora.stream(small_files).split(held_out)
+    numbers = np.ravel(take(loader(rest, lanes=4), 90)).tolist()
+    assert (len(set(numbers)) == len(numbers), "may come twice" in warned.text) == (True, False)
+    take(loader(rest, lanes=24), 1)
+    assert "may come twice" in warned.text
+
+
+def test_parts_that_are_split_off_refuse_each_others_states(small_files):
+    rest, first = corpora.stream(small_files).split(50)
+    with pytest.raises(infeed.ConfigError, match="fingerprint"):
+        loader(rest.split(50)[1]).load_state_dict(loader(first).state_dict())
+
+
+def test_a_filter_that_rejects_the_first_records_finds_the_shapes_further_on(tmp_path):
+    for size in (1, 2):
+        (tmp_path / f"{size}.jsonl").write_text(f'{{"size": {size}, "v": {[7] * size}}}\n' * 400)
+    kept = infeed.stream(tmp_path).filter("size", minimum=2)
+    assert take(loader(kept, infeed.Array("v"), batch_size=1), 1) == [[[7, 7]]]
+
+
+def test_a_loader_works_again_after_ctrl_c_in_a_long_recount(small_files):
+    code = """
+        import corpora
+        loader = corpora.loader(sys.argv[1], lanes=4)
+        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+        try:
+            loader.batch(10**9)
+        except KeyboardInterrupt:
+            tell(corpora.take(loader, 2))
+    """
+    assert run(code, small_files) == [take(loader(small_files, lanes=4), 2)]
