@@ -74,6 +74,8 @@ class Trainer(transformers.Trainer):
     def _prepare_inputs(self, inputs: Any) -> Any:
         """A model that keeps a cache lets the pieces of a packed row attend to each other."""
         inputs = super()._prepare_inputs(inputs)
+        if str(getattr(inputs.get("labels"), "dtype", "")) == "torch.int32":
+            inputs = inputs | {"labels": inputs["labels"].long()}  # As torch's losses want them.
         is_packed = "position_ids" in inputs and "attention_mask" not in inputs
         if is_packed and getattr(getattr(self.model, "config", None), "use_cache", False):
             return inputs | {"use_cache": False}

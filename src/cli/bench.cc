@@ -28,8 +28,9 @@ void print(const Speed& speed, std::string_view title, std::string_view noun) {
 
 std::string describe_work(const Input& input, const BenchFlags& flags, int threads) {
   return fmt::format("{}, on {} with {}",
-                     input.tokenizer ? fmt::format("{} tokens each", input.flags.max_length)
-                                     : fmt::format("RandomResizedCrop({}) and flip", flags.size),
+                     input.tokenizer || input.is_for_language_model()
+                         ? fmt::format("{} tokens each", input.flags.max_length)
+                         : fmt::format("RandomResizedCrop({}) and flip", flags.size),
                      counted(threads, "thread"), simd_target());
 }
 
@@ -69,8 +70,11 @@ int bench_stream(const Input& input, const CommonFlags& common, const BenchFlags
 
 int bench(const Input& input, const CommonFlags& common, const BenchFlags& flags) {
   const Dataset& data = input.data;
-  const Field field = input.main_field({transforms::RandomResizedCrop{{flags.size, flags.size}},
-                                        transforms::RandomHorizontalFlip{}});
+  const Field field =
+      input.is_for_language_model()
+          ? input.language_field()
+          : input.main_field({transforms::RandomResizedCrop{{flags.size, flags.size}},
+                              transforms::RandomHorizontalFlip{}});
   const LoaderOptions options{.batch_size = flags.batch_size,
                               .shuffle = true,
                               .last = Last::kShort,
@@ -81,8 +85,9 @@ int bench(const Input& input, const CommonFlags& common, const BenchFlags& flags
                               .on_error = flags.skip ? OnError::kSkip : OnError::kRaise};
   if (const Stream* stream = input.stream())
     return bench_stream(input, common, flags, Loader(*stream, {{"", field}}, options));
+  const Speed before = Speed::so_far();  // Packed text is tokenized when the loader is built.
   Loader loader(data, {{"", field}}, options);
-  const Speed first = time_first_epoch(loader);
+  const Speed first = Speed::since(before, time_first_epoch(loader).rows);
   const Speed later = time_later_epochs(loader, flags.epochs - 1);
   const Stats stats = loader.stats();
   if (!stats.stage_dir_trouble.empty())
@@ -99,7 +104,8 @@ int bench(const Input& input, const CommonFlags& common, const BenchFlags& flags
                 {"skipped", stats.skipped.size()}});
     return kFine;
   }
-  fmt::print("{}, {}\n", counted(data.size(), input.noun()),
+  fmt::print("{}, {}\n",
+             counted(data.size(), input.is_for_language_model() ? "record" : input.noun()),
              describe_work(input, flags, stats.threads));
   print(first, "first epoch", input.noun());
   print(later, "later epochs", input.noun());

@@ -30,9 +30,6 @@ struct PreviewFlags {
   std::optional<int> count;
   std::uint64_t seed = 0;
   bool exif = false;
-  std::optional<std::string> chat;  // The column of messages.
-  std::optional<std::string> pack;
-  std::optional<std::uint32_t> eos;
 };
 
 struct TokenizeFlags {
@@ -52,8 +49,7 @@ struct PlanFlags {
 
 int plan(const Input& input, const CommonFlags& common, const PlanFlags& flags);
 int bench(const Input& input, const CommonFlags& common, const BenchFlags& flags);
-int preview(const Input& input, const CommonFlags& common, const PreviewFlags& flags,
-            const PythonParts& python);
+int preview(const Input& input, const CommonFlags& common, const PreviewFlags& flags);
 int tokenize(const Input& input, const CommonFlags& common, const TokenizeFlags& flags);
 int stage(const Input& input, const CommonFlags& common);
 int doctor(const CommonFlags& common, const PythonParts& python);

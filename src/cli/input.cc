@@ -8,6 +8,7 @@
 #include "cli/terminal.h"
 #include "dataset/open.h"
 #include "stream/stream_impl.h"
+#include "text/tokenizer.h"
 
 namespace infeed::cli {
 namespace {
@@ -56,10 +57,23 @@ Blend::Part open_with_progress(const InputFlags& flags, const PythonParts& pytho
   }
 }
 
+std::optional<std::string> chat_column(const Input& input) {
+  if (input.flags.chat || input.flags.roles.text || !input.tokenizer) return input.flags.chat;
+  const std::vector<std::string> columns = input.data.columns();
+  const bool has_text = std::ranges::count(columns, "text") > 0;
+  for (const char* name : {"messages", "conversations"}) {
+    if (!has_text && std::ranges::count(columns, name) > 0) return name;
+  }
+  return std::nullopt;
+}
+
+bool has_ids(const Input& input) { return input.data.table().summary().format == "tokens"; }
+
 }  // namespace
 
-Input::Input(const InputFlags& given, const PythonParts& python)
+Input::Input(const InputFlags& given, const PythonParts& parts)
     : flags(given),
+      python(parts),
       tokenizer(tokenizer_of(given, python)),
       opened(open_with_progress(given, python)),
       data(stream() != nullptr ? sample_across(*stream(), kSampledRecords)
@@ -79,8 +93,27 @@ Field Input::main_field(std::vector<transforms::Transform> transforms) const {
   if (!tokenizer && roles.image)
     return Image{.column = *roles.image, .transforms = std::move(transforms), .root = roles.root};
   fail<ConfigError>("None of the columns {} holds {}.", quoted_list(data.columns()),
-                    tokenizer ? "text. Name one with --text"
+                    tokenizer ? "text. Name one with --text, or one of messages with --chat"
                               : "images. Pass --root for names of files, or --tokenizer for text");
+}
+
+bool Input::is_for_language_model() const {
+  return flags.pack || has_ids(*this) || chat_column(*this);
+}
+
+Field Input::language_field(std::vector<TokenOutput> outputs) const {
+  TokenRows rows{.length = flags.max_length, .outputs = std::move(outputs)};
+  if (flags.pack)
+    rows.pack = flags.pack == "none"  ? Pack::kNone
+                : flags.pack == "fit" ? Pack::kFit
+                                      : Pack::kConcat;
+  const Eos eos = flags.eos ? Eos(*flags.eos) : Eos();
+  if (has_ids(*this)) return CausalLM{"tokens", nullptr, rows, eos};
+  if (!flags.tokenizer) fail<ConfigError>("Name the tokenizer with --tokenizer.");
+  if (const auto chat = chat_column(*this)) return python.make_chat(*chat, *flags.tokenizer, rows);
+  const bool has_eos = flags.eos || tokenizer->eos_id;
+  return CausalLM{std::get<Text>(main_field({})).columns[0], tokenizer, rows,
+                  has_eos ? eos : NoEos()};
 }
 
 }  // namespace infeed::cli

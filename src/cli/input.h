@@ -18,16 +18,23 @@ struct InputFlags {
   std::optional<std::string> tokenizer;
   std::optional<bool> lowercase;
   int max_length = 128;
+  std::optional<std::string> chat;  // The column of messages.
+  std::optional<std::string> pack;
+  std::optional<std::uint32_t> eos;
   std::optional<bool> stream = false;  // Without a value, by the size of the files.
 };
 
 // The data set that a command works on, and what to make of it.
 struct Input {
-  Input(const InputFlags& given, const PythonParts& python);
+  Input(const InputFlags& given, const PythonParts& parts);
 
   // Its text if there is a tokenizer, and otherwise its images.
   Field main_field(std::vector<transforms::Transform> transforms) const;
-  const char* noun() const { return tokenizer ? "row" : "image"; }
+  const char* noun() const { return tokenizer || is_for_language_model() ? "row" : "image"; }
+
+  // Chats, token files, or text that is to be packed.
+  bool is_for_language_model() const;
+  Field language_field(std::vector<TokenOutput> outputs = {}) const;
 
   // Null for a data set.
   const Stream* stream() const { return std::get_if<Stream>(&opened); }
@@ -39,6 +46,7 @@ struct Input {
   std::int64_t stored_bytes() const;
 
   const InputFlags& flags;
+  const PythonParts& python;
   std::shared_ptr<const Tokenizer> tokenizer;
   Blend::Part opened;
   Dataset data;  // Of a stream, a sample from all over it.

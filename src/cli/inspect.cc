@@ -76,10 +76,14 @@ void print_classes(const Inspection& found) {
 void print(const Inspection& found, const Input& input) {
   print_line("format", found.format);
   const bool is_stream = input.stream() != nullptr;
-  print_line("records",
-             !is_stream ? with_commas(found.records)
-                        : fmt::format("about {}, by a sample of this stream{}", with_commas(found.records),
-        input.stored_bytes() > 0 ? " of " + in_binary_units(static_cast<double>(input.stored_bytes())) : ""));
+  print_line(
+      "records",
+      !is_stream
+          ? with_commas(found.records)
+          : fmt::format("about {}, by a sample of this stream{}", with_commas(found.records),
+                        input.stored_bytes() > 0
+                            ? " of " + in_binary_units(static_cast<double>(input.stored_bytes()))
+                            : ""));
   for (std::string_view title = "columns"; const auto& [name, kind] : found.columns)
     print_line(std::exchange(title, ""), fmt::format("{}: {}", name, kind));
   if (found.roles.label) print_classes(found);

@@ -215,7 +215,8 @@ int plan(const Input& input, const CommonFlags& common, const PlanFlags& flags) 
                first_dollars, store.name);
   }
   if (stream != nullptr && lanes < pod.hosts) {
-    fmt::print("Hosts share lanes, and so read the same bytes. {}\n", LaneLayout::advice(stream->impl().corpus().runs(), pod.hosts));
+    fmt::print("Hosts share lanes, and so read the same bytes. {}\n",
+               LaneLayout::advice(stream->impl().corpus().runs(), pod.hosts));
   }
   fmt::print(
       "\nThis takes a host's physical cores to be like these, and counts half of its memory.\n");

@@ -10,7 +10,6 @@
 #include "cli/terminal.h"
 #include "field/preview.h"
 #include "loader/loader_impl.h"
-#include "text/tokenizer.h"
 
 namespace infeed::cli {
 namespace {
@@ -57,37 +56,12 @@ Dataset sample_of(const Dataset& data, int count, const PreviewFlags& flags) {
   return data.select(order.batch(0).tensors[0].values<std::int64_t>());
 }
 
-bool has_column(const Dataset& data, std::string_view name) {
-  return std::ranges::count(data.columns(), name) > 0;
-}
-
-Field tokens_field(const Input& input, const PreviewFlags& flags, const PythonParts& python) {
-  TokenRows rows{
-      .length = input.flags.max_length,
-      .outputs = {TokenOutput::kInputIds, TokenOutput::kLabels, TokenOutput::kSegmentIds}};
-  if (flags.pack)
-    rows.pack = flags.pack == "none"  ? Pack::kNone
-                : flags.pack == "fit" ? Pack::kFit
-                                      : Pack::kConcat;
-  const Eos eos = flags.eos ? Eos(*flags.eos) : Eos();
-  std::optional<std::string> chat = flags.chat;
-  for (const char* name : {"messages", "conversations"}) {
-    if (!chat && !input.flags.roles.text && has_column(input.data, name)) chat = name;
-  }
-  if (chat && !input.tokenizer) fail<ConfigError>("A chat needs a --tokenizer, for its template.");
-  if (chat) return python.make_chat(*chat, input.flags.tokenizer.value(), rows);
-  if (input.data.table().summary().format == "tokens")
-    return CausalLM{"tokens", nullptr, rows, eos};
-  const bool has_eos = flags.eos || input.tokenizer->eos_id;
-  return CausalLM{std::get<Text>(input.main_field({})).columns[0], input.tokenizer, rows,
-                  has_eos ? eos : NoEos()};
-}
-
-int preview_tokens(const Input& input, const CommonFlags& common, const PreviewFlags& flags,
-                   const PythonParts& python) {
+int preview_tokens(const Input& input, const CommonFlags& common, const PreviewFlags& flags) {
+  using enum TokenOutput;
   constexpr int kSampled = 1000;
   const int count = flags.count.value_or(4);
-  Loader loader(sample_of(input.data, kSampled, flags), {{"", tokens_field(input, flags, python)}},
+  Loader loader(sample_of(input.data, kSampled, flags),
+                {{"", input.language_field({kInputIds, kLabels, kSegmentIds})}},
                 {.batch_size = count,
                  .shuffle = true,
                  .seed = flags.seed,
@@ -101,10 +75,8 @@ int preview_tokens(const Input& input, const CommonFlags& common, const PreviewF
 
 }  // namespace
 
-int preview(const Input& input, const CommonFlags& common, const PreviewFlags& flags,
-            const PythonParts& python) {
-  if (input.tokenizer || flags.chat || input.data.table().summary().format == "tokens")
-    return preview_tokens(input, common, flags, python);
+int preview(const Input& input, const CommonFlags& common, const PreviewFlags& flags) {
+  if (input.tokenizer || input.is_for_language_model()) return preview_tokens(input, common, flags);
   const int count = flags.count.value_or(32);
   std::vector<NamedField> fields{{"image", input.main_field(recipe_of(flags))}};
   std::get<Image>(fields[0].field).exif = flags.exif;

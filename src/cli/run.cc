@@ -113,6 +113,14 @@ class Commands {
     add_optional<char>(group, "--decimal", csv.decimal, "The mark before a fraction");
   }
 
+  void add_packing_flags(CLI::App& command) {
+    command.add_option("--chat", input_.chat,
+                       "The column of messages; by default messages or conversations");
+    command.add_option("--pack", input_.pack, "Make a language model's rows, packed so")
+        ->check(CLI::IsMember({"concat", "fit", "none"}));
+    command.add_option("--eos", input_.eos, "The id that ends a document");
+  }
+
   void add_threads(CLI::App& command) {
     command.add_option("--threads", common_.threads, "Worker threads; by default one a core");
   }
@@ -126,6 +134,7 @@ class Commands {
   void add_bench() {
     CLI::App& command = add("bench", "Measure how fast this machine makes training batches",
                             [this](const Input& input) { return bench(input, common_, bench_); });
+    add_packing_flags(command);
     add_threads(command);
     add_stream_switch(command);
     command.add_option("--seconds", bench_.seconds, "How long to read a stream")
@@ -143,6 +152,7 @@ class Commands {
   void add_stage() {
     CLI::App& command = add("stage", "Decode or tokenize a data set into a folder, for later jobs",
                             [this](const Input& input) { return stage(input, common_); });
+    add_packing_flags(command);
     add_threads(command);
     add_optional<std::string>(command, "--dir", input_.open.stage_dir,
                               "The folder, which jobs then pass as stage_dir")
@@ -159,7 +169,7 @@ class Commands {
   void add_preview() {
     CLI::App& command =
         add("preview", "Draw a grid of what the model will see, or print its rows of tokens",
-            [this](const Input& input) { return preview(input, common_, preview_, python_); });
+            [this](const Input& input) { return preview(input, common_, preview_); });
     add_stream_switch(command);
     command.add_option("-o,--output", preview_.output, "The PNG to write");
     command
@@ -173,11 +183,7 @@ class Commands {
         ->check(CLI::Range(1, 1024));
     command.add_option("--seed", preview_.seed, "Chooses them, and their transforms");
     command.add_flag("--exif", preview_.exif, "Turn photos upright");
-    command.add_option("--chat", preview_.chat,
-                       "The column of messages; by default messages or conversations");
-    command.add_option("--pack", preview_.pack, "By default concat, or none for chats")
-        ->check(CLI::IsMember({"concat", "fit", "none"}));
-    command.add_option("--eos", preview_.eos, "The id that ends a document");
+    add_packing_flags(command);
   }
 
   void add_tokenize() {

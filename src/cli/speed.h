@@ -7,6 +7,10 @@
 namespace infeed::cli {
 
 struct Speed {
+  // The clocks as they stand, and what they have added since for so many rows.
+  static Speed so_far();
+  static Speed since(const Speed& start, double rows);
+
   double per_second() const { return rows / seconds; }
   double per_core_second() const { return rows / core_seconds; }
 

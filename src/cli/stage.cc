@@ -28,18 +28,20 @@ int stage(const Input& input, const CommonFlags& common) {
   const double start = seconds_now();
   const Dataset& data = input.data;
   const std::string dir = input.flags.open.stage_dir.value();
-  Loader loader(data,
-                {{"", input.main_field({transforms::CenterCrop{{1, 1}}})}, {"valid", Valid{}}},
+  const bool is_language = input.is_for_language_model();  // Then building the loader stages it.
+  const Field field =
+      is_language ? input.language_field() : input.main_field({transforms::CenterCrop{{1, 1}}});
+  Loader loader(data, {{"", field}, {"valid", Valid{}}},
                 {.batch_size = kBatchSize,
                  .last = Last::kShort,
                  .world_size = 1,
                  .threads = common.threads.value_or(usable_cores()),
                  .stage_bytes = 0,
                  .stage_dir = dir,
-                 .on_error = OnError::kSkip});
+                 .on_error = is_language ? OnError::kRaise : OnError::kSkip});
   set_log_handler([](LogLevel, const std::string&) {});  // Bad records are all listed below.
   double next_check = start + 1;
-  {
+  if (!is_language) {
     ProgressBar bar("staging");
     for (std::int64_t done = 0; const Batch& batch : loader.epoch()) {
       bar.show(done += batch["valid"].shape[0], data.size());
@@ -51,10 +53,11 @@ int stage(const Input& input, const CommonFlags& common) {
   const Stats stats = loader.stats();
   check_written(stats, dir);
 
-  const std::int64_t staged = data.size() - std::ssize(stats.skipped);
+  const std::int64_t staged = data.size() - stats.skipped_records;
   const double seconds = seconds_now() - start;
   std::vector<Json> bad;
-  for (const auto& [record, path, cause] : stats.skipped) {
+  for (const auto& [record, path, cause] :
+       is_language ? decltype(stats.skipped)() : stats.skipped) {
     complain(fmt::format("{}, record {}: {}. Correct or remove it.", path, record, cause));
     bad.push_back({{"record", record}, {"path", path}, {"cause", cause}});
   }

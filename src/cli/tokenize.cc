@@ -9,6 +9,7 @@
 #include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/terminal.h"
+#include "dataset/format_names.h"
 #include "dataset/formats/token_file.h"
 #include "field/token_writer.h"
 #include "packing/entry_file.h"
@@ -91,8 +92,10 @@ int tokenize(const Input& input, const CommonFlags& common, const TokenizeFlags&
   // As the writer's entries have them.
   const DType dtype = input.tokenizer->largest_id <= UINT16_MAX ? DType::kUint16 : DType::kInt32;
 
-  OutputFile ids(flags.output + ".bin");
-  OutputFile index(flags.output + ".idx");
+  const std::string stem =
+      flags.output.substr(0, flags.output.size() - (has_token_name(flags.output) ? 4 : 0));
+  OutputFile ids(stem + ".bin");
+  OutputFile index(stem + ".idx");
   std::vector<std::int32_t> lengths;
   std::int64_t tokens = 0;
   Losses losses;
@@ -126,9 +129,8 @@ int tokenize(const Input& input, const CommonFlags& common, const TokenizeFlags&
                 {"seconds", seconds}});
   } else {
     fmt::print("Wrote {} of {} to {}.bin and .idx, as {}, in {:.1f} s, and skipped {}.\n",
-               counted(tokens, "token"), counted(std::ssize(lengths), "document"),
-               printable(flags.output), name_of(dtype), seconds,
-               counted(losses.skipped_records, "record"));
+               counted(tokens, "token"), counted(std::ssize(lengths), "document"), printable(stem),
+               name_of(dtype), seconds, counted(losses.skipped_records, "record"));
   }
   return kFine;
 }

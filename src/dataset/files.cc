@@ -104,8 +104,7 @@ std::optional<Format> format_by_content(std::string_view head, bool compressed) 
   if (begins_array_record(head)) return Format::kArrayRecord;
   if (!compressed && begins_token_file(head)) return Format::kTokens;
   if (begins_mds(head)) return Format::kMds;
-  if (!compressed &&
-      (head.starts_with("ARROW1") || head.starts_with("\xFF\xFF\xFF\xFF")))
+  if (!compressed && (head.starts_with("ARROW1") || head.starts_with("\xFF\xFF\xFF\xFF")))
     return Format::kArrow;
   if (head.starts_with("PAR1\x15")) {
     if (compressed)

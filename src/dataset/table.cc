@@ -97,8 +97,10 @@ ColumnView Table::find_column(std::string_view name, std::string_view user) cons
                                   ? " For labels, put the images in one folder for each class."
                                   : suggestion(name, names);
   if (summary().streamed) {
-    fail<ConfigError>("{} wants the column '{}', but the first records of {} have only {}.{}", user, name, summary().location, quoted_list(names),
-                      way_out.empty() ? " If later ones have it, list such a file first." : way_out);
+    fail<ConfigError>(
+        "{} wants the column '{}', but the first records of {} have only {}.{}", user, name,
+        summary().location, quoted_list(names),
+        way_out.empty() ? " If later ones have it, list such a file first." : way_out);
   }
   fail<ConfigError>("{} wants the column '{}', but {} has only {}.{}", user, name,
                     summary().location, quoted_list(names), way_out);

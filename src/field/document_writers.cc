@@ -21,8 +21,9 @@ class DocumentWriter : public TokenRowsWriter {
       : TokenRowsWriter(setup), eos_(eos), marks_words_(marks_words) {
     const ColumnView& column = facts_.columns[0];
     if (column.source().raw_arrays(column.index) != nullptr) {
-      fail<ConfigError>("The column '{}' holds ids, not text. Use CausalLM with tokenizer=None.",
-                        column.name);
+      fail<ConfigError>(
+          "The column '{}' holds ids, not text. Only CausalLM takes ids, with tokenizer=None.",
+          column.name);
     }
     if (eos) check_id("eos", *eos);
     is_narrow_ = !marks_words && std::max(tokenizer_->largest_id, eos.value_or(0)) <= UINT16_MAX;

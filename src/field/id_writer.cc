@@ -119,7 +119,7 @@ class IdWriter final : public TokenRowsWriter {
     for (std::size_t i = 0; (has_sign || bits > largest_id_) && i < out.size(); ++i) {
       const Number id = load_number(dtype, &bytes[i * size]);
       if (id >= 0 && id <= largest_id_) continue;
-      fail<MisfitError>("it has the id {:.0f}, but rows of {} hold ids from 0 to {}. {}",
+      fail<MisfitError>("it has the id {:.0f}, but its rows of {} take ids from 0 to {}. {}",
                         static_cast<double>(id), name_of(rows_.dtype), with_commas(largest_id_),
                         id > 0 && id <= kIdOfItem
                             ? "Give CausalLM dtype='int32'"

@@ -111,7 +111,7 @@ class TextWriter final : public FieldWriter, Preparer {
       is_cut = is_cut || (!frame.tokens.empty() && form_.packer().is_truncated(frame.tokens));
       field_.dtype == DType::kInt64 ? write_frame<std::int64_t>(frame, context, scratch)
                                     : write_frame<std::int32_t>(frame, context, scratch);
-      workspace.tokens.add(scratch.extents.back().size, scratch.width);
+      workspace.tokens.add(context.valid ? scratch.extents.back().size : 0, scratch.width);
     }
     if (is_cut) workspace.notices.push_back({Notice::kTruncated, piece.record});
   }

@@ -174,7 +174,9 @@ void TokenRowsWriter::write(const WriteContext& context, Workspace& workspace) c
   if (has_labels_ && context.valid &&
       std::ranges::all_of(row.items.view(), [](Item item) { return item >= kHasNoLoss; }))
     workspace.notices.push_back({Notice::kNoLoss, context.record()});
-  workspace.tokens.add(static_cast<std::int64_t>(row.items.size()), row.width);
+  for (std::size_t at = 0; !context.valid && at < row.items.size(); ++at)
+    row.items.data()[at] |= kHasNoLoss;  // It repeats another row.
+  workspace.tokens.add(context.valid ? std::ssize(row.items.view()) : 0, row.width);
   pad(row);
   const RowView view{row.items.view(), (row.inputs.size() > 0 ? row.inputs : row.items).view(),
                      row.segments, rows_.position_offset};

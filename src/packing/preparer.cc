@@ -10,7 +10,9 @@
 namespace infeed {
 
 void sort_preparers(Preparers& preparers) {
-  const auto others = std::stable_partition(preparers.begin(), preparers.end(), [](const auto& preparer) { return preparer->facts().rule.decides_rows(); });
+  const auto others = std::stable_partition(
+      preparers.begin(), preparers.end(),
+      [](const auto& preparer) { return preparer->facts().rule.decides_rows(); });
   if (others - preparers.begin() < 2) return;
   fail<ConfigError>(
       "Both {} and {} pack records or spread them over several rows, and only one field can. "

@@ -101,7 +101,9 @@ class BatchPlan {
 
   // The same of what a sampler drew, which may be one of its `rows`.
   void add_drawn(const Piece& drawn) {
+    const std::size_t counted = losses.size();
     drawn.rows != nullptr ? drawn.rows->add_pieces(drawn, *this) : void(add_piece(0, 0) = drawn);
+    if (!rows_.back().valid) losses.resize(counted);  // Padding is a row of the next pass.
   }
 
   void clear() {

@@ -26,7 +26,8 @@ std::int64_t spread(std::int64_t number, int bits, std::uint64_t key) {
 Deal::Deal(const Corpus& corpus, const StreamStart& start, std::int64_t lanes)
     : first_run_(start.run), lanes_(lanes) {
   if (start.records > 0)
-    spans_.push_back({start.run, 1, std::max<std::int64_t>(corpus.run(start.run).weight - start.weight, 1)});
+    spans_.push_back(
+        {start.run, 1, std::max<std::int64_t>(corpus.run(start.run).weight - start.weight, 1)});
   const std::int64_t first_whole = start.run + std::ssize(spans_);
   for (std::int64_t end = 0; const Corpus::Segment& segment : corpus.facts().segments) {
     const std::int64_t begin = std::max(std::exchange(end, end + segment.runs), first_whole);

@@ -59,7 +59,8 @@ class FileReader final : public RunReader {
  private:
   void begin() {
     const bool compressed = is_compressed(stored_);
-    const std::string head = compressed ? unpacked_head(stored_, kEncodingBytes).bytes : stored_.head(kEncodingBytes);
+    const std::string head =
+        compressed ? unpacked_head(stored_, kEncodingBytes).bytes : stored_.head(kEncodingBytes);
     check_format(*run_.kind, head, compressed);
     const auto encoding = encoding_in(*run_.kind, head);
     if (compressed) unpacked_ = decompressing(window_, run_.kind->options.max_expansion);
@@ -163,7 +164,8 @@ void check_format(const ShardKind& kind, std::string_view head, bool compressed)
   if (kind.options.format) return;
   const Format own = format_by_content(head, compressed).value_or(kind.name);
   if (own == kind.name) return;
-  fail<DataError>("it is {}, but the first file is {}. Stream files of one format together", name_of(own), name_of(kind.name));
+  fail<DataError>("it is {}, but the first file is {}. Stream files of one format together",
+                  name_of(own), name_of(kind.name));
 }
 
 bool needs_unpacking(const ShardKind& kind, const Shard& head) {

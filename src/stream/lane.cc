@@ -197,9 +197,10 @@ void Lane::note_pass(const LaneBookmark& before, const LaneBookmark& after) {
   if (rows > 0 && lanes == 1) rows_per_pass_ = rows;
   // Each pass deals the runs anew, so one of several lanes may only have been unlucky.
   if (rows > 0 || ++empty_passes_ <= kEmptyPassesOfEachLane * (lanes - 1)) return;
-  fail<DataError>("{}: the stream has no records{}. Check its filter() and split().",
+  fail<DataError>("{}: the stream has no records{}. Check its {}filter() and split().",
                   plan_->stream.impl().source().summary().location,
-                  plan_->preparers.empty() ? "" : " that its fields do not skip");
+                  plan_->preparers.empty() ? "" : " that its fields do not skip",
+                  plan_->preparers.empty() ? "" : "column for empty documents, and its ");
 }
 
 void Lane::stop() {

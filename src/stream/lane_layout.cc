@@ -45,11 +45,11 @@ std::int64_t default_stream_lanes(const Stream::Impl& stream, std::int64_t most,
                                   std::int64_t rows) {
   std::vector<std::int64_t> counts(std::max<std::int64_t>(most, 1));
   std::iota(counts.rbegin(), counts.rend(), 1);
-  std::stable_partition(counts.begin(), counts.end(), [](std::int64_t count) { return count % 8 == 0; });
+  std::stable_partition(counts.begin(), counts.end(),
+                        [](std::int64_t count) { return count % 8 == 0; });
   return *std::ranges::find_if(counts, [&](std::int64_t count) {
     return rows % count == 0 &&
-           Deal(stream.corpus(), stream.recipe().start, count).shortfall() <=
-               kHarmlessShortfall;
+           Deal(stream.corpus(), stream.recipe().start, count).shortfall() <= kHarmlessShortfall;
   });
 }
 
@@ -112,7 +112,8 @@ bool LaneLayout::mixes_little() const {
 std::string LaneLayout::advice(std::int64_t runs, std::int64_t ranks) {
   if (ranks <= std::min(runs / 4, kMostStreamLanes))
     return fmt::format("Pass lanes={} to end that, which changes the order.", ranks);
-  return fmt::format("To end that, split it into {} files or more and pass lanes={}.", 4 * ranks, ranks);
+  return fmt::format("To end that, split it into {} files or more and pass lanes={}.", 4 * ranks,
+                     ranks);
 }
 
 std::vector<Warning> LaneLayout::warnings(const Stream::Impl& stream, const Request& request,

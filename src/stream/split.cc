@@ -47,7 +47,9 @@ class Collector {
   void take_across(std::int64_t count, std::int64_t places, int most_chunks) {
     const std::int64_t runs = stream_.corpus().runs() - stream_.recipe().start.run;
     places = std::min(places, runs);
-    const auto run_at = [&](std::int64_t place) { return stream_.recipe().start.run + place * runs / places; };
+    const auto run_at = [&](std::int64_t place) {
+      return stream_.recipe().start.run + place * runs / places;
+    };
     std::vector<std::unique_ptr<RunReader>> readers;
     readers.reserve(places);
     for (std::int64_t place = 0; place < places; ++place) readers.push_back(open(run_at(place)));
@@ -60,7 +62,9 @@ class Collector {
     }
   }
 
-  std::shared_ptr<const RecordWindow> window() { return std::make_shared<RecordWindow>(std::move(chunks_)); }
+  std::shared_ptr<const RecordWindow> window() {
+    return std::make_shared<RecordWindow>(std::move(chunks_));
+  }
 
   Dataset finish() {
     Stream::Impl::Recipe recipe = stream_.recipe();
@@ -109,7 +113,8 @@ Dataset sample_across(const Stream& stream, std::int64_t count) {
   constexpr int kMostChunks = 32;
   const std::int64_t places = kMostWeight / (stream.impl().corpus().run(0).weight + 1);
   Collector sample(stream.impl());
-  sample.take_across(count, std::clamp(places, kLeastPlaces, std::max(count, kLeastPlaces)), kMostChunks);
+  sample.take_across(count, std::clamp(places, kLeastPlaces, std::max(count, kLeastPlaces)),
+                     kMostChunks);
   return sample.finish();
 }
 

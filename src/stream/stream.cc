@@ -15,7 +15,8 @@ namespace infeed {
 
 Stream::Impl::Impl(Recipe recipe, StreamSource::First first)
     : recipe_(std::move(recipe)),
-      source_(std::make_shared<StreamSource>(corpus(), recipe_.sample, first, make_key(recipe_.start.run, recipe_.start.records))),
+      source_(std::make_shared<StreamSource>(corpus(), recipe_.sample, first,
+                                             make_key(recipe_.start.run, recipe_.start.records))),
       sample_(apply_changes()) {}
 
 Dataset Stream::Impl::apply_changes() {
@@ -127,7 +128,8 @@ Stream Stream::filter(std::string_view column, const Filter& filter) const {
     passed.push_back(std::make_shared<KeptRecords>(unnarrowed->filtered(*kept)));
   std::shared_ptr<const RecordWindow> sample = std::make_shared<RecordWindow>(std::move(passed));
   if (sample->size() > 0) {
-    recipe.kept_share *= static_cast<double>(sample->size()) / static_cast<double>(recipe.sample->size());
+    recipe.kept_share *=
+        static_cast<double>(sample->size()) / static_cast<double>(recipe.sample->size());
   } else {
     sample = glance_across(*unnarrowed);
   }

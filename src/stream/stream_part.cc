@@ -85,7 +85,8 @@ std::optional<Piece> StreamPart::replacement(std::int64_t lane_number, std::int6
     return window.draw(window.first_row + permute(attempt, size, key), make_key(key, attempt));
   // The last window of a pass may be tiny. The sample will do, unless it was split off.
   const Stream::Impl::Recipe& recipe = plan_->stream.impl().recipe();
-  if (window.rows || recipe.start.run > 0 || recipe.start.records > 0 || attempt - size >= recipe.sample->size())
+  if (window.rows || recipe.start.run > 0 || recipe.start.records > 0 ||
+      attempt - size >= recipe.sample->size())
     return std::nullopt;
   return Piece{attempt - size, make_key(key, attempt)};
 }

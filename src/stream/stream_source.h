@@ -47,7 +47,8 @@ class StreamSource final : public Source {
   enum class First { kSample, kAll };  // What the first records are of the source's.
 
   // `origin` tells where in the corpus the first records were taken from.
-  StreamSource(const Corpus& corpus, std::shared_ptr<const RecordWindow> first, First are, std::uint64_t origin);
+  StreamSource(const Corpus& corpus, std::shared_ptr<const RecordWindow> first, First are,
+               std::uint64_t origin);
 
   const RecordWindow& first() const { return *first_; }
 

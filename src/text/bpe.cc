@@ -4,6 +4,7 @@
 #include <bitset>
 
 #include "base/bytes.h"
+#include "base/parallel.h"
 #include "base/utf8.h"
 #include "text/merge_table.h"
 #include "text/word_model.h"
@@ -117,6 +118,7 @@ class Bpe final : public WordModel {
     if (const auto found = whole_words_.find(word); found != whole_words_.end())
       return tokens.push_back({found->second, static_cast<std::uint32_t>(word.size())});
     for (std::size_t end = 0; end < word.size();) {
+      if (end % (1 << 20) >= (1 << 20) - kStretch) WhileWaiting::call();
       end = std::min(end + kStretch, word.size());
       while (!begins_symbol(word, end)) ++end;
       for (std::size_t back = 2, kept = tokens.size();; back *= 2) {

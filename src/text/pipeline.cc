@@ -145,7 +145,8 @@ class PipelineRun {
     for (std::size_t at = 0; at < text.size();) {
       const auto byte = static_cast<std::uint8_t>(text[at]);
       const bool may_be_space = byte <= ' ' || byte == 0xC2 || (byte >= 0xE1 && byte <= 0xE3);
-      const std::size_t end = at + (replaces && may_be_space ? leading_whitespace(text.substr(at)) : 0);
+      const std::size_t end =
+          at + (replaces && may_be_space ? leading_whitespace(text.substr(at)) : 0);
       if (end > at) {
         const bool has_word = end < text.size() && !text.substr(end).starts_with(kSpaceMark);
         editor.replace(at, end, has_word ? " " : "", has_word ? end : at);

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "base/bytes.h"
+#include "base/parallel.h"
 #include "base/utf8.h"
 #include "text/trie.h"
 #include "text/word_model.h"
@@ -70,6 +71,7 @@ class Unigram final : public WordModel {
     std::array<double, kLongestPiece + 1> scores;  // NOLINT: a ring, each set with its step.
     scores[0] = 0;
     for (std::size_t at = 0; at < word.size();) {
+      if ((at + 1) % (1 << 20) == 0) WhileWaiting::call();
       const double so_far = scores[at % scores.size()];
       const auto offer = [&](std::uint32_t id, std::size_t length, double own) {
         double& best = scores[(at + length) % scores.size()];

@@ -51,12 +51,12 @@ def tools_in(value: Any) -> list[Any] | None:
 def messages_in(value: Any, role_of_text: str | None, template: str) -> list[Message]:
     """`role_of_text` is who says it if it is only a text."""
     given = parsed(value)
-    given = [given] if _is_message(given) else given
-    are_messages = isinstance(given, list) and given and all(map(_is_message, given))
-    if isinstance(value, str | bytes) and role_of_text is not None and not are_messages:
+    is_text = isinstance(value, str | bytes)
+    given = [given] if _is_message(given) and not is_text else given
+    if is_text and value and role_of_text is not None and not _are_turns(given, role_of_text):
         text = value if isinstance(value, str) else value.decode("utf-8", "surrogateescape")
         return [{"role": role_of_text, "content": text}]
-    if given is None or given == "":
+    if given in (None, ""):
         return []
     if not isinstance(given, list):
         raise BadChat(
@@ -67,6 +67,24 @@ def messages_in(value: Any, role_of_text: str | None, template: str) -> list[Mes
     if "tool_call_id" in template and any("from" in one for one in given):
         _number_calls(messages)
     return messages
+
+
+def has_null_argument(message: Message) -> bool:
+    calls = message.get("tool_calls")
+    for call in calls if isinstance(calls, list) else ():
+        function = call.get("function", call) if isinstance(call, dict) else None
+        arguments = function.get("arguments") if isinstance(function, dict) else None
+        if isinstance(arguments, dict) and None in arguments.values():
+            return True
+    return False
+
+
+def _are_turns(given: Any, role_of_text: str) -> bool:
+    """Of JSON in a text, which may well be an answer that only looks like messages."""
+    if not (isinstance(given, list) and given and all(map(_is_message, given))):
+        return False
+    roles = [_SHAREGPT_ROLES.get(str(one.get("role", one.get("from")))) for one in given]
+    return all(roles) and (role_of_text != "assistant" or roles[0] == "assistant")
 
 
 def _shown(value: Any) -> str:
@@ -94,6 +112,7 @@ def _message(number: int, given: Any, template: str) -> Message:
         )
     if is_sharegpt:
         message = {"role": _SHAREGPT_ROLES.get(role, role), "content": message.get("value")}
+        message |= {"weight": given["weight"]} if "weight" in given else {}
         if role == "function_call" and "tool_calls" in template:
             message |= {"content": "", "tool_calls": _calls_in(number, message["content"])}
     if not isinstance(message.get("content"), str | list | dict) and not message.get("tool_calls"):

@@ -15,6 +15,8 @@ from infeed._fields.chat_template import BadChat, ChatTemplate, Message
 _FIRST_MARK = 0xF0000  # Unicode's private use.
 _MARKS = re.compile("[\U000f0000-\U0010ffff]")
 _TAGS = re.compile(r"<[^<>\s]+>|\[/?[A-Z_]+\]")
+_THINKING = re.compile("(</?think>)")
+_TEXT_KEYS = ("content", "text", "reasoning_content", "reasoning", "thinking")
 
 _USER = {"role": "user", "content": "Question"}
 _ASSISTANT = {"role": "assistant", "content": "Answer"}
@@ -42,20 +44,22 @@ class Marked(NamedTuple):
 def _with_marks(number: int, message: Message) -> Message:
     """They go inside any white space, which a template may trim."""
 
-    def marked(text: Any) -> Any:
-        if not isinstance(text, str) or not (core := text.strip()):
-            return text
-        begin, end = (chr(min(_FIRST_MARK + 2 * number + k, 0x10FFFF)) for k in (0, 1))
-        return text.replace(core, begin + core + end, 1)
+    begin, end = (chr(min(_FIRST_MARK + 2 * number + k, 0x10FFFF)) for k in (0, 1))
 
-    content = message.get("content")
-    if isinstance(content, list):
-        parts = [
-            p | {"text": marked(p["text"])} if isinstance(p, dict) and "text" in p else p
-            for p in content
-        ]
-        return message | {"content": parts}
-    return message if content is None else message | {"content": marked(content)}
+    def marked(text: Any) -> Any:
+        if isinstance(text, list):
+            return list(map(marked, text))
+        if isinstance(text, dict):
+            return text | {key: marked(text[key]) for key in _TEXT_KEYS if key in text}
+        if not isinstance(text, str):
+            return text
+        parts = _THINKING.split(text)  # A template may take the reasoning out of the text.
+        for at in range(0, len(parts), 2):
+            if core := parts[at].strip():
+                parts[at] = parts[at].replace(core, begin + core + end, 1)
+        return "".join(parts)
+
+    return dict(marked(message))
 
 
 def _render_marked(
@@ -65,6 +69,8 @@ def _render_marked(
     marked = Marked(_MARKS.sub("", text), {}, {})
     for before, mark in enumerate(_MARKS.finditer(text)):
         number, is_end = divmod(ord(mark[0]) - _FIRST_MARK, 2)
+        if number >= len(messages):
+            continue
         if is_end:
             marked.ends[number] = mark.start() - before
         else:
@@ -131,18 +137,26 @@ class TurnFinder:
         for number in reversed(turns):
             limits[number] = limit
             limit = marked.begins.get(number, marked.ends.get(number, limit))
+        others = [at for n, at in marked.begins.items() if messages[n]["role"] != "assistant"]
         spans, reached = {}, 0
         for number in turns:
             if messages[number]["role"] != "assistant":
                 reached = max(reached, marked.ends.get(number, 0))
                 continue
             begin = self._begin(marked, number, reached, limits[number])
-            end = None if begin is None else self._end(marked, number, begin, limits[number])
+            after = marked.ends.get(number, begin or 0)
+            limit = min([limits[number], *(at for at in others if at >= after)])
+            end = None if begin is None else self._end(marked, number, begin, limit)
             least = 1 if str(messages[number].get("content", "")).strip() else 0
             if begin is None or end is None or not reached <= begin <= end - least:
                 raise BadChat(
                     f"the assistant's message {number} cannot be found in what the template makes "
-                    "of the chat. Give Chat another template, or train_on='all'"
+                    "of the chat. Check that it takes content of this form, or give Chat another"
+                )
+            if any(begin <= at < end for at in others):
+                raise BadChat(
+                    f"the template puts another's text inside the assistant's message {number}. "
+                    "Give Chat another template, or give that message only its tool calls"
                 )
             spans[number], reached = (begin, end), end
         return spans

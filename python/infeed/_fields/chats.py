@@ -28,7 +28,7 @@ class ChatRenderer:
         sources = _sources(tokenizer, template)
         self._templates = [ChatTemplate(source, variables) for source in sources]
         self._finders = list(map(chat_turns.TurnFinder, self._templates))
-        self._has_warned = False
+        self._warned: set[str] = set()
         self.identity = repr((_VERSION, sources, sorted(variables.items()), train_on, has_tools))
 
     def render_all(self, records: list[list[Any]]) -> list[Rendered] | str:
@@ -48,7 +48,8 @@ class ChatRenderer:
             for value, role in zip(values, roles, strict=True)
         ]
         messages = [message for part in parts for message in part]
-        if not messages:
+        has_prompt = len(parts) == 1 or any(one["role"] != "assistant" for one in messages)
+        if not (parts[-1] and has_prompt):
             return "", []
         first = len(messages) - len(parts[-1])
         answers = [n for n in range(first, len(messages)) if messages[n]["role"] == "assistant"]
@@ -57,13 +58,19 @@ class ChatRenderer:
                 f"its {'completion' if first else 'chat'} has no assistant turn, so nothing would "
                 "carry loss. Add one, or give Chat train_on='all'"
             )
+        if any(map(chat_messages.has_null_argument, messages)):
+            self._warn_once(
+                "A tool call has an argument that is null, and the model will learn to write it. "
+                "Parquet and Arrow add those of other calls so. Store the messages as JSON text."
+            )
         text = template.render(messages, tools, prompts=self.train_on is None)
         if self.train_on in (None, "all"):
             return text, [(0, len(text))]
         marked = chat_turns.locate(template, messages, tools, text)
         self._warn_of_omissions(messages, tools, marked, template.source)
         spans = self._finders[choice].spans(messages, marked)
-        return text, [spans[n] for n in (answers[-1:] if self.train_on == "last" else answers)]
+        chosen = answers[-1:] if self.train_on == "last" else answers
+        return text, [spans[n] for n in chosen if messages[n].get("weight") != 0]
 
     def _warn_of_omissions(
         self, messages: list[Message], tools: Any, marked: chat_turns.Marked, source: str
@@ -76,12 +83,16 @@ class ChatRenderer:
             is_placed = number in marked.ends or number in marked.begins
             if not is_placed and isinstance(content, str) and content.strip() not in marked.text:
                 omitted.append(f"messages of the role {message['role']!r}")
-        if omitted and not self._has_warned:
-            self._has_warned = True
-            log.warn(
+        if omitted:
+            self._warn_once(
                 f"The chat template leaves out {omitted[0]}, so the model will not see them. "
                 "Give Chat a template that has them."
             )
+
+    def _warn_once(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            log.warn(message)
 
 
 def _sources(tokenizer: Description, template: str | None) -> list[str]:

@@ -47,7 +47,7 @@ class TokenRows(TokenField):
         return f"{type(self).__name__}({self._columns}, {self._length}, pack={self._pack!r})"
 
     def _set_tokenizer(self, tokenizer: Any, lowercase: bool | None = None) -> None:
-        self._description = tokenizers.describe(tokenizer, lowercase, None)
+        self._description = tokenizers.describe(tokenizer, lowercase, None, isinstance(self, Chat))
         self._loaded()
 
     def _rows(self, outputs: list[str]) -> Any:

@@ -72,6 +72,11 @@ class TokenizerFolder:
                 return f"set {key} to {self.settings[key]}"
         return None
 
+    def is_split_otherwise(self, root: dict[str, Any] | None) -> bool:
+        """transformers 5 gives GPT-2's class GPT-2's rule, whatever the tokenizer.json says."""
+        is_gpt2 = str(self.settings.get("tokenizer_class")).startswith("GPT2Tokenizer")
+        return is_gpt2 and ((root or {}).get("pre_tokenizer") or {}).get("type") == "Sequence"
+
     def load_with_transformers(self, amendment: str) -> Any:
         purpose = f"The tokenizer {self.name}, whose other files {amendment},"
         transformers = extras.require("transformers", purpose)

@@ -95,13 +95,17 @@ def model_inputs(tokenizer: Any, description: Description) -> Sequence[str]:
     ]
 
 
-def describe(tokenizer: Any, lowercase: bool | None, pad_id: int | None) -> Description:
+def describe(
+    tokenizer: Any, lowercase: bool | None, pad_id: int | None, is_for_chats: bool = False
+) -> Description:
     if isinstance(tokenizer, Characters):
         letters = tuple(arguments.text("Each of an alphabet", one) for one in tokenizer.alphabet)
         return Description("Characters", alphabet=letters, pad_id=pad_id)
     if isinstance(tokenizer, str | os.PathLike):
         try:
-            return _describe_files(TokenizerFolder(os.fspath(tokenizer)), lowercase, pad_id)
+            return _describe_files(
+                TokenizerFolder(os.fspath(tokenizer)), lowercase, pad_id, is_for_chats
+            )
         except (LookupError, TypeError, AttributeError, RecursionError) as error:
             raise ConfigError(
                 f"{tokenizer} has settings that are damaged ({error!r}). Download it again."
@@ -142,12 +146,21 @@ def describe(tokenizer: Any, lowercase: bool | None, pad_id: int | None) -> Desc
 
 
 def _describe_files(
-    folder: TokenizerFolder, lowercase: bool | None, pad_id: int | None
+    folder: TokenizerFolder, lowercase: bool | None, pad_id: int | None, is_for_chats: bool
 ) -> Description:
     name, settings, roles = str(folder.file), folder.settings, folder.special_tokens()
     text = folder.file.read_text("utf-8-sig", "replace")
     root = _parse(name, text) if text.lstrip().startswith("{") else None
-    if amendment := folder.amendment(root):
+    amendment = folder.amendment(root)
+    if not amendment and folder.is_split_otherwise(root):
+        amendment = "name a class with its own rule for splitting words" if is_for_chats else None
+        log.logger.warning(
+            "transformers may split words otherwise than the tokenizer.json of %s does. This field "
+            "follows %s. To choose, pass the tokenizer object that you will generate with.",
+            folder.name,
+            "transformers" if is_for_chats else "that file",
+        )
+    if amendment:
         described = describe(folder.load_with_transformers(amendment), lowercase, pad_id)
         return dataclasses.replace(described, name=folder.name)
     if root is None:

@@ -217,8 +217,8 @@ def test_train_on_chooses_the_turns():
     assert (rows["labels"] != -100).sum() == rows["attention_mask"].sum() - 1
 
 
-def test_a_hub_name_brings_its_template():
-    messages = chat("Hi", "Hello")
+def test_a_hub_name_brings_its_template_and_transformers_rule_for_words():
+    messages = chat("Hi", "Steps:\n\n1. Go")
     rows, _ = all_rows(
         {"messages": [messages]}, infeed.Chat("messages", SMOLLM, 64, outputs=OUTPUTS)
     )
@@ -353,3 +353,58 @@ def test_a_missing_or_broken_template_is_refused_at_once():
 def test_what_a_template_leaves_out_is_told_of(warned):
     assert np.size(rows_of("smollm2", [chat("a", "b")], tools=[[SCHEMA]])["labels"]) > 0
     assert "leaves out the tools" in warned.text
+
+
+def with_loss(source, messages):
+    return texts_with_loss(
+        "qwen3", rows_of("qwen3", [messages], template=template(source))["labels"][0]
+    )
+
+
+@pytest.mark.parametrize("source", ["qwen3", "gptoss", "glm4_7", "nemotron_3_nano"])
+def test_reasoning_carries_loss(source):
+    answer = {"role": "assistant", "content": "ANSWER", "reasoning_content": "REASON"}
+    assert re.search("REASON.*ANSWER", *with_loss(source, [*chat("q"), answer]))
+    if source != "gptoss":
+        assert re.search(
+            "REASON.*ANSWER", *with_loss(source, chat("q", "<think>REASON</think>ANSWER"))
+        )
+
+
+def test_the_text_of_others_never_carries_loss():
+    messages = [*chat("a", "b"), *chat("c", "d", system="RULE")]
+    assert [text[0] for text in with_loss("glm4_7", messages) if "RULE" not in text] == ["b", "d"]
+    speaking = [*CALLING[1:2], CALLING[2] | {"content": "Let me see"}, *CALLING[3:]]
+    with pytest.raises(infeed.DataError, match="another's text inside the assistant's message 1"):
+        with_loss("gemma4", speaking)
+
+
+def test_a_turn_of_no_weight_carries_no_loss():
+    messages = chat("a", "b", "c", "d")
+    messages[1]["weight"] = 0
+    assert with_loss("qwen2_5", messages) == ["d<|im_end|>"]
+
+
+@pytest.mark.parametrize(
+    "answer", [json.dumps(chat("hi", "yo")), '{"role": "cook"}', '[{"from": "Ann", "value": 5}]']
+)
+def test_an_answer_that_looks_like_messages_stays_text(answer):
+    field = infeed.Chat(["q", "a"], tokenizer_for("llama3"), 128, outputs=OUTPUTS)
+    assert pieces(all_rows({"q": ["Hi"], "a": [answer]}, field)[0]) == [
+        their_ids("llama3", chat("Hi", answer))
+    ]
+
+
+@pytest.mark.filterwarnings("ignore:Skipped")
+def test_a_missing_prompt_or_completion_is_skipped():
+    columns = {"q": [None, "", "a", "a", *"a" * 36], "a": ["b", "b", None, "", *"b" * 36]}
+    assert (
+        all_rows(columns, infeed.Chat(["q", "a"], tokenizer_for("llama3"), 128))[1].skipped_records
+        == 4
+    )
+
+
+def test_null_arguments_are_told_of(warned):
+    call = CALL | {"function": {"name": "add", "arguments": {"a": None}}}
+    rows_of("qwen2_5", [[CALLING[1], CALLING[2] | {"tool_calls": [call]}]])
+    assert "an argument that is null" in warned.text

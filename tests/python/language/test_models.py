@@ -123,7 +123,7 @@ def test_the_trainer_takes_buckets(tmp_path):
         use_cpu=True,
         save_strategy="no",
     )
-    options = {"train_dataset": DATA, "fields": field_for("llama", pack=False)}
+    options = {"train_dataset": DATA, "fields": field_for("llama", pack=False, dtype="int32")}
     infeed.transformers.Trainer(
         model, arguments, loader_options={"buckets": [16, 128]}, **options
     ).train()

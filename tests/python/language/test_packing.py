@@ -343,3 +343,18 @@ def test_the_rows_never_change(tmp_path, kind):
         for field in fields
     ]
     assert hashlib.sha1(str(batches).encode()).hexdigest()[:12] == ORDERS[kind]
+
+
+@pytest.mark.parametrize("opener", [infeed.open, infeed.stream])
+def test_rows_that_pad_the_last_batch_carry_no_loss_and_count_for_nothing(tmp_path, opener):
+    data, field = opener(json_lines(tmp_path, TEXTS)), causal(32, overlong="truncate")
+    (short, exact), (padded, stats) = (
+        all_rows(data, field, batch_size=37, last=last) for last in ("short", "pad")
+    )
+    assert len(padded["labels"]) > len(short["labels"])
+    assert (padded["labels"] != -100).sum() == (short["labels"] != -100).sum()
+    assert (stats.tokens, stats.cut_tokens, stats.truncated) == (
+        exact.tokens,
+        exact.cut_tokens,
+        exact.truncated,
+    )

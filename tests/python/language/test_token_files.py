@@ -6,6 +6,7 @@ import struct
 
 import numpy as np
 import pytest
+from huggingface_hub import hf_hub_download
 from token_rows import (
     EOS,
     OUTPUTS,
@@ -180,3 +181,21 @@ def test_a_preview_shows_a_chat(tmp_path):
     assert expected in command("preview", source, "--tokenizer", SMOLLM).stdout
     loader = infeed.Loader(infeed.open(source), infeed.Chat("messages", SMOLLM, 64), batch_size=1)
     assert expected in repr(loader.preview())
+
+
+def test_stage_and_bench_take_packed_text(tmp_path):
+    source, stage = json_lines(tmp_path / "data", documents(50)), tmp_path / "stage"
+    file = hf_hub_download(GPT2, "tokenizer.json")
+    assert (
+        command("stage", source, "--tokenizer", file, "--pack=fit", "--dir", stage).returncode == 0
+    )
+    [staged] = stage.glob("*.tokens")
+    infeed.Loader(
+        infeed.open(source), infeed.CausalLM("text", GPT2, 99), batch_size=1, stage_dir=stage
+    )
+    assert list(stage.glob("*.tokens")) == [staged]
+    index = write_megatron(tmp_path / "a", [[1, 2], [3, 4, 5]], [0, 1, 2])
+    assert (
+        json.loads(command("bench", index, "--json").stdout)["first_epoch"]["samples_per_second"]
+        > 0
+    )

@@ -145,7 +145,9 @@ def test_a_later_file_of_another_format_is_refused(tmp_path):
     (tmp_path / "a.txt").write_text("a line\n" * 400)
     (tmp_path / "b.txt").write_bytes(corpora.CONTENTS["parquet"](corpora.rows(range(3))))
     length = infeed.Apply(lambda record, _: len(record["text"]))
-    with pytest.raises(infeed.DataError, match=r"b\.txt: it is parquet, but the first file is text"):
+    with pytest.raises(
+        infeed.DataError, match=r"b\.txt: it is parquet, but the first file is text"
+    ):
         list(infeed.Loader(infeed.stream(tmp_path / "*.txt"), length, batch_size=100))
 
 
