@@ -6,7 +6,7 @@
 #include <span>
 #include <type_traits>
 
-#include "base/blocks.h"
+#include "base/allocation.h"
 
 namespace infeed {
 
@@ -53,13 +53,13 @@ class Buffer {
 
  private:
   void grow(std::size_t capacity) {
-    Block larger = allocate_block(capacity * sizeof(T));
+    Allocation larger = allocate(capacity * sizeof(T));
     std::copy_n(data(), size_, static_cast<T*>(larger.get()));
     memory_ = std::move(larger);
     capacity_ = capacity;
   }
 
-  Block memory_;
+  Allocation memory_;
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
 };

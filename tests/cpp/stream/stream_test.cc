@@ -112,7 +112,7 @@ RC_GTEST_PROP(Dealing, EachRunGoesToOneLaneAndTheLanesGetEquallyMany, (std::uint
       *rc::gen::nonEmpty(rc::gen::container<std::vector<int>>(rc::gen::inRange(1, 40))));
   const std::int64_t first = *rc::gen::inRange<std::int64_t>(0, corpus.runs());
   const std::int64_t lanes = *rc::gen::inRange(1, 33);
-  const Deal deal(corpus, first, lanes);
+  const Deal deal(corpus, {first}, lanes);
   std::set<std::int64_t> runs;
   for (std::int64_t lane = 0; lane < lanes; ++lane) {
     std::int64_t count = 0;

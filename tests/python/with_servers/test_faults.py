@@ -39,7 +39,8 @@ FAULTS = {
 }
 
 
-def test_one_request_in_ten_fails_and_the_batches_are_the_same(server, files, monkeypatch):
+def failing_one_in_ten():
+    """A treatment for a Relay, and how often it has met each fault."""
     chance, kinds, met = random.Random(0), itertools.cycle(FAULTS), collections.Counter()
     lock = threading.Lock()
 
@@ -48,6 +49,11 @@ def test_one_request_in_ten_fails_and_the_batches_are_the_same(server, files, mo
             met[kind := next(kinds) if chance.random() < 0.1 else None] += 1
         FAULTS.get(kind, Request.pass_on)(request)
 
+    return unreliable, met
+
+
+def test_one_request_in_ten_fails_and_the_batches_are_the_same(server, files, monkeypatch):
+    unreliable, met = failing_one_in_ten()
     monkeypatch.setenv("INFEED_STALL_SECONDS", "3")
     with Relay(server.endpoint, unreliable) as relay:
         for name in ("AWS_ENDPOINT_URL", "STORAGE_EMULATOR_HOST"):

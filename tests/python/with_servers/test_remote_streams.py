@@ -1,16 +1,14 @@
 """Streams from buckets and web servers."""
 
-import collections
 import itertools
 import os
-import random
 import signal
 import threading
 
 import numpy as np
 import pytest
-from relay import Relay, Request
-from test_faults import FAULTS
+from relay import Relay
+from test_faults import FAULTS, failing_one_in_ten
 
 import corpora
 import infeed
@@ -34,14 +32,7 @@ def test_the_batches_are_those_of_local_files(server, tmp_path, kind):
 
 
 def test_one_request_in_ten_fails_and_the_batches_are_the_same(web, monkeypatch):
-    chance, kinds, met = random.Random(0), itertools.cycle(FAULTS), collections.Counter()
-    lock = threading.Lock()
-
-    def unreliable(request):
-        with lock:
-            met[kind := next(kinds) if chance.random() < 0.1 else None] += 1
-        FAULTS.get(kind, Request.pass_on)(request)
-
+    unreliable, met = failing_one_in_ten()
     monkeypatch.setenv("INFEED_STALL_SECONDS", "2")
     with Relay(web.url, unreliable) as relay:
         for kind in ("jsonl", "jsonl.gz", "parquet"):

@@ -5,16 +5,16 @@
 
 namespace infeed {
 
-struct ReleaseBlock {
+struct Deallocate {
   std::size_t bytes = 0;
   void operator()(void* memory) const;
 };
 
 // Memory that is aligned to a cache line and holds anything.
-using Block = std::unique_ptr<void, ReleaseBlock>;
+using Allocation = std::unique_ptr<void, Deallocate>;
 
 // Large blocks go round among all threads. malloc would keep each thread's peak, and the lanes of
 // a stream would then hold twice what they use. Throws std::bad_alloc.
-Block allocate_block(std::size_t bytes);
+Allocation allocate(std::size_t bytes);
 
 }  // namespace infeed

@@ -1,4 +1,4 @@
-#include "base/blocks.h"
+#include "base/allocation.h"
 
 #include <algorithm>
 #include <bit>
@@ -55,12 +55,12 @@ class SpareBlocks {
 
 }  // namespace
 
-void ReleaseBlock::operator()(void* memory) const {
+void Deallocate::operator()(void* memory) const {
   if (bytes < kLargeBlock) return ::operator delete(memory, kCacheLine);
   SpareBlocks::of_this_process()->add({static_cast<std::uint8_t*>(memory), {bytes}});
 }
 
-Block allocate_block(std::size_t bytes) {
+Allocation allocate(std::size_t bytes) {
   if (bytes < kLargeBlock) return {::operator new(bytes, kCacheLine), {bytes}};
   if (bytes > PTRDIFF_MAX / 2) throw std::bad_alloc();
   bytes = round_up(bytes, std::bit_floor(bytes) / 8);  // So that few sizes occur.
