@@ -93,7 +93,10 @@ class Bpe final : public WordModel {
         fuses_unknown_(settings.fuse_unk && settings.unk_id),
         table_(read_merges(vocabulary, settings)) {
     of_byte_.fill(kNoToken);
+    std::vector<bool> is_taken(vocabulary.largest_id() + 1);
     for (const auto& [token, id] : vocabulary.tokens) {
+      require_native(is_byte_level_ || !is_taken[id], "numbering");  // `joins_` goes by the texts.
+      is_taken[id] = true;
       const std::optional<std::string> text = text_of(token);
       if (!text || text->empty()) continue;
       if (settings.ignore_merges) whole_words_.emplace(*text, id);

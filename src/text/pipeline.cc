@@ -252,8 +252,10 @@ class PipelineRun {
     table_->add(key, part, ids.view().subspan(before));
   }
 
-  // Each word is split into just itself, so it can share the parts' table.
+  // Each word is split into just itself, so it can share the parts' table. A lone mark is not: as a
+  // part it would be a space, which some rules drop.
   void add_word_of_part(std::string_view word) {
+    if (word == " ") return add_word(word);
     const WordTable::Key key = WordTable::key_of(word.data(), word.size());
     const std::size_t before = out_->ids.size();
     if (table_->find(key, word, out_->ids)) return;

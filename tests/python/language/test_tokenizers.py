@@ -115,6 +115,12 @@ def test_all_short_sequences_of_odd_characters_get_the_librarys_ids(name):
     )
 
 
+def test_a_lone_mark_is_not_taken_for_a_space_that_is_dropped():
+    tokenizer = copy.deepcopy(library(T5))
+    tokenizer.normalizer = None
+    assert wrong_texts(loaded(tokenizer), tokenizer, ["a  b", "a\n▁\nb", "c  d"]) == []
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_offsets_and_words_are_the_librarys(name):
     texts = [
