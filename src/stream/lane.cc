@@ -24,18 +24,20 @@ LaneWindow Lane::find(std::int64_t row) const {
 LaneWindow Lane::request(std::int64_t row) {
   const std::scoped_lock lock(mutex_);
   check_running();
+  head_for(row);
+  return find(row);
+}
+
+void Lane::head_for(std::int64_t row) {
   latest_ = row;
   if (!std::exchange(is_working_, true))
     thread_ = start_thread("infeed-lane", [self = shared_from_this()] { self->work(); });
   if (next_target()) wanted_.notify_one();
-  return find(row);
 }
 
 void Lane::start_towards(std::int64_t row) {
-  std::unique_lock lock(mutex_);
-  if (is_working_ && latest_ >= row) return;
-  lock.unlock();
-  request(row);
+  const std::scoped_lock lock(mutex_);
+  if (!stopped_ && (!is_working_ || latest_ < row)) head_for(row);
 }
 
 LaneWindow Lane::wait_for(std::int64_t row, const std::atomic<bool>* is_given_up) {

@@ -31,7 +31,7 @@ class Lane : public std::enable_shared_from_this<Lane> {
   // Gives an empty one if it is not ready, and then starts on it.
   LaneWindow request(std::int64_t row);
 
-  // As `request`, unless that row or a later one has been asked for.
+  // As `request`, unless that row or a later one has been asked for, or it is stopped.
   void start_towards(std::int64_t row);
 
   // Throws what reading or this thread's WhileWaiting does. The next call tries again.
@@ -54,6 +54,7 @@ class Lane : public std::enable_shared_from_this<Lane> {
   void join(std::chrono::steady_clock::time_point deadline);
 
  private:
+  void head_for(std::int64_t row);
   LaneWindow find(std::int64_t row) const;
   LaneBookmark nearest_bookmark(std::int64_t row) const;
   std::optional<std::int64_t> next_target() const;

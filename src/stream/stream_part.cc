@@ -79,7 +79,8 @@ LaneWindow StreamPart::window_with(std::int64_t lane_number, std::int64_t row,
 
 std::optional<Piece> StreamPart::replacement(std::int64_t lane_number, std::int64_t row,
                                              std::uint64_t key, std::int64_t attempt) const {
-  const LaneWindow window = lane(lane_number)->wait_for(row);
+  BatchPlan unused;
+  const LaneWindow window = window_with(lane_number, row, unused);
   const std::int64_t size = window.size();
   if (attempt < size)
     return window.draw(window.first_row + permute(attempt, size, key), make_key(key, attempt));
