@@ -23,8 +23,7 @@ LaneWindow Lane::find(std::int64_t row) const {
 
 LaneWindow Lane::request(std::int64_t row) {
   const std::scoped_lock lock(mutex_);
-  check_running();
-  head_for(row);
+  if (!stopped_) head_for(row);
   return find(row);
 }
 

@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from tokenizers import AddedToken, Regex, Tokenizer, normalizers, pre_tokenizers
 
@@ -61,8 +61,11 @@ def real_texts():
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.hypothesis
 def test_real_text_gets_the_librarys_ids(name, real_texts):
-    check(name, real_texts)
+    """The library is slow, so outside `make properties` only one of each kind gets all of it."""
+    is_long_run = not settings().derandomize
+    check(name, real_texts[:: 1 if is_long_run or name in (GPT2, "llama2", T5) else 7])
 
 
 @pytest.mark.parametrize("name", NAMES)
