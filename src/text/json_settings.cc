@@ -225,6 +225,7 @@ void set_native_encoder(Json root, Tokenizer& tokenizer) {
   require_native(std::ranges::none_of(vocabulary.added, &AddedToken::single_word),
                  "matching of added tokens");
   try {
+    require_native(!is_set(root, "version") || has(root, "version", "1.0"), "version of the file");
     if (type_of_model(root["model"]) == "WordPiece")
       return set_wordpiece(read_wordpiece(root, vocabulary), tokenizer);
     tokenizer.encoder = make_encoder(read_pipeline(root, vocabulary));

@@ -65,6 +65,7 @@ Vocabulary vocabulary_in(Json root) {
   if (is_set(root, "added_tokens")) read_added_tokens(root, vocabulary);
   if (type_of_model(root["model"]) == "WordPiece")
     vocabulary.spelling = Vocabulary::Spelling::kWordPiece;
+  if (flag_in(root["model"], "byte_level")) vocabulary.spelling = Vocabulary::Spelling::kByteLevel;
   for (const Json stage : stages_in(root, "pre_tokenizer", "pretokenizers")) {
     if (has(stage, "type", "ByteLevel")) vocabulary.spelling = Vocabulary::Spelling::kByteLevel;
   }
@@ -74,13 +75,19 @@ Vocabulary vocabulary_in(Json root) {
 Template template_in(Json processor, std::string_view which, int texts) {
   Template parts;
   for (const Json piece : processor[which].get_array()) {
-    const bool special = is_set(piece, "SpecialToken");
-    const Json part = piece[special ? "SpecialToken" : "Sequence"];
-    const std::string_view name = part["id"];
-    if (!special) parts.push_back({name == "A" ? 0 : 1, 0, id_in(part["type_id"])});
-    if (!special) continue;
-    for (const Json id : processor["special_tokens"][name]["ids"].get_array())
-      parts.push_back({TemplatePart::kSpecial, id_in(id), id_in(part["type_id"])});
+    // Version 2 of the format has a piece's facts in the piece itself.
+    const bool is_flat = is_set(piece, "ids") || is_set(piece, "seq");
+    const bool special = is_set(piece, is_flat ? "ids" : "SpecialToken");
+    const Json part = is_flat ? piece : Json(piece[special ? "SpecialToken" : "Sequence"]);
+    const std::uint32_t type_id = is_set(part, "type_id") ? id_in(part["type_id"]) : 0;
+    if (!special) {
+      parts.push_back({has(part, is_flat ? "seq" : "id", "A") ? 0 : 1, 0, type_id});
+      continue;
+    }
+    const Json token =
+        is_flat ? piece : Json(processor["special_tokens"][part["id"].get_string().value()]);
+    for (const Json id : token["ids"].get_array())
+      parts.push_back({TemplatePart::kSpecial, id_in(id), type_id});
   }
   for (int sequence = 0; sequence < 2; ++sequence) {
     if (std::ranges::count(parts, sequence, &TemplatePart::sequence) != (sequence < texts ? 1 : 0))
@@ -137,7 +144,8 @@ std::uint64_t identity_of(Json root, const Tokenizer& tokenizer) {
   std::uint64_t identity = make_key(kVersion, tokenizer.truncation, tokenizer.cuts_left);
   for (const char* key : {"added_tokens", "normalizer", "pre_tokenizer", "model", "post_processor"})
     identity = hash(is_set(root, key) ? simdjson::minify(Json(root[key])) : "", identity);
-  return identity;
+  if (!is_set(root, "piece_normalizer")) return identity;  // Only version 2 has one.
+  return hash(simdjson::minify(Json(root["piece_normalizer"])), identity);
 }
 
 }  // namespace

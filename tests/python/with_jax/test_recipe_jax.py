@@ -56,8 +56,11 @@ def test_a_gpt_learns_and_resumes_on_one_process(tmp_path):
         gpt_runs.kill_after_a_checkpoint("gpt_jax.py", tmp_path / "parts", *flags, env=one_device)
         == 50
     )
-    for out in ("parts", "whole"):
-        gpt_jax.main(choose(gpt_jax.PRESETS, *flags, "--out", tmp_path / out))
+    for out in ("parts", "whole"):  # On few cores, XLA's collectives among eight devices can hang.
+        arguments = *flags, "--out", tmp_path / out
+        with gpt_runs.started("gpt_jax.py", 1, *arguments, env=one_device) as [process]:
+            errors = process.communicate()[1]
+            assert process.returncode == 0, errors
     whole = gpt_runs.losses(tmp_path / "whole")
     assert gpt_runs.losses(tmp_path / "parts") == pytest.approx(whole, rel=1e-3)
     assert whole[100] < whole[50] < 7.5
