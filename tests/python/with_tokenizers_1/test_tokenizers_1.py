@@ -1,11 +1,14 @@
 """`Text` on tokenizers 1.x, which is a rewrite."""
 
+import json
+from pathlib import Path
+
 import pytest
 import tokenizers
 from huggingface_hub import hf_hub_download
 
 import infeed
-from support import whole
+from support import whole, written
 
 NAMES = ["google-bert/bert-base-uncased", "FacebookAI/roberta-base", "FacebookAI/xlm-roberta-base"]
 TEXTS = ["A naïve café, and 我喜欢 🥱!", "a <mask> [MASK] </s>", "many words " * 40, ""]
@@ -60,10 +63,10 @@ def test_cut_texts_are_counted():
     assert (len(list(loader)), loader.stats().truncated) == (1, 6)
 
 
-def test_a_setting_that_is_not_native_goes_through_it(caplog):
-    tokenizer = load(NAMES[1])
-    tokenizer.normalizer = tokenizers.normalizers.NFKD()
-    assert tokens({"a": TEXTS}, tokenizer) == reference(tokenizer, TEXTS)
+def test_a_setting_that_is_not_native_goes_through_it(tmp_path, caplog):
+    root = json.loads(Path(hf_hub_download(NAMES[1], "tokenizer.json")).read_bytes())
+    file = written(tmp_path / "tokenizer.json", json.dumps(root | {"normalizer": {"type": "NFKD"}}))
+    assert tokens({"a": TEXTS}, file) == reference(tokenizers.Tokenizer.from_file(str(file)), TEXTS)
     assert "lack its normalizer NFKD" in caplog.text
     with pytest.raises(infeed.ConfigError, match=r"needs the offsets.*tokenizers<1"):
-        whole({"a": TEXTS}, infeed.Text("a", tokenizer, 16, outputs=["word_ids"]))
+        whole({"a": TEXTS}, infeed.Text("a", file, 16, outputs=["word_ids"]))
