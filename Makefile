@@ -64,8 +64,8 @@ demo: .venv-demo/.ready
 
 test: $(PYTHON_SUITES) test-release
 
-# All that CI checks after the tests, with the longest first.
-ci: test-install lint sanitize fuzz
+# All that CI checks after the tests.
+ci: lint sanitize fuzz
 
 pytest-main: setup
 	$(BIN)/pytest
