@@ -133,7 +133,7 @@ Stream Stream::filter(std::string_view column, const Filter& filter) const {
   } else {
     sample = glance_across(*unnarrowed);
   }
-  if (sample->size() > 0) recipe.sample = sample;
+  if (sample->size() > 0) recipe.sample = std::move(sample);
   return Stream(std::make_shared<Impl>(std::move(recipe)));
 }
 
