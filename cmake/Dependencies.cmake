@@ -40,6 +40,7 @@ infeed_find_by_pkg_config(libzip-dev ZIP libzip 1.7)
 infeed_find(libcurl4-openssl-dev CURL 7.85) # The first that takes protocols by their names.
 infeed_find(libssl-dev OpenSSL 3 COMPONENTS Crypto)
 infeed_find(libpugixml-dev pugixml 1.11)
+infeed_find_by_pkg_config(libyaml-dev YAML yaml-0.1 0.2)
 infeed_find(libgif-dev GIF 5)
 infeed_find(libjpeg-dev JPEG 62)
 infeed_find(libpng-dev PNG 1.6.32) # The first that reads EXIF.

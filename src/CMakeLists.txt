@@ -14,7 +14,8 @@ target_link_libraries(infeed_internals INTERFACE
   fmt::fmt GIF::GIF JPEG::JPEG PNG::PNG TIFF::TIFF simdjson::simdjson ZLIB::ZLIB
   BZip2::BZip2 LibLZMA::LibLZMA PkgConfig::BROTLI PkgConfig::ZSTD PkgConfig::ZIP
   CURL::libcurl OpenSSL::Crypto pugixml::pugixml nlohmann_json::nlohmann_json
-  PkgConfig::ISAL PkgConfig::WEBP PkgConfig::WEBP_DECODER PkgConfig::XXHASH Threads::Threads)
+  PkgConfig::ISAL PkgConfig::WEBP PkgConfig::WEBP_DECODER PkgConfig::XXHASH PkgConfig::YAML
+  Threads::Threads)
 target_link_libraries(infeed PRIVATE infeed_internals)
 
 if(INFEED_PORTABLE)

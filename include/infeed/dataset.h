@@ -64,6 +64,12 @@ class Dataset {
   std::pair<Dataset, Dataset> split(double fraction, std::uint64_t seed = 0,
                                     std::string_view stratify = {}) const;
 
+  /// Gives `{train, valid}` for each of `count` folds, so that each record is in one `valid`. The
+  /// values of `stratify` are spread evenly, and records that agree in `groups` stay together.
+  std::vector<std::pair<Dataset, Dataset>> folds(int count, std::uint64_t seed = 0,
+                                                 std::string_view stratify = {},
+                                                 std::string_view groups = {}) const;
+
   /// For infeed's own use.
   explicit Dataset(std::shared_ptr<const Table> table) : table_(std::move(table)) {}
   const Table& table() const { return *table_; }
@@ -91,6 +97,11 @@ enum class Format {
   kMds,
   kArrow,
   kTokens,  ///< Megatron's, nanoGPT's or llm.c's files of ids, as the column "tokens".
+  /// These three give the columns "image", "path", "boxes" (left, top, right and bottom, in pixels)
+  /// and "labels". COCO's JSON file also gives "image_id", and the others' sources are folders.
+  kCoco,
+  kYolo,
+  kVoc,
 };
 
 /// What is left out is found from the file, or refused if that would be a guess.
@@ -123,6 +134,11 @@ struct OpenOptions {
   /// zero. It may throw, to give up.
   std::function<void(std::int64_t done, std::int64_t total)> on_progress{};
   std::optional<DType> dtype{};  ///< Of the ids in a file that has neither an index nor a header.
+  /// Of annotations of boxes: the folder of their photos, the names of their classes in order, and
+  /// whether COCO's crowds count.
+  std::optional<std::filesystem::path> root{};
+  std::optional<std::vector<std::string>> classes{};
+  bool crowds = false;
 };
 
 /// Opens a folder of images, or WebDataset tar, TFRecord, ArrayRecord, MDS, CSV, TSV, JSON or text

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -37,16 +39,55 @@ struct Image {
   ImageLimits limits{};
   std::optional<std::filesystem::path> root{};
   bool warn_of_exif = true;  ///< Once, of a photo whose rotation is ignored.
+  std::string suffix{};      ///< Such as ".jpg", for the names under `root` that lack it.
 };
 
+/// A field like `image` for each chain. Image fields of one column share one decoding of a record.
+std::vector<Image> views(const Image& image,
+                         const std::vector<std::vector<transforms::Transform>>& chains);
+
 /// A label image of (height, width), moved just as an Image field's pixels are, by the nearest
-/// neighbour. From PNG, GIF or TIFF, whose palette gives its indices, or from an array of integers.
+/// neighbour. From PNG, GIF or TIFF, whose palette gives its indices, or from an array.
 struct Mask {
   std::string column;
-  std::string like = "image";  ///< The name of that field, or else its column.
-  DType dtype = DType::kInt64;
-  int fill = 0;  ///< Where padding or a rotation leaves no pixel.
+  std::string like = "image";   ///< The name of that field, or else its column.
+  DType dtype = DType::kInt64;  ///< Or kUint8, kInt16, kInt32 or kFloat32.
+  int fill = 0;                 ///< Where padding or a rotation leaves no pixel.
   std::optional<std::filesystem::path> root{};
+  std::string suffix{};
+  /// It then has a dimension of channels, where the image has its own.
+  std::optional<int> channels{};
+  std::map<int, int> remap{};  ///< From a stored value to its label. Other values stay.
+  /// For a mask in colour, the label of each red, green and blue that it has.
+  std::map<std::array<int, 3>, int> colours{};
+};
+
+enum class BoxFormat { kXyxy, kXywh, kCxcywh };
+
+/// Whether boxes were drawn on a photo as it is stored, or as its EXIF data turns it.
+enum class DrawnOn { kStored, kUpright };
+
+/// An image's boxes, moved with it as in torchvision v2. It gives "boxes" (float32 of (max_boxes,
+/// 4)), "labels" (int64, -1 for padding) and "box_mask" (bool). A box that is cropped away is
+/// removed, and those past `max_boxes` are counted in the stats.
+struct Boxes {
+  std::string boxes = "boxes";
+  std::optional<std::string> labels = "labels";  ///< Without a column, each label is 0.
+  std::string like = "image";
+  int max_boxes = 100;
+  BoxFormat format = BoxFormat::kXyxy;
+  bool normalize = false;  ///< Gives fractions of the image's sides in place of pixels.
+  /// The same two of the column.
+  BoxFormat source_format = BoxFormat::kXyxy;
+  bool source_normalized = false;
+  std::optional<std::vector<std::string>> classes{};  ///< As a Label's.
+  std::optional<DrawnOn> drawn_on{};  ///< Needed once a photo with boxes is turned upright.
+};
+
+/// What leads from an image's pixels back to its photo, as 13 float32: the rows of the matrix for
+/// (x, y, 1), the photo's width and height, and the image's.
+struct ImageGeometry {
+  std::string like = "image";
 };
 
 /// The class number, as int64. Whole numbers, as text too, are kept; names map through `classes`.
@@ -54,6 +95,10 @@ struct Label {
   std::string column = "label";
   /// Numbers the classes by their index in this list rather than in the data set's own.
   std::optional<std::vector<std::string>> classes{};
+  /// A record has any number of classes, in a list or in text with a separator. It then gives
+  /// float32 of (classes), with 1 for each of those.
+  bool multi = false;
+  std::optional<std::string> separator{};
 };
 
 /// Numbers from one column, or from several side by side.
@@ -87,13 +132,14 @@ struct Length {
   std::string like;  ///< The name of that field, or else its column.
 };
 
-/// Which of them are real, as bool.
+/// Which of them are real, as bool. Of an image, which of its (height, width) are no padding.
 struct PaddingMask {
   std::string like;
 };
 
-using Field = std::variant<Image, Mask, Label, Array, Text, Index, Valid, DatasetIndex, CausalLM,
-                           Chat, MaskedLM, TokenLabels, AnswerSpan, Length, PaddingMask>;
+using Field =
+    std::variant<Image, Mask, Label, Array, Text, Index, Valid, DatasetIndex, CausalLM, Chat,
+                 MaskedLM, TokenLabels, AnswerSpan, Length, PaddingMask, Boxes, ImageGeometry>;
 
 struct NamedField {
   std::string name;

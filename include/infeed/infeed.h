@@ -7,6 +7,7 @@
 #include "infeed/inspect.h"
 #include "infeed/loader.h"
 #include "infeed/log.h"
+#include "infeed/read_image.h"
 #include "infeed/stats.h"
 #include "infeed/stream.h"
 #include "infeed/tensor.h"

@@ -42,8 +42,15 @@ struct SizeBucket {
   std::optional<std::int64_t> global_batch_size{};
 };
 
-/// None, a number of them to choose from the data, or the buckets themselves.
-using Buckets = std::variant<std::monostate, int, std::vector<SizeBucket>>;
+/// For the photos whose aspect ratio is nearest to its own.
+struct ImageBucket {
+  transforms::Size size;
+  std::optional<std::int64_t> global_batch_size{};
+};
+
+/// None, a number of lengths to choose from the data, or the buckets themselves.
+using Buckets =
+    std::variant<std::monostate, int, std::vector<SizeBucket>, std::vector<ImageBucket>>;
 
 struct LoaderOptions {
   /// Give one: the rows of this rank, or of all ranks together.
@@ -84,7 +91,8 @@ struct LoaderOptions {
   std::int64_t repeats = 1;
   /// Where an epoch ends. The next one goes on from there, so no record is left out for good.
   std::optional<std::int64_t> steps_per_epoch{};
-  /// Groups a data set's rows by their longest field of tokens, and pads only to the bucket.
+  /// Groups a data set's rows by their longest field of tokens, or by their first image's aspect
+  /// ratio, and pads only to the bucket.
   Buckets buckets{};
 };
 

@@ -52,6 +52,11 @@ struct Stats {
   std::int64_t skipped_records = 0;  ///< `skipped` may list only the first of them.
   std::int64_t rows_without_loss = 0;
   std::int64_t dropped_rows = 0;  ///< Of all ranks in each pass, by Last::kDrop.
+
+  /// The first two count each record of a data set once, and the last counts in every row.
+  std::int64_t clamped_boxes = 0;  ///< That reached a little past their photos.
+  std::int64_t empty_boxes = 0;    ///< That were dropped, since they had no area.
+  std::int64_t excess_boxes = 0;   ///< That were left out, past `max_boxes`.
 };
 
 /// A few lines, with the bottleneck and the advice.

@@ -55,6 +55,7 @@ struct Text {
   bool words = false;           ///< The columns hold lists of words.
   std::optional<int> count{};   ///< A column holds a list of texts, and a row has so many.
   DType dtype = DType::kInt64;  ///< Or kInt32.
+  bool choose = false;          ///< A column holds a list of texts, and a row has one at random.
 };
 
 /// A tag for each word of a Text, put on its first token, with -100 elsewhere.

@@ -14,8 +14,11 @@ from infeed._data.dataset import Dataset
 from infeed._data.open import open as open
 from infeed._data.stream import Stream, stream
 from infeed._fields import Apply, Array, DatasetIndex, Image, Index, Label, Mask, Valid
+from infeed._fields.boxes import Boxes, ImageGeometry, boxes_in_original
 from infeed._fields.followers import AnswerSpan, Length, PaddingMask, TokenLabels
+from infeed._fields.images import Views
 from infeed._fields.language import CausalLM, Chat, MaskedLM
+from infeed._fields.read_image import read_image
 from infeed._fields.text import Text
 from infeed._fields.tokenizers import Characters
 from infeed._loading.loader import Loader
@@ -33,6 +36,7 @@ __all__ = [
     "Apply",
     "Array",
     "Blend",
+    "Boxes",
     "CausalLM",
     "Characters",
     "Chat",
@@ -44,6 +48,7 @@ __all__ = [
     "Finding",
     "Findings",
     "Image",
+    "ImageGeometry",
     "Index",
     "Label",
     "Length",
@@ -59,10 +64,13 @@ __all__ = [
     "Text",
     "TokenLabels",
     "Valid",
+    "Views",
     "blend",
+    "boxes_in_original",
     "check",
     "concat",
     "find_batch_size",
+    "read_image",
     "stream",
     "transforms",
 ]

@@ -95,6 +95,11 @@ void bind_dataset(nb::module_& module) {
            [](const Dataset& data, double fraction, std::uint64_t seed, std::string_view stratify) {
              return without_gil([&] { return data.split(fraction, seed, stratify); });
            })
+      .def("folds",
+           [](const Dataset& data, int count, std::uint64_t seed, std::string_view stratify,
+              std::string_view groups) {
+             return without_gil([&] { return data.folds(count, seed, stratify, groups); });
+           })
       .def("rename",
            [](const Dataset& data, const std::map<std::string, std::string>& names) {
              return without_gil([&] { return data.rename(names); });

@@ -1,7 +1,10 @@
 #include "infeed/fields.h"
 
 #include "bindings.h"
+#include "gil.h"
 #include "image/chain.h"
+#include "infeed/read_image.h"
+#include "values.h"
 
 namespace infeed::python {
 
@@ -25,12 +28,34 @@ void bind_fields(nb::module_& module) {
     const image::OutputFormat format = image::Chain(field).format();
     return std::tuple(format.dtype, format.channels, format.scale, format.bias);
   });
+  using Path = std::optional<std::filesystem::path>;
+  using Classes = std::optional<std::vector<std::string>>;
   bind_struct<Image, std::string, std::vector<transforms::Transform>, std::optional<DType>, Layout,
-              ImageMode, bool, ImageLimits, std::optional<std::filesystem::path>, bool>(module,
-                                                                                        "Image");
-  bind_struct<Mask, std::string, std::string, DType, int, std::optional<std::filesystem::path>>(
-      module, "Mask");
-  bind_struct<Label, std::string, std::optional<std::vector<std::string>>>(module, "Label");
+              ImageMode, bool, ImageLimits, Path, bool, std::string>(module, "Image");
+  bind_struct<Mask, std::string, std::string, DType, int, Path, std::string, std::optional<int>,
+              std::map<int, int>, decltype(Mask::colours)>(module, "Mask");
+  nb::enum_<BoxFormat>(module, "BoxFormat")
+      .value("xyxy", BoxFormat::kXyxy)
+      .value("xywh", BoxFormat::kXywh)
+      .value("cxcywh", BoxFormat::kCxcywh);
+  nb::enum_<DrawnOn>(module, "DrawnOn")
+      .value("stored", DrawnOn::kStored)
+      .value("upright", DrawnOn::kUpright);
+  bind_struct<Boxes, std::string, std::optional<std::string>, std::string, int, BoxFormat, bool,
+              BoxFormat, bool, Classes, std::optional<DrawnOn>>(module, "Boxes");
+  bind_struct<ImageGeometry, std::string>(module, "ImageGeometry");
+  bind_struct<ImageReader, const Image&>(module, "ImageReader")
+      .def("read_bytes",
+           [](const ImageReader& reader, const nb::bytes& file, std::uint64_t key) {
+             const Bytes bytes = as_bytes({file.c_str(), file.size()});
+             return to_array(without_gil([&] { return reader.read(bytes, key); }));
+           })
+      .def("read_path",
+           [](const ImageReader& reader, const std::filesystem::path& path, std::uint64_t key) {
+             return to_array(without_gil([&] { return reader.read(path, key); }));
+           })
+      .def_static("hold_cache", [] { run_without_gil(ImageReader::hold_cache); });
+  bind_struct<Label, std::string, Classes, bool, std::optional<std::string>>(module, "Label");
   bind_struct<Array, std::vector<std::string>, std::optional<DType>,
               std::optional<std::vector<std::int64_t>>, std::optional<std::int64_t>,
               std::optional<double>, double>(module, "Array");

@@ -41,6 +41,9 @@ nb::dict to_dict(const Stats& stats) {
   values["skipped_records"] = stats.skipped_records;
   values["rows_without_loss"] = stats.rows_without_loss;
   values["dropped_rows"] = stats.dropped_rows;
+  values["clamped_boxes"] = stats.clamped_boxes;
+  values["empty_boxes"] = stats.empty_boxes;
+  values["excess_boxes"] = stats.excess_boxes;
   nb::list parts;
   for (const auto& [rows, passes] : stats.parts) parts.append(nb::make_tuple(rows, passes));
   values["parts"] = parts;
@@ -57,6 +60,7 @@ void bind_options(nb::module_& module) {
       .value("raise", OnError::kRaise)
       .value("skip", OnError::kSkip);
   bind_struct<SizeBucket, double, Maybe<std::int64_t>>(module, "SizeBucket");
+  bind_struct<ImageBucket, transforms::Size, Maybe<std::int64_t>>(module, "ImageBucket");
   bind_struct<LoaderOptions>(module, "LoaderOptions")
       .def_rw("batch_size", &LoaderOptions::batch_size)
       .def_rw("global_batch_size", &LoaderOptions::global_batch_size)

@@ -136,9 +136,10 @@ void bind_text_fields(nb::module_& module) {
       .def("__init__", [](Text* self, const Names& columns, const SharedTokenizer& tokenizer,
                           int max_length, const std::vector<TextOutput>& outputs, PaddingSide side,
                           Optional<Truncation> truncation, Optional<int> stride, bool words,
-                          Optional<int> count, DType dtype) {
+                          Optional<int> count, DType dtype, bool choose) {
         new (self) Text{columns,    tokenizer.shared, max_length, outputs, side,
-                        truncation, stride,           words,      count,   dtype};
+                        truncation, stride,           words,      count,   dtype,
+                        choose};
       });
   bind_struct<TokenLabels, std::string, std::string, Optional<Names>>(module, "TokenLabels");
   bind_struct<AnswerSpan, std::string, std::string>(module, "AnswerSpan");

@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "base/words.h"
 #include "bindings.h"
+#include "image/transforms/foreign.h"
 #include "mailbox.h"
 #include "values.h"
 
@@ -14,6 +15,7 @@ namespace {
 using namespace transforms;
 
 using PixelFunction = decltype(Lambda::fn);
+using SampleFunction = decltype(JointLambda::fn);
 
 // Python has a reader of each of these names, which takes torchvision's spellings of the type.
 template <class T>
@@ -35,6 +37,9 @@ template <> constexpr const char* kKind<PaddingMode> = "padding_mode";
 template <> constexpr const char* kKind<Interpolation> = "interpolation";
 template <> constexpr const char* kKind<std::vector<Transform>> = "transforms";
 template <> constexpr const char* kKind<PixelFunction> = "function";
+template <> constexpr const char* kKind<SampleFunction> = "function";
+template <> constexpr const char* kKind<std::vector<int>> = "integers";
+template <> constexpr const char* kKind<std::string> = "text";
 // clang-format on
 
 template <class T>
@@ -48,6 +53,24 @@ void assign(PixelFunction& argument, nb::handle function) {
     Tensor result;
     call_python([&] {
       result = std::get<Tensor>(to_value(nb::handle(held.get())(to_array(pixels), seed)));
+    });
+    return result;
+  };
+}
+
+// `function(image, masks, boxes, seed)` gives a list of the first three.
+void assign(SampleFunction& argument, nb::handle function) {
+  argument = [held = hold(function)](const Sample& sample, std::uint64_t seed) {
+    Sample result;
+    call_python([&] {
+      const nb::object returned =
+          nb::handle(held.get())(to_array(sample.image), to_arrays({{}, sample.masks}),
+                                 to_arrays({{}, sample.boxes}), seed);
+      result.image = std::get<Tensor>(to_value(returned[0]));
+      for (const nb::handle mask : returned[1])
+        result.masks.push_back(std::get<Tensor>(to_value(mask)));
+      for (const nb::handle boxes : returned[2])
+        result.boxes.push_back(std::get<Tensor>(to_value(boxes)));
     });
     return result;
   };
@@ -72,7 +95,12 @@ template <class Result, class... Structs>
 Result read_named(std::string_view name, const nb::callable& read,
                   std::type_identity<std::variant<Structs...>> /*choices*/) {
   std::optional<Result> made;
-  ((name == Structs::kName ? void(made.emplace(read_struct<Structs>(read))) : void()), ...);
+  const auto try_one = [&]<class Struct>(std::type_identity<Struct>) {
+    if constexpr (!std::is_same_v<Struct, Foreign>) {
+      if (name == Struct::kName) made.emplace(read_struct<Struct>(read));
+    }
+  };
+  (try_one(std::type_identity<Structs>()), ...);
   if (!made) fail<ConfigError>("There is no transform {}.", name);
   return std::move(made).value();
 }
@@ -83,7 +111,8 @@ void bind_transforms(nb::module_& module) {
   nb::enum_<Interpolation>(module, "Interpolation")
       .value("nearest", Interpolation::kNearest)
       .value("bilinear", Interpolation::kBilinear)
-      .value("bicubic", Interpolation::kBicubic);
+      .value("bicubic", Interpolation::kBicubic)
+      .value("lanczos", Interpolation::kLanczos);
   nb::enum_<PaddingMode>(module, "PaddingMode")
       .value("constant", PaddingMode::kConstant)
       .value("edge", PaddingMode::kEdge)
@@ -96,6 +125,10 @@ void bind_transforms(nb::module_& module) {
   const nb::class_<CutMix> cut_mix(module, "CutMix");
   module.def("make_transform", [](std::string_view name, const nb::callable& read) {
     return read_named<Transform>(name, read, std::type_identity<Transform::variant>());
+  });
+  module.def("make_foreign", [](std::string_view name, const nb::callable& read) -> Transform {
+    using Arguments = Foreign::Impl::Arguments;
+    return make_foreign(read_named<Arguments>(name, read, std::type_identity<Arguments>()));
   });
   module.def("make_mix", [](std::string_view name, const nb::callable& read) {
     return read_named<Mix>(name, read, std::type_identity<Mix>());

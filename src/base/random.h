@@ -30,7 +30,8 @@ enum class Purpose : std::uint64_t {
   kBlend,
   kPack,
   kBucket,
-  kMask
+  kMask,
+  kChoose
 };
 
 // Mixes after every part, so that (seed 1, epoch 0) has nothing to do with (seed 0, epoch 1).
@@ -61,6 +62,9 @@ class Random {
     return static_cast<Int>(static_cast<__uint128_t>(bits()) * static_cast<std::uint64_t>(bound) >>
                             64);
   }
+
+  // From `low` to `high`, both included.
+  int between(int low, int high) { return low + below(high - low + 1); }
 
   bool chance(double probability) { return uniform() < probability; }
 

@@ -45,17 +45,20 @@ std::uint64_t MergedClasses::fingerprint() const {
 }
 
 void MergedClasses::renumber(std::size_t part, Datum& value) const {
-  if (!renumbers_ || value.kind != Datum::Kind::kNumbers || value.count() != 1 ||
-      numbers_[part].empty())
-    return;
+  if (!renumbers_ || value.kind != Datum::Kind::kNumbers || numbers_[part].empty()) return;
   const std::vector<std::int64_t>& numbers = numbers_[part];
-  const auto own = static_cast<std::int64_t>(value.number(0));
-  if (own >= std::ssize(numbers)) {
-    fail<DataError>("its label is {}, but its file names only {} classes", own, numbers.size());
+  thread_local ByteBuffer merged;
+  merged.clear();
+  for (std::size_t i = 0; i < value.count(); ++i) {
+    const auto own = static_cast<std::int64_t>(value.number(i));
+    if (own >= std::ssize(numbers))
+      fail<DataError>("its label is {}, but its file names only {} classes", own, numbers.size());
+    merged.append(bytes_of(own < 0 ? own : numbers[own]));
   }
-  const Version version = value.version_or_hash();  // Its source knows only the value that it has.
-  value.set_number(DType::kInt64, own < 0 ? own : numbers[own]);
-  value.version = version;
+  value.version = value.version_or_hash();  // Its source knows only the value that it has.
+  std::swap(value.storage, merged);
+  value.bytes = value.storage.view();
+  value.dtype = DType::kInt64;
 }
 
 }  // namespace infeed

@@ -21,8 +21,9 @@ class MergedClasses {
   bool renumbers() const { return renumbers_; }
   std::uint64_t fingerprint() const;
 
-  // Changes a value from the part's numbers to the merged ones. Negative numbers, which stand for
-  // no label, stay. Throws DataError for a number that the part has no name for.
+  // Changes a value, or each of an array, from the part's numbers to the merged ones. Negative
+  // numbers, which stand for no label, stay. Throws DataError for a number that the part has no
+  // name for.
   void renumber(std::size_t part, Datum& value) const;
 
  private:

@@ -117,7 +117,7 @@ class JoinedColumn final : public JoinedRows {
   void read(const Wanted& wanted, Cursor& cursor, Datum& out) const override {
     const auto [part, source, stored] = find(wanted.record);
     if (indices_[part] < 0) return out.set_null();
-    source.read({stored, indices_[part], wanted.max_bytes}, cursor, out);
+    source.read({stored, indices_[part], wanted.max_bytes, wanted.takes_fractions}, cursor, out);
     classes_.renumber(part, out);
   }
 

@@ -13,6 +13,7 @@
 #include "base/words.h"
 #include "dataset/concat.h"
 #include "dataset/filter.h"
+#include "dataset/folds.h"
 #include "dataset/in_memory.h"
 #include "dataset/nested.h"
 #include "dataset/scan.h"
@@ -23,24 +24,24 @@ namespace {
 
 using Records = std::vector<std::int64_t>;
 
-// In the order in which their values first appear.
-std::vector<Records> strata_of(const Table& table, std::string_view stratify) {
-  std::vector<Records> strata;
-  if (stratify.empty()) {
-    Records& all = strata.emplace_back(table.size());
+// The records of each value, in the order in which those first appear. No column has one value.
+std::vector<Records> records_by_value(const Table& table, std::string_view column,
+                                      std::string_view user) {
+  std::vector<Records> sets;
+  if (column.empty()) {
+    Records& all = sets.emplace_back(table.size());
     std::iota(all.begin(), all.end(), 0);
-    return strata;
+    return sets;
   }
   std::unordered_map<std::uint64_t, std::size_t> indices;
-  for_each_value(table, table.find_column(stratify, "split(stratify=...)"),
-                 [&](std::int64_t record, Datum& datum) {
-                   datum.pack();
-                   const std::size_t index =
-                       indices.emplace(hash(datum.bytes), strata.size()).first->second;
-                   strata.resize(indices.size());
-                   strata[index].push_back(record);
-                 });
-  return strata;
+  for_each_value(table, table.find_column(column, user), [&](std::int64_t record, Datum& datum) {
+    datum.pack();
+    const std::uint64_t value = hash(datum.bytes);
+    const std::size_t index = indices.emplace(value, sets.size()).first->second;
+    sets.resize(indices.size());
+    sets[index].push_back(record);
+  });
+  return sets;
 }
 
 }  // namespace
@@ -114,7 +115,7 @@ std::pair<Dataset, Dataset> Dataset::split(double fraction, std::uint64_t seed,
   // Rounding the running total keeps both each stratum and the whole within one record of its
   // share. The strata come in a random order, so that the seed decides which are rounded up.
   Random random(make_key(Purpose::kSplit, seed));
-  std::vector<Records> strata = strata_of(*table_, stratify);
+  std::vector<Records> strata = records_by_value(*table_, stratify, "split(stratify=...)");
   shuffle(strata, random);
   Records rest;
   Records part;
@@ -128,6 +129,34 @@ std::pair<Dataset, Dataset> Dataset::split(double fraction, std::uint64_t seed,
   std::ranges::sort(rest);
   std::ranges::sort(part);
   return {select(rest), select(part)};
+}
+
+std::vector<std::pair<Dataset, Dataset>> Dataset::folds(int count, std::uint64_t seed,
+                                                        std::string_view stratify,
+                                                        std::string_view groups) const {
+  constexpr std::int64_t kMostFolds = 1000;
+  std::vector<Records> together;
+  if (!groups.empty()) together = records_by_value(*table_, groups, "folds(groups=...)");
+  const std::int64_t most = groups.empty() ? size() : std::ssize(together);
+  if (count < 2 || count > std::min(most, kMostFolds)) {
+    fail<ConfigError>("folds() takes from 2 to {} folds, and at most the data set's {}, not {}.",
+                      with_commas(kMostFolds), counted(most, groups.empty() ? "record" : "group"),
+                      count);
+  }
+  Random random(make_key(Purpose::kSplit, seed, count));
+  std::vector<Records> strata = records_by_value(*table_, stratify, "folds(stratify=...)");
+  const std::vector<int> assigned = groups.empty()
+                                        ? deal_records(std::move(strata), count, random)
+                                        : deal_groups(std::move(together), strata, count, random);
+  std::vector<std::pair<Dataset, Dataset>> pairs;
+  for (int fold = 0; fold < count; ++fold) {
+    Records train;
+    Records valid;
+    for (std::int64_t record = 0; record < size(); ++record)
+      (assigned[record] == fold ? valid : train).push_back(record);
+    pairs.emplace_back(select(train), select(valid));
+  }
+  return pairs;
 }
 
 Dataset concat(const std::vector<Dataset>& datasets) {

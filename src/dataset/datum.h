@@ -14,6 +14,15 @@
 
 namespace infeed {
 
+// What an annotation tells beside its boxes.
+struct BoxFrame {
+  int width = 0;  // Of the photo, or zero.
+  int height = 0;
+  bool scales = false;  // Whether the boxes hold for a photo of any size, in proportion.
+  std::int32_t clamped = 0;
+  std::int32_t dropped = 0;
+};
+
 // One column of one record, copied only where it must be. It lasts until it is read into again, or
 // its cursor moves to another record. Reusing one allocates nothing.
 struct Datum {
@@ -61,6 +70,7 @@ struct Datum {
   Decimal decimal = Decimal::kPoint;
   const Value* nested = nullptr;
   Version version = 0;
+  BoxFrame frame;
 
   ByteBuffer storage;
   Value held;
@@ -72,6 +82,7 @@ struct Datum {
     shape.clear();
     decimal = Decimal::kPoint;
     version = 0;
+    frame = {};
   }
 };
 

@@ -144,7 +144,7 @@ Files::Files(const std::vector<fs::path>& patterns, std::optional<Format> given,
     top_length =
         std::min(top_length, fs::absolute(first.substr(0, star + 1)).parent_path().native().size());
   format = given ? *given : common_format(*this);
-  if (format != Format::kFolder) expand_folders();
+  if (format != Format::kFolder && !has_boxes(format)) expand_folders();
 }
 
 bool Files::is_folder(std::size_t number) const {

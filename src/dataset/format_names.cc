@@ -13,7 +13,7 @@ namespace {
 using NamedFormat = std::pair<std::string_view, Format>;
 
 // A format's first name is its own.
-constexpr std::array<NamedFormat, 18> kFormatNames{{{"folder", Format::kFolder},
+constexpr std::array<NamedFormat, 21> kFormatNames{{{"folder", Format::kFolder},
                                                     {"webdataset", Format::kWebDataset},
                                                     {"tar", Format::kWebDataset},
                                                     {"tfrecord", Format::kTfRecord},
@@ -30,7 +30,10 @@ constexpr std::array<NamedFormat, 18> kFormatNames{{{"folder", Format::kFolder},
                                                     {"mds", Format::kMds},
                                                     {"arrow", Format::kArrow},
                                                     {"tokens", Format::kTokens},
-                                                    {"megatron", Format::kTokens}}};
+                                                    {"megatron", Format::kTokens},
+                                                    {"coco", Format::kCoco},
+                                                    {"yolo", Format::kYolo},
+                                                    {"voc", Format::kVoc}}};
 
 constexpr std::array<NamedFormat, 21> kExtensions{{{".tar", Format::kWebDataset},
                                                    {".tgz", Format::kWebDataset},
@@ -65,7 +68,7 @@ Format format_named(std::string_view name) {
   if (found != kFormatNames.end()) return found->second;
   fail<ConfigError>(
       "format must be 'folder', 'webdataset', 'tfrecord', 'csv', 'tsv', 'jsonl', 'text', "
-      "'parquet', 'arrow', 'arrayrecord', 'mds' or 'tokens', not {}.",
+      "'parquet', 'arrow', 'arrayrecord', 'mds', 'tokens', 'coco', 'yolo' or 'voc', not {}.",
       excerpt(name));
 }
 

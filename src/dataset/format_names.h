@@ -22,6 +22,10 @@ inline std::optional<Format> format_in(const OpenOptions& options) {
   return !options.format && options.dtype ? Format::kTokens : options.format;
 }
 
+inline bool has_boxes(std::optional<Format> format) {
+  return format == Format::kCoco || format == Format::kYolo || format == Format::kVoc;
+}
+
 inline bool has_token_name(std::string_view path) {
   return path.ends_with(".bin") || path.ends_with(".idx");
 }

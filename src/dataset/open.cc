@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "base/parallel.h"
+#include "dataset/boxes/annotations.h"
 #include "dataset/files.h"
 #include "dataset/folder.h"
 #include "dataset/partitions.h"
@@ -29,6 +30,15 @@ void check_options(const Files& files, const OpenOptions& options) {
   }
   if (options.dtype && files.format != Format::kTokens)
     fail<ConfigError>("{} is read as {}, which has no dtype. Leave it out.", files.describe(),
+                      name_of(files.format));
+  if ((options.root || options.classes) && !has_boxes(files.format)) {
+    fail<ConfigError>(
+        "{} is read as {}, but root and classes are for 'coco', 'yolo' and 'voc'. Pass that "
+        "format, or give them to Image and Label.",
+        files.describe(), name_of(files.format));
+  }
+  if (options.crowds && files.format != Format::kCoco)
+    fail<ConfigError>("{} is read as {}, which has no crowds. Leave it out.", files.describe(),
                       name_of(files.format));
   if (options.index_dir == "") fail<ConfigError>("index_dir is empty. Give it a folder or a URL.");
   if (options.max_record_bytes < 1 || options.max_record_bytes > std::int64_t{1} << 40 ||
@@ -68,6 +78,8 @@ Dataset open_all(const std::vector<std::filesystem::path>& sources, const OpenOp
   Files files(sources, format_in(options));
   if (const auto images = images_or_shards(files, options))
     return Dataset(std::make_shared<Table>(images));
+  if (has_boxes(files.format))
+    return Dataset(std::make_shared<Table>(open_annotations(files, options)));
   if (needs_pyarrow(files.format)) fail_without_pyarrow(files);
   if (files.format == Format::kTokens)
     return Dataset(std::make_shared<Table>(open_tokens(files, options)));

@@ -73,6 +73,8 @@ struct Wanted {
   int column;
   // For a value that is a file, and could be refused before it is read.
   std::int64_t max_bytes = std::numeric_limits<std::int64_t>::max();
+  // Whether boxes may come in a BoxFrame of 1 by 1, which saves reading their photo.
+  bool takes_fractions = false;
 };
 
 // A column of arrays of one type, which can be read in part, however long they are.

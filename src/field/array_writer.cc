@@ -76,6 +76,7 @@ class ArrayWriter final : public NumbersWriter {
     }
     RowSpec output = field.dtype && field.shape ? RowSpec{*field.dtype} : infer(table);
     if (field.shape) output.shape = *field.shape;
+    output.role = Role::kArray;
     count_ = count_of(output.shape);
     if (!store_number(field.pad_value, output.dtype, pad_.data())) {
       fail<ConfigError>("Array's pad_value is {}, which {} cannot hold. Give it another dtype.",

@@ -6,8 +6,9 @@
 #include "base/fail.h"
 #include "base/overloaded.h"
 #include "base/words.h"
-#include "field/picture_writer.h"
+#include "field/image_writer.h"
 #include "field/token_writer.h"
+#include "field/values.h"
 
 namespace infeed {
 namespace {
@@ -80,9 +81,19 @@ concept LikeTokens = requires(const Own& field, const Table& table, const Like& 
 
 }  // namespace
 
-RowSpec RowSpec::in_bucket(std::int64_t length) const {
+std::vector<std::int64_t> RowSpec::shape_in(const BucketShape& bucket) const {
+  std::vector<std::int64_t> sides = shape;
+  if (length_axis) sides[*length_axis] = std::min(shape[*length_axis], bucket.length);
+  if (height_axis && bucket.size) {
+    sides[*height_axis] = bucket.size->height;
+    sides[*height_axis + 1] = bucket.size->width;
+  }
+  return sides;
+}
+
+RowSpec RowSpec::in_bucket(const BucketShape& bucket) const {
   RowSpec own = *this;
-  if (length_axis) own.shape[*length_axis] = std::min(shape[*length_axis], length);
+  own.shape = shape_in(bucket);
   return own;
 }
 
@@ -93,16 +104,12 @@ std::size_t RowSpec::bytes() const {
 }
 
 image::Size RowSpec::picture_size() const {
-  const std::size_t first = role == Role::kImage && format.layout == Layout::kNchw ? 1 : 0;
+  const std::size_t first = height_axis.value();
   return {static_cast<int>(shape[first]), static_cast<int>(shape[first + 1])};
 }
 
 void NumbersWriter::set_output(RowSpec output, const std::string& recipe) {
-  const bool takes_a_read = std::ranges::any_of(columns_, [](const ColumnView& column) {
-    const Medium medium = column.source().summary().medium;
-    return medium == Medium::kShards || medium == Medium::kCode;
-  });
-  if (takes_a_read)
+  if (std::ranges::any_of(columns_, takes_a_read))
     staged_kind_ = {
         columns_, fmt::format("{} {} {}", recipe, name_of(output.dtype), shape_text(output.shape)),
         false};
@@ -135,39 +142,33 @@ void NumbersWriter::write(const WriteContext& context, Workspace& workspace) con
 }
 
 FieldWriters make_writers(const Table& table, const std::vector<NamedField>& fields,
-                          bool has_buckets) {
+                          const BucketPlan& buckets) {
   if (fields.empty()) fail<ConfigError>("A loader needs a field, such as Image() or Label().");
   std::set<std::string_view> names;
-  ImageWriters images;
   std::set<std::size_t> with_places;
   for (const auto& [name, field] : fields) {
     if (!names.insert(name).second)
       fail<ConfigError>("Two fields are called '{}'. Rename one.", name);
-    // Counting these alone lets a Label or an Index come and go, and change no crop.
-    const int ordinal = static_cast<int>(images.size());
-    if (const auto* image = std::get_if<Image>(&field))
-      images.emplace(name, std::make_shared<ImageWriter>(table, *image, ordinal));
     if (const auto* tags = std::get_if<TokenLabels>(&field))
       with_places.insert(find_tokens(fields, tags->like));
     if (const auto* answer = std::get_if<AnswerSpan>(&field))
       with_places.insert(find_tokens(fields, answer->like));
   }
   using Writer = FieldWriters::value_type;
-  FieldWriters writers;
+  FieldWriters writers = make_picture_writers(table, fields, buckets.sizes);
   int masked = 0;
-  for (const NamedField& named : fields) {
-    const TextNeeds needs{has_buckets, with_places.contains(writers.size())};
-    writers.push_back(std::visit(
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    if (writers[i]) continue;
+    const TextNeeds needs{buckets.by_tokens, with_places.contains(i)};
+    writers[i] = std::visit(
         Overloaded{
-            [&](const Image&) -> Writer { return images.at(named.name); },
-            [&](const Mask& mask) { return make_writer(table, mask, images); },
             [&](const Text& text) { return make_writer(table, text, needs); },
             [&](const MaskedLM& lm) { return make_writer(table, lm, masked++); },
             [&]<class Own>(const Own& other) -> Writer {
-              if constexpr (LikeTokens<Own>) {
-                return nullptr;
-              } else {
+              if constexpr (requires { make_writer(table, other); }) {
                 return make_writer(table, other);
+              } else {
+                return nullptr;
               }
             },
             [&](const Index& index) -> Writer {
@@ -175,7 +176,7 @@ FieldWriters make_writers(const Table& table, const std::vector<NamedField>& fie
             },
             [](const DatasetIndex&) -> Writer { return std::make_shared<DatasetIndexWriter>(); },
             [](const Valid&) -> Writer { return std::make_shared<ValidWriter>(); }},
-        named.field));
+        fields[i].field);
   }
   for (std::size_t i = 0; i < fields.size(); ++i) {
     const auto make_like = [&]<class Own>(const Own& field) {
@@ -184,7 +185,7 @@ FieldWriters make_writers(const Table& table, const std::vector<NamedField>& fie
         writers[i] = make_writer(table, field, Like{fields[like].field, *writers[like]});
       }
     };
-    std::visit(make_like, fields[i].field);
+    if (!writers[i]) std::visit(make_like, fields[i].field);
   }
   return writers;
 }

@@ -19,9 +19,15 @@
 
 namespace infeed {
 
-enum class Role { kOther, kImage, kMask, kLabel, kTokens };
+enum class Role { kOther, kImage, kMask, kLabel, kTokens, kArray, kBoxes };
 
 inline constexpr std::int64_t kNoBucket = std::numeric_limits<std::int64_t>::max();
+
+// What a step's bucket makes of its rows.
+struct BucketShape {
+  std::int64_t length = kNoBucket;
+  std::optional<image::Size> size{};
+};
 
 // The type and shape of one tensor's part of a row.
 struct RowSpec {
@@ -36,11 +42,17 @@ struct RowSpec {
   std::shared_ptr<const Tokenizer> tokenizer{};
 
   std::optional<std::size_t> length_axis{};  // The side that a bucket shortens.
+  std::optional<std::size_t> height_axis{};  // Of a picture. Its width is the next.
+
+  // Of boxes, whose labels are the next output.
+  BoxFormat box_format = BoxFormat::kXyxy;
+  bool has_fractions = false;
 
   std::size_t bytes() const;
-  RowSpec in_bucket(std::int64_t length) const;
+  std::vector<std::int64_t> shape_in(const BucketShape& bucket) const;
+  RowSpec in_bucket(const BucketShape& bucket) const;
 
-  // Of an image or a mask.
+  // Of a picture.
   image::Size picture_size() const;
 };
 
@@ -60,7 +72,7 @@ struct WriteContext {
   StagedColumn* staged;                         // Of the writer's kind, if it has one.
   FieldScratch* scratch;                        // The writer's own,
   std::span<FieldScratch* const> dependencies;  // and that of each writer that it depends on.
-  std::int64_t bucket_length;
+  BucketShape bucket;
 
   // For a field of one record a row.
   std::int64_t record() const { return pieces.front().record; }
@@ -124,9 +136,15 @@ class NumbersWriter : public FieldWriter {
 
 using FieldWriters = std::vector<std::shared_ptr<const FieldWriter>>;
 
+// What a loader's buckets go by, if it has any.
+struct BucketPlan {
+  bool by_tokens = false;
+  std::vector<image::Size> sizes{};
+};
+
 // All throw ConfigError for a field that cannot work.
 FieldWriters make_writers(const Table& table, const std::vector<NamedField>& fields,
-                          bool has_buckets = false);
+                          const BucketPlan& buckets = {});
 
 std::shared_ptr<const FieldWriter> make_writer(const Table& table, const Label& field);
 std::shared_ptr<const FieldWriter> make_writer(const Table& table, const Array& field);

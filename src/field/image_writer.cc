@@ -1,7 +1,8 @@
+#include "field/image_writer.h"
+
 #include <utility>
 
 #include "base/fail.h"
-#include "field/picture_writer.h"
 #include "field/values.h"
 
 namespace infeed {
@@ -17,50 +18,131 @@ std::string describe_misfit(Size size, Size first) {
       size.height, size.width, first.height, first.width);
 }
 
+PictureReader::Decode image_decoding(const ImageLimits& limits) {
+  return [limits](const ColumnView& column, Datum& value,
+                  image::Decoder& decoder) -> const image::ImageHeader& {
+    return open_image(column, value, limits, decoder);
+  };
+}
+
 }  // namespace
 
-ImageWriter::ImageWriter(const Table& table, const Image& field, int ordinal)
-    : ImageWriter(table, field, ordinal, image::Chain(field)) {}
+ImageWriter::ImageWriter(const Table& table, const Image& field, const Options& options)
+    : ImageWriter(table, field, options, image::Chain(field)) {}
 
-ImageWriter::ImageWriter(const Table& table, const Image& field, int ordinal, image::Chain chain)
-    : PictureWriter(table, field, chain.picture_options()),
-      chain_(std::move(chain)),
-      ordinal_(ordinal) {
-  size_ = chain_.fixed_size() ? *chain_.fixed_size() : size_of_first_images(table);
-  const image::OutputFormat& format = chain_.format();
-  std::vector<std::int64_t> shape{size_.height, size_.width};
-  shape.insert(format.layout == Layout::kNchw ? shape.begin() : shape.end(), format.channels);
-  outputs_ = {{.dtype = format.dtype, .shape = shape, .role = Role::kImage, .format = format}};
-  stage_as(table, "image");
+ImageWriter::ImageWriter(const Table& table, const Image& field, const Options& options,
+                         image::Chain chain)
+    : reader_(table, field, chain.picture_options(), "image", image_decoding(field.limits)),
+      companions_(options.companions),
+      ordinal_(options.ordinal),
+      decodes_(options.decoded_by == nullptr),
+      need_(options.decodes_for_others || chain.traits().crops > 0 ? PictureReader::Need::kWhole
+                                                                   : PictureReader::Need::kOneDraw),
+      warns_of_exif_(field.warn_of_exif && !field.exif) {
+  for (const Size bucket : options.buckets) chains_.emplace_back(field, bucket);
+  if (chains_.empty()) chains_.push_back(std::move(chain));
+  const image::Chain& first = chains_[0];
+  bool has_boxes = false;
+  for (const auto& companion : companions_) {
+    companion->check(traits());
+    dependencies_.push_back(companion.get());
+    has_boxes = has_boxes || companion->outputs()[0].role == Role::kBoxes;
+  }
+  if (!traits().needs_boxes.empty() && !has_boxes)
+    fail<ConfigError>("{} looks at the image's boxes. Add a Boxes field that is like it.",
+                      traits().needs_boxes);
+  first.check_for_batches();
+  decodes_ ? void(staged_kind_ = reader_.staged_kind())
+           : dependencies_.push_back(options.decoded_by);
+
+  const std::optional<Size> fixed = first.fixed_size();
+  RowSpec output{.dtype = first.format().dtype,
+                 .shape = first.shape_of(fixed ? *fixed : size_of_first_images(table)),
+                 .role = Role::kImage,
+                 .format = first.format()};
+  output.height_axis = output.shape.size() - (field.layout == Layout::kNchw ? 2 : 3);
+  outputs_ = {std::move(output)};
+  for (const auto& companion : companions_) companion->fit_to(table, *this);
 }
 
-const image::ImageHeader& ImageWriter::decode(Datum& value, image::Decoder& decoder) const {
-  return open_image(column_, value, options_.limits, decoder);
+RowSpec ImageWriter::spec_like(DType dtype, std::optional<int> channels) const {
+  const Layout layout = outputs_[0].format.layout;
+  RowSpec spec{.dtype = dtype,
+               .shape = {size().height, size().width},
+               .format = {dtype, layout, channels.value_or(1)}};
+  spec.height_axis = channels && layout == Layout::kNchw ? 1 : 0;
+  if (channels)
+    spec.shape.insert(layout == Layout::kNchw ? spec.shape.begin() : spec.shape.end(), *channels);
+  return spec;
 }
 
-void ImageWriter::transform(std::uint64_t key, image::Picture& picture) const {
+void ImageWriter::write(const WriteContext& context, Workspace& workspace) const {
+  auto& scratch = static_cast<ImageScratch&>(*context.scratch);
+  if (decodes_)
+    return reader_.read(context, need_, workspace, scratch,
+                        [&] { draw(context, scratch, workspace); });
+  scratch.whole = static_cast<ImageScratch&>(*context.dependencies.back()).whole;
+  scratch.picture.open(scratch.whole.value(), reader_.options());
+  draw(context, scratch, workspace);
+  workspace.log.lap(Activity::kMake, context.record());
+}
+
+void ImageWriter::transform(const image::Chain& chain, std::uint64_t key,
+                            std::span<FieldScratch* const> companions,
+                            image::Picture& picture) const {
+  for (FieldScratch* companion : companions)
+    static_cast<CompanionScratch*>(companion)->join(picture);
   Random random(make_key(key, ordinal_));
-  chain_.apply(picture, random);
+  chain.apply(picture, random);
 }
 
-void ImageWriter::draw(const WriteContext& context, image::Picture& picture) const {
-  transform(context.pieces.front().key, picture);
-  if (picture.size() != size_) throw MisfitError(describe_misfit(picture.size(), size_));
-  picture.write(chain_.format(), context.out[0]);
+void ImageWriter::draw(const WriteContext& context, OpenedPicture& opened,
+                       Workspace& workspace) const {
+  image::Picture& picture = opened.picture;
+  const image::ImageHeader& header = picture.header();
+  if (warns_of_exif_ && header.orientation > 1 && (header.flags & image::ImageHeader::kTiff) == 0)
+    workspace.notices.push_back({Notice::kRotationIgnored, context.record()});
+  if ((header.flags & image::ImageHeader::kMorePages) != 0)
+    workspace.notices.push_back({Notice::kMorePages, context.record()});
+
+  const Size wanted = context.bucket.size.value_or(size());
+  const image::Chain& chain = chains_.size() == 1
+                                  ? chains_[0]
+                                  : *std::ranges::find(chains_, wanted, &image::Chain::fixed_size);
+  const auto companions = context.dependencies.first(companions_.size());
+  const std::size_t bytes =
+      size_of(chain.format().dtype) * chain.format().channels * wanted.height * wanted.width;
+  for (int crop = 0; crop < std::max(traits().crops, 1); ++crop) {
+    if (crop > 0) picture.open(opened.whole.value(), reader_.options());
+    picture.use() = {context.record(), crop};
+    transform(chain, context.pieces.front().key, companions, picture);
+    if (picture.size() != wanted) throw MisfitError(describe_misfit(picture.size(), wanted));
+    picture.write(chain.format(), context.out[0] + crop * bytes);
+  }
+  for (FieldScratch* companion : companions)
+    static_cast<CompanionScratch*>(companion)->finish(picture, workspace);
 }
 
 // Those after them are checked at their steps.
 Size ImageWriter::size_of_first_images(const Table& table) const {
   int left = 16;
-  const auto scratch = std::make_unique<PictureScratch>();
-  Datum value;
-  image::Picture& picture = scratch->picture;
+  const auto opened = std::make_unique<OpenedPicture>();
+  image::Picture& picture = opened->picture;
+  std::vector<std::unique_ptr<FieldScratch>> owned;
+  std::vector<FieldScratch*> companions;
+  for (const auto& companion : companions_)
+    companions.push_back(owned.emplace_back(companion->make_scratch()).get());
   std::optional<std::pair<Size, Size>> first;  // Before and after the transforms.
   std::optional<std::int64_t> misfit;
   table.probe([&](std::int64_t record, Cursor& cursor) {
-    open(record, cursor, value, *scratch);
+    const bool needs_companions = traits().has_joint_code || !traits().needs_boxes.empty();
+    for (std::size_t i = 0; needs_companions && i < companions.size(); ++i)
+      companions_[i]->open(record, cursor, *companions[i]);
+    reader_.open(record, cursor, PictureReader::Need::kOneDraw, *opened);
     if (const Size before = picture.size(); !first || before != first->first) {
-      transform(0, picture);
+      picture.use() = {record, 0};
+      transform(chains_[0], 0,
+                std::span(companions).first(needs_companions ? companions.size() : 0), picture);
       if (!first) first.emplace(before, picture.size());
       if (picture.size() != first->second) misfit = record;
     }

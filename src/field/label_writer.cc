@@ -1,13 +1,12 @@
-#include <cmath>
-#include <string_view>
-#include <unordered_map>
+#include <algorithm>
+#include <set>
 
 #include "base/fail.h"
-#include "base/hash.h"
 #include "base/words.h"
 #include "dataset/first_present.h"
+#include "dataset/scan.h"
+#include "field/class_numbers.h"
 #include "field/field.h"
-#include "field/values.h"
 
 namespace infeed {
 namespace {
@@ -16,76 +15,17 @@ class LabelWriter final : public NumbersWriter {
  public:
   LabelWriter(const Table& table, const Label& field)
       : NumbersWriter({column_for_field(table, field.column, "Label")}),
-        classes_(field.classes.value_or(own_classes())),
-        given_(field.classes) {
-    std::uint64_t identity = given_ ? 1 : 0;
-    for (const std::string& name : classes_) {
-      if (!indices_.emplace(name, indices_.size()).second && given_) {
-        fail<ConfigError>("Label(classes=...) has '{}' twice. Name each class once.", name);
-      }
-      identity = hash(name, identity);
-    }
-    if (given_ && classes_.empty())
-      fail<ConfigError>("Label's classes are empty. Name them, or leave them out.");
-    set_output({.dtype = DType::kInt64, .role = Role::kLabel, .classes = classes_},
-               fmt::format("label {}", identity));
-    if (given_ && column().source().summary().medium == Medium::kFiles) check_all(table);
+        classes_(columns_[0], field.classes, "Label") {
+    set_output({.dtype = DType::kInt64, .role = Role::kLabel, .classes = classes_.names()},
+               fmt::format("label {}", classes_.identity()));
+    if (classes_.are_given() && columns_[0].source().summary().medium == Medium::kFiles)
+      check_all(table);
   }
 
  private:
-  const ColumnView& column() const { return columns_[0]; }
-  const std::vector<std::string>& own_classes() const { return column().column().classes; }
-
   std::optional<Notice> convert(std::span<Datum> values, std::uint8_t* out) const override {
-    store(number_of(values[0]), out);
+    store(classes_.number_of(values[0]), out);
     return std::nullopt;
-  }
-
-  std::int64_t number_of(Datum& value) const {
-    value.pack();
-    if (value.kind == Datum::Kind::kNumbers && value.count() == 1)
-      return checked(value.number(0), value);
-    if (is_missing(value)) fail<DataError>("the column '{}' has no value", column().name);
-    if (value.kind != Datum::Kind::kText && value.kind != Datum::Kind::kBytes) {
-      fail<MisfitError>(
-          "the column '{}' has {}, but a label is one number or name. Use Array for several",
-          column().name, value.describe());
-    }
-    const std::string_view name = trimmed(as_text(value.bytes));
-    for (const std::string_view spelling : {as_text(value.bytes), name}) {
-      if (const auto index = indices_.find(spelling); index != indices_.end()) return index->second;
-    }
-    const std::optional<Number> number = parse_number(name, value.decimal);
-    if (number && std::isfinite(*number)) return checked(*number, value);
-    if (!classes_.empty()) fail_unknown(name);
-    fail<AdvisedError>(
-        "the column '{}' has {}, which is no number. For names, pass Label(classes=[...]) with all "
-        "of them in order",
-        column().name, value.describe());
-  }
-
-  std::int64_t checked(Number number, const Datum& value) const {
-    std::int64_t whole = 0;
-    if (std::isnan(number)) fail<DataError>("the column '{}' has no value", column().name);
-    if (!store_number(number, DType::kInt64, reinterpret_cast<std::uint8_t*>(&whole))) {
-      fail<MisfitError>(
-          "the column '{}' has {}, but a label is a whole number. Use Array for fractions",
-          column().name, value.describe());
-    }
-    if (!given_) return whole;
-    // The data set's own numbers stand for its own names, and any number may be a name.
-    const bool named = whole >= 0 && whole < std::ssize(own_classes());
-    const std::string name = named ? own_classes()[whole] : std::to_string(whole);
-    if (const auto index = indices_.find(name); index != indices_.end()) return index->second;
-    if (named || whole >= std::ssize(classes_) || (whole >= 0 && parse_number(classes_[whole])))
-      fail_unknown(name);
-    return whole;
-  }
-
-  [[noreturn]] void fail_unknown(std::string_view name) const {
-    fail<AdvisedError>(
-        "its class {} is not in Label(classes=...), which has {}.{} Add or correct it",
-        excerpt(name), quoted_list(classes_), suggestion(name, classes_));
   }
 
   // A folder's labels cost nothing to read, so one that is unknown is refused at once.
@@ -94,22 +34,116 @@ class LabelWriter final : public NumbersWriter {
     Datum value;
     for (std::int64_t record = 0; record < table.size(); ++record) {
       try {
-        column().read(record, cursor, value);
-        number_of(value);
+        columns_[0].read(record, cursor, value);
+        classes_.number_of(value);
       } catch (const DataError& error) {
         fail<ConfigError>("{}: {}.", table.location(record), error.what());
       }
     }
   }
 
-  std::vector<std::string> classes_;
-  bool given_;
-  std::unordered_map<std::string_view, std::int64_t> indices_;
+  ClassNumbers classes_;
+};
+
+// Sorted names, or the numbers up to the highest. It reads the records that a selection has left
+// out too, so that the parts of a split agree.
+std::vector<std::string> classes_found_in(const ColumnView& column, const Label& field) {
+  constexpr Number kMostClasses = 1 << 20;
+  const Source::Summary& summary = column.source().summary();
+  if (summary.streamed || summary.medium == Medium::kCode)
+    fail<ConfigError>(
+        "Label(multi=True) cannot read all of '{}' to find its classes. Pass classes=[...].",
+        column.name);
+  const ColumnView whole{column.name, {column.rows.source}, column.index};
+  std::set<std::string> names;
+  Number highest = -1;
+  bool are_numbers = true;
+  std::optional<std::string> ambiguous;
+  const auto add = [&](const Datum& item) {
+    const bool is_number = item.kind == Datum::Kind::kNumbers && item.count() == 1;
+    const std::string name =
+        is_number ? fmt::to_string(item.number(0)) : std::string(as_text(item.bytes));
+    const Number number = parse_number(name).value_or(-1);
+    are_numbers = are_numbers && number >= 0 && number < kMostClasses &&
+                  std::to_string(static_cast<int>(number)) == name;
+    highest = std::max(highest, number);
+    names.insert(name);
+  };
+  const auto add_all = [&](std::int64_t /*record*/, Datum& value) {
+    for_each_item(value, field.separator, add);
+    const std::string_view text =
+        value.kind == Datum::Kind::kText ? trimmed(as_text(value.bytes)) : "";
+    if (!field.separator && !ambiguous && text.find_first_of(" ,;|") != std::string_view::npos)
+      ambiguous = text;
+  };
+  for_each_value(Table(whole.rows, {whole}), whole, add_all, BadValues::kAsMissing);
+  if (names.empty())
+    fail<ConfigError>("The column '{}' has no class in any record. Pass Label(classes=[...]).",
+                      column.name);
+  if (ambiguous) {
+    fail<ConfigError>(
+        "The column '{}' has {}, which may be one class or several. Pass Label a separator=, or "
+        "its classes=.",
+        column.name, excerpt(*ambiguous));
+  }
+  if (!are_numbers) return {names.begin(), names.end()};
+  std::vector<std::string> numbers(static_cast<std::size_t>(highest) + 1);
+  for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = std::to_string(i);
+  return numbers;
+}
+
+std::optional<std::vector<std::string>> classes_of(const ColumnView& column, const Label& field) {
+  if (field.separator == "")
+    fail<ConfigError>("Label's separator is empty. Give it one such as ' '.");
+  return field.classes || !column.column().classes.empty() ? field.classes
+                                                           : classes_found_in(column, field);
+}
+
+class MultiLabelWriter final : public NumbersWriter {
+ public:
+  MultiLabelWriter(const Table& table, const Label& field)
+      : NumbersWriter({column_for_field(table, field.column, "Label")}),
+        classes_(columns_[0], classes_of(columns_[0], field), "Label"),
+        separator_(field.separator) {
+    set_output({.dtype = DType::kFloat32,
+                .shape = {std::ssize(classes_.names())},
+                .role = Role::kLabel,
+                .classes = classes_.names()},
+               fmt::format("labels {} {}", classes_.identity(), separator_.value_or("")));
+  }
+
+ private:
+  std::optional<Notice> convert(std::span<Datum> values, std::uint8_t* out) const override {
+    const std::int64_t count = outputs_[0].shape[0];
+    std::vector<std::int64_t> numbers;
+    classes_.numbers_of(values[0], separator_, numbers);
+    const bool is_vector =
+        values[0].kind == Datum::Kind::kNumbers && std::ssize(numbers) == count && count > 2;
+    if (is_vector && std::ranges::max(numbers) <= 1) {
+      fail<MisfitError>(
+          "the column '{}' has a 0 or a 1 for each class, but Label takes the classes' numbers. "
+          "Use Array(dtype='float32')",
+          columns_[0].name);
+    }
+    std::fill_n(out, count * sizeof(float), 0);
+    for (const std::int64_t number : numbers) {
+      if (number < 0 || number >= count)
+        fail<DataError>("it has the class {}, but there are only 0 to {}", number, count - 1);
+      store(1.0F, out + number * sizeof(float));
+    }
+    return std::nullopt;
+  }
+
+  ClassNumbers classes_;
+  std::optional<std::string> separator_;
 };
 
 }  // namespace
 
 std::shared_ptr<const FieldWriter> make_writer(const Table& table, const Label& field) {
+  if (field.multi) return std::make_shared<MultiLabelWriter>(table, field);
+  if (field.separator)
+    fail<ConfigError>("Label's separator is for several classes. Pass multi=True too.");
   return std::make_shared<LabelWriter>(table, field);
 }
 

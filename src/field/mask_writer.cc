@@ -1,49 +1,103 @@
+#include "field/mask_writer.h"
+
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "base/fail.h"
+#include "base/hash.h"
 #include "base/log.h"
-#include "base/words.h"
 #include "dataset/arrays.h"
-#include "field/picture_writer.h"
 #include "field/values.h"
 #include "image/labels.h"
-#include "image/limits.h"
 
 namespace infeed {
 namespace {
 
-using image::Size;
-
-std::shared_ptr<const ImageWriter> find_image(const Mask& field, const ImageWriters& images) {
-  if (const auto named = images.find(field.like); named != images.end()) return named->second;
-  const auto reads_it = [&](const auto& entry) {
-    return entry.second->column().name == field.like;
-  };
-  if (std::ranges::count_if(images, reads_it) == 1)
-    return std::ranges::find_if(images, reads_it)->second;
-  if (images.size() == 1 && field.like == Mask{}.like) return images.begin()->second;
-  fail<ConfigError>(
-      "Mask is to be like '{}', which names none of the {}, nor the column of just one. Give like= "
-      "the name of one.",
-      field.like, counted(std::ssize(images), "Image field"));
-}
-
-image::PictureOptions options_of(const Mask& field, const ImageWriter& image) {
-  constexpr std::array kTypes{DType::kUint8, DType::kInt16, DType::kInt32, DType::kInt64};
+void check_mask_options(const Mask& field) {
+  constexpr std::array kTypes{DType::kUint8, DType::kInt16, DType::kInt32, DType::kInt64,
+                              DType::kFloat32};
   if (std::ranges::count(kTypes, field.dtype) == 0)
-    fail<ConfigError>("Mask's dtype must be uint8, int16, int32 or int64, not {}.",
+    fail<ConfigError>("Mask's dtype must be uint8, int16, int32, int64 or float32, not {}.",
                       name_of(field.dtype));
   const bool bytes = field.dtype == DType::kUint8;
-  image::check_range("Mask's fill", field.fill, bytes ? 0 : INT16_MIN,
-                     bytes                          ? 255
-                     : field.dtype == DType::kInt16 ? INT16_MAX
-                                                    : image::kLargestLabel);
-  image::PictureOptions options = image.picture_options();
-  options.channels = image::PictureOptions::kOwnPlanes;
-  return options;
+  const auto check_label = [&](std::string_view name, int label) {
+    image::check_range(name, label, bytes ? 0 : INT16_MIN,
+                       bytes                          ? 255
+                       : field.dtype == DType::kInt16 ? INT16_MAX
+                                                      : image::kLargestLabel);
+  };
+  check_label("Mask's fill", field.fill);
+  for (const auto& [value, label] : field.remap) check_label("Each label of Mask's remap", label);
+  for (const auto& [colour, label] : field.colours)
+    check_label("Each label of Mask's remap", label);
+  image::check_range("Mask's channels", field.channels.value_or(1), 1,
+                     field.colours.empty() ? 4096 : 1);
 }
 
-void check_same_size(Size mask, Size image) {
+bool holds_images(const Table& table, const Mask& field) {
+  const ColumnView column = image_column(table, source_of(field), "Mask");
+  Datum first;
+  table.probe([&](std::int64_t record, Cursor& cursor) {
+    column.read(record, cursor, first);
+    return !is_missing(first);
+  });
+  return first.kind == Datum::Kind::kBytes && !is_npy(first.bytes);
+}
+
+}  // namespace
+
+MaskWriter::MaskWriter(const Mask& field) : field_(field) {
+  outputs_ = {{.dtype = field.dtype, .role = Role::kMask}};
+}
+
+void MaskWriter::check(const image::ChainTraits& traits) const {
+  if (!traits.blends.empty() || traits.crops > 0) {
+    fail<ConfigError>(
+        "A Mask cannot follow {}, which makes several images of one. Leave one of them out.",
+        traits.crops > 0 ? "a FiveCrop or a TenCrop" : traits.blends);
+  }
+}
+
+// A mistake in the first record is in every record, so it is refused at once.
+void MaskWriter::fit_to(const Table& table, const ImageWriter& image) {
+  outputs_ = {image.spec_like(field_.dtype, field_.channels)};
+  outputs_[0].role = Role::kMask;
+  const std::unique_ptr<FieldScratch> scratch = make_scratch();
+  const auto opened = std::make_unique<OpenedPicture>();
+  std::int64_t first = 0;
+  table.probe([&](std::int64_t record, Cursor& cursor) {
+    image.reader().open(first = record, cursor, PictureReader::Need::kOneDraw, *opened);
+    open(record, cursor, *scratch);
+    return true;
+  });
+  try {
+    check_mask_size(static_cast<Scratch&>(*scratch).size(), opened->picture.size());
+  } catch (const MisfitError& error) {
+    fail<ConfigError>("{}: {}.", table.location(first), error.what());
+  }
+  if (!image.traits().has_unseen_moves) return;
+  log(LogLevel::kAttention,
+      "A Mask does not follow what a Lambda does to its image. If the Lambda leaves each pixel "
+      "where it is, pass keeps_geometry=True. Otherwise move both in a JointLambda.");
+}
+
+void MaskWriter::Scratch::join(image::Picture& image) {
+  check_mask_size(size(), image.size());
+  image.geometry().masks().push_back(this);
+}
+
+int MaskWriter::remapped(int value) const {
+  const auto found = field_.remap.find(value);
+  return found != field_.remap.end() ? found->second : value;
+}
+
+std::string MaskWriter::recipe() const {
+  if (field_.remap.empty() && field_.colours.empty()) return "";
+  return fmt::format(" {:x}", hash(fmt::format("{} {}", field_.remap, field_.colours)));
+}
+
+void check_mask_size(image::Size mask, image::Size image) {
   if (mask == image) return;
   fail<MisfitError>(
       "the mask is {} high and {} wide, but its image is {} high and {} wide. Give them one size, "
@@ -51,99 +105,16 @@ void check_same_size(Size mask, Size image) {
       mask.height, mask.width, image.height, image.width);
 }
 
-class MaskWriter final : public PictureWriter {
- public:
-  MaskWriter(const Table& table, const Mask& field, const std::shared_ptr<const ImageWriter>& image)
-      : PictureWriter(table, {.column = field.column, .root = field.root, .warn_of_exif = false},
-                      options_of(field, *image)),
-        fill_(field.fill) {
-    const Size size = image->outputs()[0].picture_size();
-    outputs_ = {{.dtype = field.dtype, .shape = {size.height, size.width}, .role = Role::kMask}};
-    stage_as(table, fill_is_byte() ? "mask" : "wide mask");
-    dependencies_ = {image.get()};
-    check_first(table, *image);
-    if (!image->has_unseen_moves()) return;
-    log(LogLevel::kAttention,
-        "A Mask does not follow what a Lambda does to its image. If the Lambda leaves each pixel "
-        "where it is, pass keeps_geometry=True. Otherwise make both in one Apply field.");
-  }
+Image source_of(const Mask& field) {
+  return {.column = field.column, .root = field.root, .suffix = field.suffix};
+}
 
- private:
-  bool fill_is_byte() const { return fill_ >= 0 && fill_ <= 255; }
-
-  const image::ImageHeader& decode(Datum& value, image::Decoder& decoder) const override {
-    image::Canvas& canvas = decoder.open_canvas();
-    if (value.kind == Datum::Kind::kBytes && !is_npy(value.bytes)) {
-      check_image_bytes(std::ssize(value.bytes), options_.limits.max_bytes);
-      image::draw_labels(image::decode_labels(value.bytes, options_.limits), fill_, canvas);
-      return canvas.header();
-    }
-    check_not_name(column_, value, "Mask");
-    value.pack();
-    if (value.shape.size() == 3 && (value.shape[2] == 1 || value.shape[0] == 1))
-      value.shape.erase(value.shape.begin() + (value.shape[2] == 1 ? 2 : 0));
-    if (value.kind != Datum::Kind::kNumbers || value.shape.size() != 2) {
-      fail<MisfitError>(
-          "the column '{}' has {}, but Mask takes an encoded image or an array of (height, width). "
-          "Name another column, or reshape it",
-          column_.name, value.describe());
-    }
-    value.dtype == DType::kUint8&& fill_is_byte()
-        ? void(canvas.set_array(value.bytes, value.shape, options_.limits))
-        : image::draw_labels(labels_in(value), fill_, canvas);
-    return canvas.header();
-  }
-
-  image::Labels labels_in(const Datum& array) const {
-    image::Labels labels{image::checked_size(array.shape[1], array.shape[0], options_.limits),
-                         std::vector<std::int32_t>(array.count())};
-    for (std::size_t i = 0; std::int32_t& label : labels.values) {
-      const Number number = array.number(i++);
-      if (!store_number(number, DType::kInt32, reinterpret_cast<std::uint8_t*>(&label)) ||
-          label < -image::kLargestLabel || label > image::kLargestLabel) {
-        fail<MisfitError>(
-            "the mask has {}, but a label is a whole number of up to {}. Use an Apply field",
-            static_cast<double>(number), with_commas(image::kLargestLabel));
-      }
-    }
-    return labels;
-  }
-
-  void draw(const WriteContext& context, image::Picture& picture) const override {
-    const image::Geometry& geometry =
-        static_cast<PictureScratch&>(*context.dependencies[0]).picture.geometry();
-    check_same_size(picture.size(), geometry.source_size());
-    geometry.apply(picture, image::label_bytes(fill_));
-    image::emit_labels(picture.pixels(), outputs_[0].dtype, context.out[0]);
-  }
-
-  // A mistake here is in every record, so it is refused at once.
-  void check_first(const Table& table, const ImageWriter& images) const {
-    const auto scratch = std::make_unique<PictureScratch>();
-    Datum value;
-    std::int64_t first = 0;
-    Size image;
-    table.probe([&](std::int64_t record, Cursor& cursor) {
-      images.open(first = record, cursor, value, *scratch);
-      image = scratch->picture.size();
-      open(record, cursor, value, *scratch);
-      return true;
-    });
-    try {
-      check_same_size(scratch->picture.size(), image);
-    } catch (const MisfitError& error) {
-      fail<ConfigError>("{}: {}.", table.location(first), error.what());
-    }
-  }
-
-  int fill_;
-};
-
-}  // namespace
-
-std::shared_ptr<const FieldWriter> make_writer(const Table& table, const Mask& field,
-                                               const ImageWriters& images) {
-  return std::make_shared<MaskWriter>(table, field, find_image(field, images));
+std::shared_ptr<CompanionWriter> make_companion(const Table& table, const Mask& field,
+                                                const Image& image) {
+  check_mask_options(field);
+  const bool is_dense = field.channels > 1 || (is_float(field.dtype) && field.colours.empty() &&
+                                               !holds_images(table, field));
+  return is_dense ? make_dense_mask(table, field, image) : make_label_mask(table, field, image);
 }
 
 }  // namespace infeed

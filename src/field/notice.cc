@@ -19,6 +19,14 @@ std::string_view describe(Notice notice) {
     case Notice::kNoLoss:
       return "none of its tokens carries loss, and a batch of only such rows has a loss of NaN. "
              "stats().rows_without_loss counts them";
+    case Notice::kClampedBoxes:
+      return "one of its boxes reaches a little past the photo, and is clamped. "
+             "stats().clamped_boxes counts them";
+    case Notice::kEmptyBoxes:
+      return "one of its boxes has no area, and is dropped. stats().empty_boxes counts them";
+    case Notice::kExcessBoxes:
+      return "it has more boxes than max_boxes, and the last are left out. Raise "
+             "Boxes(max_boxes=...). stats().excess_boxes counts them";
     case Notice::kRounded: break;
   }
   return "it has a whole number that the Array's floats cannot hold exactly. Give Array a dtype, "

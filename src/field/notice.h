@@ -6,11 +6,22 @@
 namespace infeed {
 
 // What a row had that may not be what the program meant. A loader warns once of each kind.
-enum class Notice { kTruncated, kRotationIgnored, kMorePages, kDecimalComma, kRounded, kNoLoss };
+enum class Notice {
+  kTruncated,
+  kRotationIgnored,
+  kMorePages,
+  kDecimalComma,
+  kRounded,
+  kNoLoss,
+  kClampedBoxes,
+  kEmptyBoxes,
+  kExcessBoxes
+};
 
 struct RecordNotice {
   Notice notice;
   std::int64_t record;
+  std::int64_t count = 1;
   int part = 0;  // Of a blend.
 };
 

@@ -99,7 +99,7 @@ class AnswerSpanWriter final : public FieldWriter {
   AnswerSpanWriter(const Table& table, const AnswerSpan& field, const Like& like)
       : column_(column_for_field(table, field.column, "AnswerSpan")) {
     const auto* text = std::get_if<Text>(&like.field);
-    if (text == nullptr || text->words || text->count)
+    if (text == nullptr || text->words || text->count || text->choose)
       fail<ConfigError>(
           "AnswerSpan counts characters. Make it like a Text without words or count.");
     context_ = static_cast<int>(text->columns.size()) - 1;

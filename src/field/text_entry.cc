@@ -34,11 +34,15 @@ class TextEntries::Group final : public Preparer::Group {
     for (std::size_t i = 0; i < values.size(); ++i) {
       const ColumnView& column = form_.columns_[i];
       const std::size_t first = texts_.size();
-      const List* list = field_.words || field_.count ? list_in(values[i]) : nullptr;
+      const List* list =
+          field_.words || field_.count || field_.choose ? list_in(values[i]) : nullptr;
       if (list == nullptr && (field_.words || (field_.count && values.size() == 1))) {
         fail<DataError>("the column '{}' has {}, where a list of {} belongs", column.name,
                         values[i].describe(), field_.words ? "words" : "texts");
       }
+      if (list != nullptr && list->empty() && field_.choose)
+        fail<DataError>("the column '{}' has an empty list, so there is no text to choose",
+                        column.name);
       if (list == nullptr) texts_.add(text_in(column, values[i]));
       for (std::size_t k = 0; list != nullptr && k < list->size(); ++k) {
         item_.view((*list)[k]);
@@ -84,7 +88,7 @@ class TextEntries::Group final : public Preparer::Group {
   }
 
   std::size_t items_in(std::span<const Side> sides) const {
-    if (!field_.count) return 1;
+    if (!field_.count && !field_.choose) return 1;
     const Side& first = sides.front();
     const Side& last = sides.back();
     if (first.is_list && last.is_list && first.count != last.count) {
@@ -97,7 +101,8 @@ class TextEntries::Group final : public Preparer::Group {
   void add_entry(std::span<const Side> sides, ByteBuffer& out) {
     const std::size_t start = out.size();
     const std::size_t items = items_in(sides);
-    const std::size_t kept = std::min<std::size_t>(items, field_.count.value_or(1));
+    const std::size_t kept =
+        field_.choose ? items : std::min<std::size_t>(items, field_.count.value_or(1));
     ends_.clear();
     const auto add_encoding = [&] {
       form_.is_framed_ ? add_frame(start, out) : form_.packer_.pack(encoding_, out);
@@ -144,7 +149,7 @@ TextEntries::TextEntries(const Text& field, std::vector<ColumnView> columns, con
       packer_(*field.tokenizer, field.max_length),
       cutting_(cutting_of(field, needs)),
       is_prepared_(needs.has_buckets || field.stride),
-      is_framed_(is_prepared_ || has_places() || field.words || field.count) {}
+      is_framed_(is_prepared_ || has_places() || field.words || field.count || field.choose) {}
 
 std::string TextEntries::recipe(std::uint64_t identity) const {
   std::string plain =
@@ -152,7 +157,7 @@ std::string TextEntries::recipe(std::uint64_t identity) const {
   if (!is_framed_ && cutting_.truncation == field_.tokenizer->truncation) return plain;
   return fmt::format("{} {} {} {} {} {} {}", plain, is_framed_,
                      static_cast<int>(cutting_.truncation), field_.stride.value_or(-1),
-                     field_.words, field_.count.value_or(-1), has_places());
+                     field_.words, field_.choose ? 0 : field_.count.value_or(-1), has_places());
 }
 
 TextEntries::Trailer TextEntries::trailer(Bytes entry) const {

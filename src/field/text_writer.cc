@@ -3,6 +3,7 @@
 
 #include "base/fail.h"
 #include "base/parallel.h"
+#include "base/random.h"
 #include "dataset/first_present.h"
 #include "field/text_entry.h"
 
@@ -15,6 +16,9 @@ void check_text_options(const Text& field) {
   if (field.count && (field.count < 1 || field.count > 1 << 16 || field.words || field.stride))
     fail<ConfigError>(
         "Text's count must be from 1 to 65,536, and goes with neither words nor stride.");
+  if (field.choose && (field.count || field.words || field.stride))
+    fail<ConfigError>(
+        "Text's choose takes one text of a list, so it goes with none of count, words and stride.");
   if (!field.stride) return;
   if (field.stride < 0 || field.stride >= field.max_length)
     fail<ConfigError>("Text's stride must be from 0 to below max_length, not {}.", *field.stride);
@@ -99,9 +103,11 @@ class TextWriter final : public FieldWriter, Preparer {
                             ? entries_for(piece, *this)[piece.record]
                             : context.staged->small_entry(piece.record, workspace, make);
     const TextEntries::Trailer trailer = form_.trailer(entry);
-    const std::size_t first = field_.stride ? piece.begin / field_.max_length : 0;
+    std::size_t first = field_.stride ? piece.begin / field_.max_length : 0;
+    // All fields draw alike, so that two tokenizers of one column get the same text.
+    if (field_.choose) first = Random(make_key(Purpose::kChoose, piece.key)).below(trailer.frames);
     bool is_cut = trailer.lost_texts > 0;
-    scratch.width = std::min<std::int64_t>(field_.max_length, context.bucket_length);
+    scratch.width = std::min<std::int64_t>(field_.max_length, context.bucket.length);
     scratch.words = trailer.words;
     scratch.extents.clear();
     scratch.places.clear();

@@ -168,7 +168,7 @@ void TokenRowsWriter::pad(Row& row) const {
 
 void TokenRowsWriter::write(const WriteContext& context, Workspace& workspace) const {
   auto& row = static_cast<Row&>(*context.scratch);
-  row.width = std::min(facts_.rule.length, context.bucket_length);
+  row.width = std::min(facts_.rule.length, context.bucket.length);
   gather(context, row);
   label(row, context.pieces.front().key);
   if (has_labels_ && context.valid &&

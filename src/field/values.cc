@@ -37,7 +37,9 @@ ColumnView image_column(const Table& table, const Image& field, std::string_view
     fail<ConfigError>("{} reads pictures, but the column '{}' holds integers. The columns are {}.",
                       user, column.name, quoted_list(table.column_names()));
   }
-  return field.root ? files_named_by(column, *field.root) : column;
+  if (!field.root && !field.suffix.empty())
+    fail<ConfigError>("{}'s suffix is for the names of files. Pass root= with their folder.", user);
+  return field.root ? files_named_by(column, *field.root, field.suffix) : column;
 }
 
 void check_not_name(const ColumnView& column, const Datum& value, std::string_view user) {
@@ -101,6 +103,11 @@ const List* list_in(Datum& value) {
   parse_written_json(value);
   if (value.kind == Datum::Kind::kNumbers && value.count() == 0) value.hold(List());
   return value.kind == Datum::Kind::kNested ? std::get_if<List>(value.nested) : nullptr;
+}
+
+bool takes_a_read(const ColumnView& column) {
+  const Medium medium = column.source().summary().medium;
+  return medium == Medium::kShards || medium == Medium::kCode;
 }
 
 bool is_missing(const Datum& value) {

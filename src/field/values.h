@@ -30,4 +30,7 @@ const List* list_in(Datum& value);
 
 bool is_missing(const Datum& value);
 
+// Whether its values are worth staging even if they are a few numbers.
+bool takes_a_read(const ColumnView& column);
+
 }  // namespace infeed

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/distributions.h"
 #include "image/kernels/blur.h"
 
 namespace infeed::image {
@@ -119,6 +120,70 @@ void equalize(Picture& picture) {
     return step == 0 ? unchanged()
                      : table_of([&](int level) { return (below[level] + step / 2) / step; });
   });
+}
+
+void invert(Picture& picture) { solarize(picture, 0); }
+
+void brighten_shadows(Picture& picture, int amount) {
+  change_levels(picture, [&](int level) { return level < 128 ? level + amount : level; });
+}
+
+void scale_levels(Picture& picture, double factor, double offset) {
+  change_levels(picture, [&](int level) {
+    return static_cast<float>(level) * static_cast<float>(factor) + static_cast<float>(offset);
+  });
+}
+
+double mean_level(Picture& picture) {
+  const StagedImage image = picture.pixels();
+  const auto [height, width] = image.header().size();
+  std::int64_t total = 0;
+  for (int y = 0; y < height; ++y) {
+    for (const std::uint8_t* row : channel_rows(image, y))
+      total += std::accumulate(row, row + width, 0);
+  }
+  return static_cast<double>(total) / 3 / height / width;
+}
+
+void shift_hsv(Picture& picture, int hue, int saturation, int value) {
+  if (picture.header().plane_count() == 1 || picture.options().channels == 1)
+    return scale_levels(picture, 1, value);
+  picture.add_point_op(
+      {.kind = PointOp::Kind::kShiftHsv, .numbers = {(hue % 180 + 180) % 180, saturation, value}});
+}
+
+void shuffle_channels(Picture& picture, Random& random) {
+  PointOp op{.kind = PointOp::Kind::kPermute, .numbers = {0, 1, 2}};
+  shuffle(op.numbers, random);
+  picture.add_point_op(op);
+}
+
+void add_noise(Picture& picture, const Noise& noise, Random& random) {
+  constexpr int kPerDraw = 4;
+  std::array<std::int16_t, kNoiseValues> values;
+  std::ranges::transform(noise_values(), values.begin(), [&](float value) {
+    return static_cast<std::int16_t>(
+        std::clamp(noise.to_whole(noise.mean + noise.deviation * value), -3e4, 3e4));
+  });
+  Canvas& canvas = picture.canvas();
+  const auto [height, width] = canvas.header().size();
+  const std::span<std::int16_t> drawn = picture.scratch().shorts.reset(round_up(width, kPerDraw));
+  Random own(random.bits());
+  for (int y = 0; y < height; ++y) {
+    for (int plane = 0; plane < canvas.header().plane_count(); ++plane) {
+      for (int x = 0; x < width && (plane == 0 || !noise.is_grey); x += kPerDraw) {
+        const std::uint64_t bits = own.bits();
+        for (int i = 0; i < kPerDraw; ++i) drawn[x + i] = values[(bits >> 16 * i) % kNoiseValues];
+      }
+      std::uint8_t* row = canvas.row(plane, y);
+      std::transform(
+          row, row + width, drawn.begin(), row,
+          [wraps = noise.wraps](std::uint8_t level, std::int16_t more) {
+            const auto sum = static_cast<std::int16_t>(level + more);
+            return static_cast<std::uint8_t>(wraps ? sum : std::clamp<std::int16_t>(sum, 0, 255));
+          });
+    }
+  }
 }
 
 }  // namespace infeed::image

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "base/fail.h"
+#include "image/transforms/foreign.h"
 
 namespace infeed::image {
 namespace {
@@ -52,42 +53,54 @@ bool erase_in_levels(transforms::Transform& transform) {
 }  // namespace
 
 Chain::Chain(const Image& field)
-    : picture_options_{field.mode == ImageMode::kGrey ? 1 : 3, field.exif, field.limits} {
+    : picture_options_{field.mode == ImageMode::kGrey ? 1 : 3, field.exif, field.limits},
+      spec_(picture_options_.channels) {
   const auto [max_pixels, max_bytes, max_scans] = field.limits;
   if (max_pixels < 1 || max_bytes < 1 || max_scans < 1) {
     fail<ConfigError>(
         "Image's max_pixels, max_bytes and max_scans must be positive, not {}, {} and {}.",
         max_pixels, max_bytes, max_scans);
   }
+  plan(field, std::nullopt);
+}
 
-  ImageSpec spec(picture_options_.channels);
-  steps_ = make_step(with_scaling(field), spec);
-  if (!spec.random_size_by.empty()) {
-    fail<ConfigError>(
-        "{} gives images of random sizes, and a batch needs one size. Put Resize((height, width)) "
-        "or a crop after it.",
-        spec.random_size_by);
+Chain::Chain(const Image& field, Size bucket) : Chain(field) {
+  plan(field, ImageSpec::BucketSize{spec_.size.value_or(bucket), bucket});
+}
+
+void Chain::plan(const Image& field, std::optional<ImageSpec::BucketSize> bucket) {
+  spec_ = ImageSpec(picture_options_.channels);
+  spec_.bucket = bucket;
+  steps_ = make_step(with_scaling(field), spec_);
+  if (bucket && spec_.size != bucket->size) {
+    const std::array<transforms::Transform, 1> fit{
+        transforms::make_foreign(transforms::PadToFit{bucket->size, false})};
+    steps_ = [own = steps_, last = make_step(fit, spec_)](Picture& picture, Random& random) {
+      own(picture, random);
+      last(picture, random);
+    };
   }
-  fixed_size_ = spec.size;
-  has_unseen_moves_ = spec.has_unseen_moves;
-  if (fixed_size_ && std::int64_t{fixed_size_->height} * fixed_size_->width > max_pixels) {
+  if (const auto size = spec_.size;
+      size && std::int64_t{size->height} * size->width > field.limits.max_pixels) {
     fail<ConfigError>("The transforms give {} x {} pixels, more than Image(max_pixels={}).",
-                      fixed_size_->width, fixed_size_->height, max_pixels);
+                      size->width, size->height, field.limits.max_pixels);
   }
+  format_ = spec_.format(choose_dtype(field.dtype, spec_.normalized), field.layout);
+}
 
-  format_ = {choose_dtype(field.dtype, spec.normalized), field.layout, picture_options_.channels};
-  const double largest = format_.dtype == DType::kFloat16 ? 65504 : 3e38;
-  for (int i = 0; i < spec.channels(); ++i) {
-    const auto [scale, bias] = spec.scaling[i];
-    if (const double most = std::max(std::abs(bias), std::abs(255 * scale + bias));
-        most > largest) {
-      fail<ConfigError>(
-          "Normalize gives values up to {:g}, which {} cannot hold. Use a larger std.", most,
-          name_of(format_.dtype));
-    }
-    format_.scale[i] = static_cast<float>(scale);
-    format_.bias[i] = static_cast<float>(bias);
-  }
+void Chain::check_for_batches() const {
+  if (spec_.random_size_by.empty()) return;
+  fail<ConfigError>(
+      "{} gives images of random sizes, and a batch needs one size. Put Resize((height, width)), "
+      "a Letterbox or a crop after it.",
+      spec_.random_size_by);
+}
+
+std::vector<std::int64_t> Chain::shape_of(Size size) const {
+  std::vector<std::int64_t> shape{size.height, size.width};
+  shape.insert(format_.layout == Layout::kNchw ? shape.begin() : shape.end(), format_.channels);
+  if (traits().crops > 0) shape.insert(shape.begin(), traits().crops);
+  return shape;
 }
 
 Image without_scaling(const Image& field) {
@@ -104,14 +117,14 @@ Image without_scaling(const Image& field) {
           normalized || normalize->mean != std::vector{0.0} || normalize->std != std::vector{1.0};
       continue;
     }
-    if (scaled && !std::holds_alternative<transforms::RandomHorizontalFlip>(transform) &&
+    if (scaled && !std::holds_alternative<transforms::SanitizeBoundingBoxes>(transform) &&
+        !std::holds_alternative<transforms::RandomHorizontalFlip>(transform) &&
         !std::holds_alternative<transforms::RandomVerticalFlip>(transform) &&
         (normalized || !erase_in_levels(transform))) {
-      const auto name_of_transform = [](const auto& own) { return own.kName; };
       fail<ConfigError>(
           "normalize_on_device sends bytes, but {} comes after Normalize or works on floats. Put "
           "it earlier, or normalize on the host.",
-          std::visit(name_of_transform, static_cast<transforms::Transform::variant&>(transform)));
+          transform_name(transform));
     }
     unscaled.transforms.push_back(std::move(transform));
   }

@@ -14,21 +14,32 @@ class Chain {
   // Throws ConfigError for arguments that cannot work.
   explicit Chain(const Image& field);
 
+  // The transforms that give the field's own size give the bucket's instead. Without such, the
+  // result is fitted into the bucket.
+  Chain(const Image& field, Size bucket);
+
+  // Throws ConfigError if the results have random sizes.
+  void check_for_batches() const;
+
   const PictureOptions& picture_options() const { return picture_options_; }
   const OutputFormat& format() const { return format_; }
 
   // The size of every result, unless that depends on the images.
-  std::optional<Size> fixed_size() const { return fixed_size_; }
+  std::optional<Size> fixed_size() const { return spec_.size; }
 
-  bool has_unseen_moves() const { return has_unseen_moves_; }
+  const ChainTraits& traits() const { return spec_.traits; }
+
+  // Of one result of that size.
+  std::vector<std::int64_t> shape_of(Size size) const;
 
   void apply(Picture& picture, Random& random) const { steps_(picture, random); }
 
  private:
+  void plan(const Image& field, std::optional<ImageSpec::BucketSize> bucket);
+
   PictureOptions picture_options_;
+  ImageSpec spec_;
   OutputFormat format_;
-  std::optional<Size> fixed_size_;
-  bool has_unseen_moves_ = false;
   Step steps_;
 };
 

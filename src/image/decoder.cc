@@ -91,6 +91,11 @@ bool has_image_signature(Bytes file) {
          });
 }
 
+Size size_when_opened(const ImageHeader& header, bool upright) {
+  return header.applied_orientation(upright) >= 5 ? Size{header.width, header.height}
+                                                  : header.size();
+}
+
 Canvas& Decoder::open_canvas() {
   jpeg_.reset();
   return pixels_;

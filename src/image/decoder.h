@@ -14,6 +14,9 @@ namespace infeed::image {
 // Whether a file begins as an image that Decoder reads.
 bool has_image_signature(Bytes file);
 
+// As a Picture would have it.
+Size size_when_opened(const ImageHeader& header, bool upright);
+
 // Turns an encoded image, of the format that its first bytes name, into a staged one.
 // One thread at a time. Throws DataError with the cause, for the caller to add the file.
 class Decoder {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <utility>
 
 #include "base/arithmetic.h"
@@ -32,6 +33,18 @@ struct Cubic {
   }
 };
 
+struct Lanczos {
+  float operator()(float x) const {
+    if (std::abs(x) >= lobes) return 0;
+    const double angle = std::numbers::pi * x;
+    return x == 0 ? 1
+                  : static_cast<float>(lobes * std::sin(angle) * std::sin(angle / lobes) /
+                                       (angle * angle));
+  }
+
+  float lobes;
+};
+
 void shape(Filter& filter, int count, int taps) {
   filter.count = count;
   filter.padded = round_up(count, kOutputsPerTile);
@@ -60,7 +73,21 @@ void plan_nearest(const Axis& axis, Filter& filter) {
   }
 }
 
+void plan_floor(const Axis& axis, Filter& filter) {
+  plan_nearest(axis, filter);
+  const double step = 1 / (static_cast<double>(axis.resized) / axis.length);  // As OpenCV has it.
+  for (int i = 0; i < axis.count; ++i)
+    filter.starts[i] =
+        axis.begin + std::min(static_cast<int>((axis.first + i) * step), axis.length - 1);
+}
+
 }  // namespace
+
+double keys_cubic(double x, double a) {
+  x = std::abs(x);
+  if (x < 1) return ((a + 2) * x - (a + 3)) * x * x + 1;
+  return x < 2 ? (((x - 5) * x + 8) * x - 4) * a : 0;
+}
 
 // Every loop runs along the outputs, so that the compiler vectorizes it.
 template <class Kernel>
@@ -110,14 +137,88 @@ void FilterPlanner::plan_convolution(const Axis& axis, Kernel kernel, double sup
   }
 }
 
-void FilterPlanner::plan(const Axis& axis, Interpolation interpolation, Filter& filter) {
+// `weigh(output, weights)` gives the first of the `reach` inputs that it has weighed. Those past an
+// edge stand for the pixel at that edge.
+template <class Weigh>
+void FilterPlanner::plan_with_edges(const Axis& axis, int reach, Weigh weigh, Filter& filter) {
+  const int taps = std::min(reach, axis.length);
+  shape(filter, axis.count, taps);
+  floats_.resize(reach + taps);
+  const std::span<float> weights = std::span(floats_).first(reach);
+  const std::span<float> folded = std::span(floats_).last(taps);
+  for (int i = 0; i < axis.count; ++i) {
+    const int lowest = weigh(axis.first + i, weights);
+    const int start = std::clamp(lowest, 0, axis.length - taps);
+    filter.starts[i] = axis.begin + start;
+    std::ranges::fill(folded, 0);
+    float total = 0;
+    for (int tap = 0; tap < reach; ++tap) {
+      folded[std::clamp(lowest + tap, 0, axis.length - 1) - start] += weights[tap];
+      total += weights[tap];
+    }
+    float sum = 0;
+    for (int tap = 0, previous = 0; tap < taps; ++tap) {
+      sum += folded[tap];
+      const int rounded = static_cast<int>(sum * (kOne / total) + (kOne + 0.5F)) - kOne;
+      filter.weight_pairs[tap * filter.padded + i] =
+          paired(rounded - std::exchange(previous, rounded));
+    }
+  }
+}
+
+void FilterPlanner::plan_unstretched(const Axis& axis, Resampling resampling, Filter& filter) {
+  const double step = static_cast<double>(axis.length) / axis.resized;
+  const auto centred = [&](int reach, auto kernel) {
+    const auto weigh = [&](int output, std::span<float> weights) {
+      const double centre = (output + 0.5) * step - 0.5;
+      const int lowest = static_cast<int>(centre + 1) - reach / 2;
+      for (int tap = 0; tap < reach; ++tap)
+        weights[tap] = static_cast<float>(kernel(static_cast<float>(lowest + tap - centre)));
+      return lowest;
+    };
+    plan_with_edges(axis, reach, weigh, filter);
+    filter.overshoots = reach > 2;
+  };
+  const auto cover = [&](int output, std::span<float> weights) {
+    const double from = output * step;
+    const int lowest = static_cast<int>(from);
+    for (int pixel = lowest; float& weight : weights) {
+      weight = static_cast<float>(
+          std::max(std::min(pixel + 1.0, from + step) - std::max<double>(pixel, from), 0.0));
+      ++pixel;
+    }
+    return lowest;
+  };
+  const auto cover_two = [&](int output, std::span<float> weights) {
+    const int lowest = static_cast<int>(output * step);
+    weights[1] = static_cast<float>(std::max(output + 1 - (lowest + 1) / step, 0.0));
+    weights[0] = 1 - weights[1];
+    return lowest;
+  };
+  if (resampling.style == Resampling::Style::kArea)
+    return plan_with_edges(axis, static_cast<int>(std::ceil(step)) + 1, cover, filter);
+  if (resampling.style == Resampling::Style::kAreaOfTwo)
+    return plan_with_edges(axis, 2, cover_two, filter);
+  switch (resampling.interpolation) {
+    case Interpolation::kNearest: return plan_floor(axis, filter);
+    case Interpolation::kBilinear: return centred(2, Triangle());
+    case Interpolation::kBicubic: return centred(4, [](float x) { return keys_cubic(x, -0.75); });
+    case Interpolation::kLanczos: return centred(8, Lanczos{4});
+  }
+}
+
+void FilterPlanner::plan(const Axis& axis, Resampling resampling, Filter& filter) {
   filter.overshoots = false;
-  if (!axis.resizes() || interpolation == Interpolation::kNearest) {
+  if (!axis.resizes() || (resampling.is_nearest() && !resampling.is_opencv())) {
     plan_nearest(axis, filter);
-  } else if (interpolation == Interpolation::kBilinear) {
+  } else if (resampling.style != Resampling::Style::kAntialiased) {
+    plan_unstretched(axis, resampling, filter);
+  } else if (resampling.interpolation == Interpolation::kBilinear) {
     plan_convolution(axis, Triangle(), 1, filter);
   } else {
-    plan_convolution(axis, Cubic(), 2, filter);
+    resampling.interpolation == Interpolation::kBicubic
+        ? plan_convolution(axis, Cubic(), 2, filter)
+        : plan_convolution(axis, Lanczos{3}, 3, filter);
     filter.overshoots = true;
   }
   finish(filter);

@@ -9,6 +9,30 @@ namespace infeed::image {
 
 using transforms::Interpolation;
 
+// How a resize weighs pixels.
+struct Resampling {
+  enum class Style {
+    kAntialiased,   // Pillow's.
+    kPlain,         // torch's without antialiasing.
+    kOpenCv,        // The same, but its nearest neighbour rounds down, a mask's too.
+    kArea,          // OpenCV's INTER_AREA,
+    kAreaToShrink,  // or that only where a side shrinks, and otherwise kOpenCv.
+    kAreaOfTwo,     // What kArea does if a side grows.
+  };
+
+  // NOLINTNEXTLINE(google-explicit-constructor): Pillow's is the usual one.
+  Resampling(Interpolation given, Style own = Style::kAntialiased)
+      : interpolation(given), style(own) {}
+
+  bool is_opencv() const { return style >= Style::kOpenCv; }
+  bool is_nearest() const {
+    return interpolation == Interpolation::kNearest && style < Style::kArea;
+  }
+
+  Interpolation interpolation;
+  Style style;
+};
+
 // What becomes of one axis of an image: crop, resize, crop again, and flip.
 struct Axis {
   int begin = 0;    // The first pixel read,
@@ -49,8 +73,8 @@ struct Filter {
 // Makes filters, and keeps its scratch space between them.
 class FilterPlanner {
  public:
-  // Pillow's antialiasing resize of `axis`, whose flip is left to the caller.
-  void plan(const Axis& axis, Interpolation interpolation, Filter& filter);
+  // The resize of `axis`, whose flip is left to the caller.
+  void plan(const Axis& axis, Resampling resampling, Filter& filter);
 
   // The filter that gives, straight from a plane with a sample every `step` pixels, what `full`
   // gives after libjpeg has upsampled that plane: by a triangle if `smooth`, else by repeating.
@@ -59,10 +83,16 @@ class FilterPlanner {
  private:
   template <class Kernel>
   void plan_convolution(const Axis& axis, Kernel kernel, double support, Filter& filter);
+  template <class Weigh>
+  void plan_with_edges(const Axis& axis, int reach, Weigh weigh, Filter& filter);
+  void plan_unstretched(const Axis& axis, Resampling resampling, Filter& filter);
 
   std::vector<float> floats_;
   std::vector<std::int32_t> sums_;
 };
+
+// Keys' cubic convolution kernel (1981).
+double keys_cubic(double x, double a);
 
 // Puts the outputs in reverse order.
 void flip(Filter& filter);

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "base/bytes.h"
@@ -25,12 +26,17 @@ inline constexpr std::int32_t kLargestLabel = (1 << 23) - 1;
 
 Labels decode_labels(Bytes file, const ImageLimits& limits);
 
+// That an encoded mask is of a format that keeps its values.
+void check_lossless(Bytes file);
+
+Labels labels_of_colours(StagedImage pixels, const std::map<Fill, int>& colours);
+
 // `fill` is a label that the canvas must be able to hold too.
 void draw_labels(const Labels& labels, int fill, Canvas& canvas);
 
 Fill label_bytes(int label);
 
-// As uint8, int16, int32 or int64.
+// As uint8, int16, int32, int64 or float32.
 void emit_labels(StagedImage image, DType dtype, std::byte* out);
 
 // Of a row of samples of 1, 2, 4, 8 or 16 bits, with the first in a byte's highest bits.

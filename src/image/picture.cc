@@ -26,23 +26,6 @@ void crop_axis(Axis& axis, int offset, int count) {
   axis.count = count;
 }
 
-void transpose(StagedImage from, Canvas& to) {
-  constexpr int kRowsAtOnce = 32;  // So that the columns being read stay in L1.
-  const ImageHeader& header = from.header();
-  const std::size_t stride = row_stride(header.width);
-  to.reset({header.width, header.height}, header.plane_count());
-  for (int channel = 0; channel < header.plane_count(); ++channel) {
-    for (int top = 0; top < header.height; top += kRowsAtOnce) {
-      const std::uint8_t* in = pixel_row(from, channel, top);
-      const int rows = std::min(kRowsAtOnce, header.height - top);
-      for (int x = 0; x < header.width; ++x) {
-        std::uint8_t* out = to.row(channel, x) + top;
-        for (int y = 0; y < rows; ++y) out[y] = in[y * stride + x];
-      }
-    }
-  }
-}
-
 }  // namespace
 
 void Picture::open(StagedImage image, const PictureOptions& options) {
@@ -68,9 +51,10 @@ void Picture::start(const ImageHeader& header, const PictureOptions& options) {
   shown_ = nullptr;
   point_ops_.clear();
   patches_.clear();
+  floats_.reset();
+  geometry_.reset(header.size());
 
-  const int orientation =
-      options.upright || (header.flags & ImageHeader::kTiff) != 0 ? header.orientation : 1;
+  const int orientation = applied_orientation_ = header.applied_orientation(options.upright);
   transposed_ = orientation >= 5;
   const int turn = (orientation - 1) % 4;
   if (turn == 1 || turn == 2) flip_horizontally();
@@ -79,6 +63,7 @@ void Picture::start(const ImageHeader& header, const PictureOptions& options) {
 }
 
 Size Picture::size() const {
+  if (floats_) return {static_cast<int>(floats_->shape[0]), static_cast<int>(floats_->shape[1])};
   return transposed_ ? Size{view_.x.count, view_.y.count} : view_.size();
 }
 
@@ -134,34 +119,43 @@ void Picture::surround(Size size, int top, int left, const Border& border) {
   show(canvas);
 }
 
-void Picture::resize(Size new_size, Interpolation interpolation) {
-  geometry_.add(Geometry::Resize{new_size});
+void Picture::resize(Size new_size, Resampling resampling) {
+  using enum Resampling::Style;
+  geometry_.add(Geometry::Resize{new_size, resampling.is_opencv()});
+  const auto [height, width] = size();
   if (new_size == size()) return;
-  // Nearest breaks ties to one side, so it alone does not commute with a flip.
+  if (resampling.style == kAreaToShrink)
+    resampling.style = new_size.height < height || new_size.width < width ? kArea : kOpenCv;
+  if (resampling.style == kArea && (new_size.height > height || new_size.width > width))
+    resampling.style = kAreaOfTwo;
+
+  // These two lean to one side, so they alone do not commute with a flip.
+  const bool leans = resampling.is_nearest() || resampling.style == kAreaOfTwo;
   const bool flipped = view_.x.flipped || view_.y.flipped;
   const bool sharp_colours = header_.colour == Colour::kYCbCr && options_.channels == 3 &&
                              std::int64_t{view_.x.count} * view_.y.count <= kSmallPicture;
   if (view_.x.resizes() || view_.y.resizes() || !point_ops_.empty() || sharp_colours ||
-      (flipped && interpolation == Interpolation::kNearest)) {
+      (flipped && leans)) {
     pixels();
   }
-  view_.interpolation = interpolation;
+  view_.resampling = resampling;
   across().resized = across().count = new_size.width;
   down().resized = down().count = new_size.height;
 }
 
-void Picture::flip_horizontally() {
-  geometry_.add(Geometry::Flip::kHorizontal);
-  across().flipped = !across().flipped;
-  for (Patch& patch : patches_)
-    patch.box.left = size().width - patch.box.left - patch.box.size.width;
-}
-
-void Picture::flip_vertically() {
-  geometry_.add(Geometry::Flip::kVertical);
-  down().flipped = !down().flipped;
-  for (Patch& patch : patches_)
-    patch.box.top = size().height - patch.box.top - patch.box.size.height;
+void Picture::flip(Geometry::Flip flip) {
+  geometry_.add(flip);
+  if (flip == Geometry::Flip::kDiagonal) {
+    transposed_ = !transposed_;
+    return;
+  }
+  const bool is_horizontal = flip == Geometry::Flip::kHorizontal;
+  Axis& axis = is_horizontal ? across() : down();
+  axis.flipped = !axis.flipped;
+  for (Patch& patch : patches_) {
+    int& start = is_horizontal ? patch.box.left : patch.box.top;
+    start = axis.count - start - (is_horizontal ? patch.box.size.width : patch.box.size.height);
+  }
 }
 
 void Picture::add_point_op(const PointOp& op) {
@@ -176,7 +170,8 @@ void Picture::add_point_op(const PointOp& op) {
 StagedImage Picture::pixels() {
   draw({});
   if (std::exchange(transposed_, false)) {
-    transpose(source_, spare_canvas());
+    spare_canvas().reset({header_.width, header_.height}, header_.plane_count());
+    transpose_pixels(source_, spare_canvas());
     show(spare_canvas());
   }
   return source_;
@@ -189,9 +184,23 @@ Canvas& Picture::canvas() {
 }
 
 void Picture::write(const OutputFormat& format, std::byte* out) {
+  if (floats_) return write_floats(*floats_, format, out);
   if (transposed_) pixels();
   draw({.format = &format, .image = out});
   for (const Patch& patch : patches_) patch.paint(size(), format, scratch_.floats, out);
+}
+
+void Picture::write_floats(const Tensor& floats, const OutputFormat& format, std::byte* out) {
+  const std::span<const float> values = floats.values<float>();
+  const std::size_t planes = format.layout == Layout::kNchw ? format.channels : 1;
+  const std::size_t count = values.size() / planes;
+  const std::span<float> plane = scratch_.floats.reset(round_up(count, kRowAlignment));
+  std::ranges::fill(plane.subspan(count), 0);
+  for (std::size_t first = 0; first < planes; ++first) {
+    for (std::size_t i = 0; i < count; ++i) plane[i] = values[first + i * planes];
+    emit_values(plane.data(), static_cast<int>(count), format.dtype,
+                out + first * count * size_of(format.dtype));
+  }
 }
 
 bool Picture::needs_resampling() const {

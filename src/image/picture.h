@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -39,15 +40,19 @@ class Picture {
   const ImageHeader& header() const { return header_; }  // Of the source, until pixels are drawn.
   const PictureOptions& options() const { return options_; }
 
+  // By which it has been turned upright, or 1.
+  int applied_orientation() const { return applied_orientation_; }
+
   // What the calls below have done to its coordinates since it was opened.
   Geometry& geometry() { return geometry_; }
 
   // The box may reach outside the picture.
   void crop(const Box& box, const Border& border = {});
   void pad(const Padding& padding, const Border& border);
-  void resize(Size size, Interpolation interpolation);
-  void flip_horizontally();
-  void flip_vertically();
+  void resize(Size size, Resampling resampling);
+  void flip(Geometry::Flip flip);
+  void flip_horizontally() { flip(Geometry::Flip::kHorizontal); }
+  void flip_vertically() { flip(Geometry::Flip::kVertical); }
 
   // Pads by repeating the edges, for a filter that reaches past them. It is no move of the image.
   void add_margin(int pixels);
@@ -76,8 +81,20 @@ class Picture {
     Buffer<std::int16_t> shorts;
     Buffer<float> floats;
     Buffer<double> doubles;
+    Buffer<std::uint32_t> words;
+    std::unique_ptr<Picture> copy;
   };
   Scratch& scratch() { return scratch_; }
+
+  // For the steps that tell a chain's runs apart. Opening leaves it as it is.
+  struct Use {
+    std::int64_t record = 0;
+    int crop = 0;  // Of a FiveCrop or a TenCrop.
+  };
+  Use& use() { return use_; }
+
+  // Goes on as float32 of (height, width, channels), which can only be written.
+  void set_floats(Tensor floats) { floats_ = std::move(floats); }
 
   // Ends the chain.
   void write(const OutputFormat& format, std::byte* out);
@@ -92,6 +109,7 @@ class Picture {
   bool needs_resampling() const;
   void draw(Finish finish);
   void copy(const Finish& finish);
+  void write_floats(const Tensor& floats, const OutputFormat& format, std::byte* out);
   Canvas& spare_canvas() { return canvases_[shown_ == canvases_.data() ? 1 : 0]; }
   void show(Canvas& canvas);
 
@@ -104,6 +122,9 @@ class Picture {
   bool transposed_ = false;     // Whether the view's rows are the picture's columns.
   std::vector<PointOp> point_ops_;
   std::vector<Patch> patches_;
+  std::optional<Tensor> floats_;
+  int applied_orientation_ = 1;
+  Use use_;
   Geometry geometry_;
   Resampler resampler_;
   std::array<Canvas, 2> canvases_;

@@ -33,14 +33,14 @@ bool is_reduced(const ImageHeader& header, int plane, const View& view) {
     return axis.length / step / axis.resized >= kLeastShrinkToReduce;
   };
   return header.encoding == Encoding::kCoefficients &&
-         view.interpolation != Interpolation::kNearest &&
-         shrinks(view.x, header.planes[plane].step_x) &&
+         view.resampling.style == Resampling::Style::kAntialiased &&
+         !view.resampling.is_nearest() && shrinks(view.x, header.planes[plane].step_x) &&
          shrinks(view.y, header.planes[plane].step_y);
 }
 
 void Resampler::plan_filters(const ImageHeader& header) {
-  planner_.plan(view_.x, view_.interpolation, full_.x);
-  planner_.plan(view_.y, view_.interpolation, full_.y);
+  planner_.plan(view_.x, view_.resampling, full_.x);
+  planner_.plan(view_.y, view_.resampling, full_.y);
   for (int i = 0; i < plane_count(); ++i) {
     const PlaneHeader& plane = header.planes[i];
     const int reduction = planes_[i].reduction = is_reduced(header, i, view_) ? kReduction : 1;

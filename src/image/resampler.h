@@ -19,7 +19,7 @@ namespace infeed::image {
 struct View {
   Axis x;
   Axis y;
-  Interpolation interpolation = Interpolation::kBilinear;
+  Resampling resampling = Interpolation::kBilinear;
 
   static View whole(Size size) { return {Axis::whole(size.width), Axis::whole(size.height)}; }
   Size size() const { return {y.count, x.count}; }

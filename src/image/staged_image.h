@@ -46,6 +46,9 @@ struct ImageHeader {
 
   Size size() const { return {height, width}; }
   bool may_be_misread() const { return flags == kTiff && colour == Colour::kGrey; }
+  int applied_orientation(bool upright) const {
+    return upright || (flags & kTiff) != 0 ? orientation : 1;
+  }
   int plane_count() const { return colour == Colour::kGrey ? 1 : 3; }
 };
 

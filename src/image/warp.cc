@@ -5,13 +5,12 @@
 #include <numbers>
 
 #include "base/fail.h"
+#include "image/kernels/affine.h"
 #include "image/kernels/warp.h"
 #include "image/limits.h"
 
 namespace infeed::image {
 namespace {
-
-double radians(double degrees) { return degrees * (std::numbers::pi / 180); }
 
 Point mapped(const Homography& m, Point point) {
   return {m[0] * point[0] + m[1] * point[1] + m[2], m[3] * point[0] + m[4] * point[1] + m[5]};
@@ -86,19 +85,9 @@ Homography map_between(const std::array<Point, 4>& from, const std::array<Point,
   return map;
 }
 
-}  // namespace
-
-void warp(Picture& picture, Homography map, Size size, const Sampling& sampling) {
-  if (is_whole_shift(map))
-    return picture.crop({static_cast<int>(map[5]), static_cast<int>(map[2]), size},
-                        {.fill = sampling.fill});
-  picture.geometry().add(Geometry::Warp{map, size});
+void warp_in_doubles(Picture& picture, Homography map, Size size, const Sampling& sampling) {
   const Interpolation interpolation = sampling.interpolation;
   picture.add_margin(margin_of(interpolation));
-  if (row_stride(picture.size().width) * picture.size().height > INT32_MAX) {
-    fail<MisfitError>(
-        "the image has too many pixels to turn or shear. Put a Resize or a crop first");
-  }
 
   // A map that only scales is added up from pixel to pixel instead, which decides its ties.
   Homography summed{1, 0, 0, 0, 1, 0, 0, 0};
@@ -114,6 +103,32 @@ void warp(Picture& picture, Homography map, Size size, const Sampling& sampling)
     warp_pixels(
         from, {map, centres.data(), centres.last(size.height).data(), interpolation, sampling.fill},
         to);
+  });
+}
+
+}  // namespace
+
+double radians(double degrees) { return degrees * (std::numbers::pi / 180); }
+
+void warp(Picture& picture, const Homography& map, Size size, const Sampling& sampling,
+          Point box_shift) {
+  const Border border{sampling.opencv_border.value_or(PaddingMode::kConstant), sampling.fill};
+  if (is_whole_shift(map))
+    return picture.crop({static_cast<int>(map[5]), static_cast<int>(map[2]), size}, border);
+  picture.geometry().add(
+      Geometry::Warp{map, size, sampling.opencv_border, sampling.moves_ellipses, box_shift});
+  const auto [height, width] = picture.size();
+  if (row_stride(width + 2 * kAffineMargin) * (height + 2 * kAffineMargin) > INT32_MAX)
+    fail<MisfitError>(
+        "the image has too many pixels to turn or shear. Put a Resize or a crop first");
+
+  if (!sampling.opencv_border && (sampling.is_precise || sampling.interpolation == Interpolation::kNearest))
+    return warp_in_doubles(picture, map, size, sampling);
+  const AffinePlan plan{map, sampling.interpolation, border,
+                        sampling.opencv_border ? WarpStyle::kOpenCv : WarpStyle::kPillow};
+  picture.redraw([&](StagedImage from, Canvas& to) {
+    to.reset(size, picture.options().channels);
+    warp_affine(from, plan, picture.scratch().words, to);
   });
 }
 
@@ -161,7 +176,10 @@ void rotate(Picture& picture, double degrees, std::optional<Point> center, Frame
       mapped(map, {(size.width - grown.width) / 2.0, (size.height - grown.height) / 2.0});
   map[2] = origin[0];
   map[5] = origin[1];
-  warp(picture, map, grown, sampling);
+  // torchvision puts the turned image in the middle, but its boxes as if it touched the edges.
+  const Point spare{grown.width - std::abs(cosine) * size.width - std::abs(sine) * size.height,
+                    grown.height - std::abs(sine) * size.width - std::abs(cosine) * size.height};
+  warp(picture, map, grown, sampling, center ? Point{} : Point{-spare[0] / 2, -spare[1] / 2});
 }
 
 void apply_perspective(Picture& picture, const std::array<Point, 4>& corners,

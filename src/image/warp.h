@@ -14,6 +14,11 @@ using transforms::Point;
 struct Sampling {
   Interpolation interpolation;
   Fill fill;
+  std::optional<PaddingMode> opencv_border{};  // With it, the arithmetic is OpenCV's.
+  bool moves_ellipses = false;  // As in Geometry::Warp.
+  // Otherwise, and for OpenCV's, the map is affine and takes the 16-bit kernel, which is within a
+  // level and several times as fast.
+  bool is_precise = true;
 };
 
 struct AffineMove {
@@ -25,7 +30,10 @@ struct AffineMove {
 };
 
 // `map` leads from the points of a result of `size` to those of the picture.
-void warp(Picture& picture, Homography map, Size size, const Sampling& sampling);
+void warp(Picture& picture, const Homography& map, Size size, const Sampling& sampling,
+          Point box_shift = {});
+
+double radians(double degrees);
 
 void apply_affine(Picture& picture, const AffineMove& move, const Sampling& sampling);
 

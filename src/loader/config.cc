@@ -48,15 +48,16 @@ void check_shared(std::int64_t rows, int world_size) {
 }
 
 // The largest, if the buckets have their own.
+template <class Bucket>
 std::optional<std::int64_t> rows_of_buckets(const LoaderOptions& options, int world_size) {
-  const auto* buckets = std::get_if<std::vector<SizeBucket>>(&options.buckets);
+  const auto* buckets = std::get_if<std::vector<Bucket>>(&options.buckets);
   if (buckets == nullptr ||
       std::ranges::none_of(*buckets, [](auto& one) { return one.global_batch_size.has_value(); }))
     return std::nullopt;
   if (options.batch_size || options.global_batch_size)
     fail<ConfigError>("The buckets have their own batch sizes. Leave the loader's out.");
   std::int64_t largest = 0;
-  for (const SizeBucket& bucket : *buckets) {
+  for (const Bucket& bucket : *buckets) {
     const std::int64_t rows = bucket.global_batch_size.value_or(0);
     check_count("A bucket's global batch size", rows, kMostRows);
     check_shared(rows, world_size);
@@ -66,7 +67,8 @@ std::optional<std::int64_t> rows_of_buckets(const LoaderOptions& options, int wo
 }
 
 std::int64_t global_rows(const LoaderOptions& options, int world_size) {
-  if (const auto rows = rows_of_buckets(options, world_size)) return *rows;
+  if (const auto rows = rows_of_buckets<SizeBucket>(options, world_size)) return *rows;
+  if (const auto rows = rows_of_buckets<ImageBucket>(options, world_size)) return *rows;
   if (options.batch_size.has_value() == options.global_batch_size.has_value()) {
     fail<ConfigError>(
         "Give either batch_size (this rank's rows) or global_batch_size (all ranks').");
@@ -164,6 +166,12 @@ void LoaderConfig::choose_sampler(const LoaderData& data, const std::vector<Name
     buckets = in_buckets->buckets();
 }
 
+BucketShape LoaderConfig::bucket_shape(int bucket) const {
+  if (buckets.empty()) return {};
+  return buckets[bucket].size ? BucketShape{.size = buckets[bucket].size}
+                              : BucketShape{buckets[bucket].length};
+}
+
 std::vector<StepShape> LoaderConfig::step_shapes() const {
   if (buckets.empty()) return {sampler->usual_shape()};
   std::vector<StepShape> shapes;
@@ -178,10 +186,7 @@ std::vector<std::int64_t> LoaderConfig::tensor_shape(std::size_t output,
                                                      const StepShape& step) const {
   std::vector<std::int64_t> sides{step.rows};
   if (options.stack > 1) sides.insert(sides.begin(), step.batches);
-  const RowSpec& spec = outputs[output];
-  const auto first = sides.insert(sides.end(), spec.shape.begin(), spec.shape.end());
-  if (const auto axis = spec.length_axis)
-    std::span(first, sides.end())[*axis] = std::min(spec.shape[*axis], bucket_length(step.bucket));
+  std::ranges::copy(outputs[output].shape_in(bucket_shape(step.bucket)), std::back_inserter(sides));
   return sides;
 }
 
@@ -195,7 +200,7 @@ std::size_t LoaderConfig::tensor_bytes(std::size_t output) const {
   std::size_t bytes = 0;
   for (const StepShape& step : step_shapes())
     bytes = std::max<std::size_t>(
-        bytes, outputs[output].in_bucket(bucket_length(step.bucket)).bytes() * step.size());
+        bytes, outputs[output].in_bucket(bucket_shape(step.bucket)).bytes() * step.size());
   return bytes;
 }
 
@@ -205,7 +210,7 @@ void LoaderConfig::size_buffers() {
   for (const StepShape& step : step_shapes()) {
     double own_bytes = 0;
     for (const RowSpec& output : outputs)
-      own_bytes += static_cast<double>(output.in_bucket(bucket_length(step.bucket)).bytes()) *
+      own_bytes += static_cast<double>(output.in_bucket(bucket_shape(step.bucket)).bytes()) *
                    static_cast<double>(step.size());
     if (own_bytes >= bytes) std::tie(bytes, rows) = std::pair(own_bytes, step.size());
   }

@@ -38,9 +38,7 @@ struct LoaderConfig {
   // The memory of the batches that are being made or in use, at most.
   std::int64_t buffer_bytes() const;
 
-  std::int64_t bucket_length(int bucket) const {
-    return buckets.empty() ? kNoBucket : buckets[bucket].length;
-  }
+  BucketShape bucket_shape(int bucket) const;
 
   // Of an output, at a step of that shape.
   std::vector<std::int64_t> tensor_shape(std::size_t output, const StepShape& step) const;

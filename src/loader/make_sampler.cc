@@ -11,6 +11,7 @@
 #include "base/random.h"
 #include "base/words.h"
 #include "dataset/class_weights.h"
+#include "loader/image_buckets.h"
 #include "packing/buckets.h"
 #include "sampling/repeat_sampler.h"
 #include "sampling/state.h"
@@ -150,11 +151,19 @@ std::vector<LengthBucket> buckets_of(const SamplerRequest& request, const Loader
 
 std::shared_ptr<const Sampler> in_buckets(const SamplerRequest& request, const LoaderPart& part,
                                           const RecordSampler::Options& options) {
-  std::vector<std::uint32_t> lengths(part.rows->size());
-  for (std::int64_t row = 0; std::uint32_t& length : lengths)
-    length = part.rows->record_and_length(row++).second;
+  std::vector<LengthBucket> buckets;
+  std::vector<std::uint32_t> lengths;
+  if (const auto* sizes = std::get_if<std::vector<ImageBucket>>(&request.options.buckets)) {
+    buckets = in_order_of_aspect(*sizes, request.global_batch_size);
+    lengths = nearest_buckets(part, buckets, request.options.on_wait);
+  } else {
+    lengths.resize(part.rows->size());
+    for (std::int64_t row = 0; std::uint32_t& length : lengths)
+      length = part.rows->record_and_length(row++).second;
+    buckets = buckets_of(request, part, lengths);
+  }
   return std::make_shared<BucketSampler>(
-      options, buckets_of(request, part, lengths), lengths, [&](const RecordSampler::Options& own) {
+      options, buckets, lengths, [&](const RecordSampler::Options& own) {
         LoaderOptions given = request.options;  // A small bucket may not fill the lanes.
         if (given.lanes > own.sequence.records) given.lanes.reset();
         return in_lanes(given, own);
@@ -210,7 +219,9 @@ PartsSampler::Options parts_options_of(const SamplerRequest& request, const Blen
     use.rows = part.rows;
     for (const auto& writer : part.writers) {
       std::ranges::move(writer->inputs(), std::back_inserter(use.inputs));
-      if (writer->outputs()[0].role == Role::kLabel) use.label = use.inputs.back();
+      if (const RowSpec& output = writer->outputs()[0];
+          output.role == Role::kLabel && output.shape.empty())
+        use.label = use.inputs.back();
     }
   }
   return options;
@@ -221,6 +232,9 @@ std::string balanced_column(const std::vector<NamedField>& fields) {
   for (const NamedField& named : fields) {
     const auto* label = std::get_if<Label>(&named.field);
     if (label == nullptr) continue;
+    if (label->multi)
+      fail<ConfigError>(
+          R"(weights="balanced" needs one class for each record, not Label(multi=True). Give a weight for each record.)");
     if (column.value_or(label->column) != label->column) {
       fail<ConfigError>(R"(weights="balanced" could mean the classes of '{}' or of '{}'. Give a )"
                         "weight for each record.",
@@ -267,9 +281,13 @@ void check_sampling(const SamplerRequest& request, const std::vector<LoaderPart>
         "it out{}.",
         is_data_set ? "weights" : "a stream or a blend", is_data_set ? "" : ", or pack the rows");
   }
+  if (const auto* sizes = std::get_if<std::vector<ImageBucket>>(&given.buckets))
+    return check_count("The number of buckets", std::ssize(*sizes), kMostBuckets);
   if (part.preparers.empty() || part.is_packed()) {
-    fail<ConfigError>("buckets groups rows by their tokens, but {}. Leave it out.",
-                      part.is_packed() ? "packed rows all have one length" : "no field has any");
+    fail<ConfigError>(
+        "buckets groups rows by their tokens, but {}. Leave it out, or for images give it a list "
+        "of (height, width).",
+        part.is_packed() ? "packed rows all have one length" : "no field has any");
   }
   const auto* listed = std::get_if<std::vector<SizeBucket>>(&given.buckets);
   check_count("The number of buckets",

@@ -13,19 +13,33 @@ namespace infeed {
 namespace {
 
 // Each part numbers its own classes.
-void merge_classes(const std::vector<Blend::Part>& data, Label& label) {
+void merge_classes(const std::vector<Blend::Part>& data, const std::string& column,
+                   std::string_view user, std::optional<std::vector<std::string>>& classes) {
+  if (data.size() == 1 || classes) return;
   std::vector<std::vector<std::string>> own;
   own.reserve(data.size());
   for (const Blend::Part& part : data)
-    own.push_back(
-        column_for_field(sample_of(part).table(), label.column, "Label").column().classes);
-  if (std::ranges::count(own, own[0]) < std::ssize(own)) label.classes = MergedClasses(own).names();
+    own.push_back(column_for_field(sample_of(part).table(), column, user).column().classes);
+  if (std::ranges::count(own, own[0]) < std::ssize(own)) classes = MergedClasses(own).names();
+}
+
+BucketPlan plan_of(const Buckets& buckets) {
+  const auto* of_images = std::get_if<std::vector<ImageBucket>>(&buckets);
+  BucketPlan plan{of_images == nullptr && !std::holds_alternative<std::monostate>(buckets)};
+  for (const ImageBucket& bucket : of_images != nullptr ? *of_images : std::vector<ImageBucket>())
+    plan.sizes.push_back(bucket.size);
+  return plan;
 }
 
 void check_alike(const FieldWriter& first, const FieldWriter& other, std::size_t part) {
   for (std::size_t i = 0; i < first.outputs().size(); ++i) {
     const RowSpec& ours = first.outputs()[i];
     const RowSpec& theirs = other.outputs()[i];
+    if (ours.role == Role::kLabel && !ours.shape.empty() && ours.classes != theirs.classes)
+      fail<ConfigError>(
+          "Parts 0 and {} of the blend have different classes. Pass Label(classes=[...]) with all "
+          "of them.",
+          part);
     if (ours.dtype == theirs.dtype && ours.shape == theirs.shape) continue;
     fail<ConfigError>(
         "The field that reads '{}' gives {} of the shape {} from part 0 of the blend, but {} of "
@@ -57,14 +71,16 @@ void check_beside_packed(const LoaderPart& part, const std::vector<NamedField>& 
 std::vector<LoaderPart> make_parts(const std::vector<Blend::Part>& data,
                                    std::vector<NamedField> fields, const LoaderOptions& options) {
   for (NamedField& named : fields) {
-    auto* label = std::get_if<Label>(&named.field);
-    if (data.size() > 1 && label != nullptr && !label->classes) merge_classes(data, *label);
+    if (auto* label = std::get_if<Label>(&named.field))
+      merge_classes(data, label->column, "Label", label->classes);
+    if (auto* boxes = std::get_if<Boxes>(&named.field); boxes != nullptr && boxes->labels)
+      merge_classes(data, *boxes->labels, "Boxes", boxes->classes);
   }
-  const bool has_buckets = !std::holds_alternative<std::monostate>(options.buckets);
+  const BucketPlan buckets = plan_of(options.buckets);
   std::vector<LoaderPart> parts;
   for (const Blend::Part& given : data) {
     LoaderPart& part = parts.emplace_back(
-        LoaderPart{sample_of(given), make_writers(sample_of(given).table(), fields, has_buckets)});
+        LoaderPart{sample_of(given), make_writers(sample_of(given).table(), fields, buckets)});
     for (std::size_t field = 0; field < fields.size(); ++field) {
       const auto& writer = part.writers[field];
       check_alike(*parts[0].writers[field], *writer, parts.size() - 1);

@@ -12,7 +12,7 @@ RowMaker::RowMaker(const LoaderConfig& config) : config_(config) {
   for (const StepShape& step : config.step_shapes()) {
     std::vector<std::size_t>& sizes = row_bytes_.emplace_back();
     for (const RowSpec& output : config.outputs)
-      sizes.push_back(output.in_bucket(config.bucket_length(step.bucket)).bytes());
+      sizes.push_back(output.in_bucket(config.bucket_shape(step.bucket)).bytes());
   }
   std::vector<std::vector<StagedColumn*>> remote(config.parts.size());
   bool has_remote = false;
@@ -81,7 +81,7 @@ void RowMaker::make(WorkItem& item, Scratch& scratch) {
     while (scratch.parts.size() < parts_.size())
       scratch.parts.push_back(make_scratch(parts_[scratch.parts.size()].tasks));
     scratch.plan.clear();
-    scratch.bucket_length = config_.bucket_length(item.bucket);
+    scratch.bucket = config_.bucket_shape(item.bucket);
     if (item.oldest_step) config_.sampler->release_before(*item.oldest_step);
     config_.sampler->plan(item.step, item.next, item.end, scratch.plan);
     if (config_.has_streams) {
@@ -117,7 +117,7 @@ void RowMaker::make_planned_rows(WorkItem& item, Scratch& scratch) {
     const bool counts = make_row(rows[number], item, first, scratch);
     if (!config_.mixer) continue;
     if (mix_key && make_row(rows[++number], item, second, scratch) && counts) {
-      config_.mixer->mix(first, second, *mix_key);
+      config_.mixer->mix(first, second, scratch.bucket, *mix_key);
       continue;
     }
     config_.mixer->leave_unmixed(first);
@@ -178,7 +178,7 @@ std::optional<std::string> RowMaker::try_to_write(std::span<const Piece> pieces,
       for (std::size_t i = 0; i < tasks.size(); ++i) {
         const auto& [writer, column, first_output] = tasks[i];
         writer->write({pieces, valid, std::span(out).subspan(first_output), column,
-                       own.fields[i].get(), own.dependencies[i], scratch.bucket_length},
+                       own.fields[i].get(), own.dependencies[i], scratch.bucket},
                       scratch.workspace);
       }
       if (config_.mixer) config_.mixer->check(out);

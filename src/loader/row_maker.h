@@ -44,7 +44,7 @@ class RowMaker {
     std::vector<Part> parts;
     BatchPlan plan;
     BatchPlan replacement;
-    std::int64_t bucket_length = kNoBucket;
+    BucketShape bucket;
     std::vector<std::vector<SampleRef>> samples;  // For each part, of the plan's pieces of it.
     std::vector<std::size_t> sample_numbers;      // Among those, for each piece.
     std::array<RowBuffers, 2> rows;

@@ -45,6 +45,11 @@ std::string to_string(const Stats& stats) {
   if (stats.cut_tokens > 0) text += fmt::format("cut: {}\n", counted(stats.cut_tokens, "token"));
   if (stats.rows_without_loss > 0)
     text += fmt::format("without loss: {}\n", counted(stats.rows_without_loss, "row"));
+  if (stats.clamped_boxes + stats.empty_boxes + stats.excess_boxes > 0) {
+    text += fmt::format("boxes: {} clamped, {} without area, {} past max_boxes\n",
+                        with_commas(stats.clamped_boxes), with_commas(stats.empty_boxes),
+                        with_commas(stats.excess_boxes));
+  }
   if (stats.dropped_rows > 0)
     text += fmt::format("dropped: the last {} of each pass\n", counted(stats.dropped_rows, "row"));
   return text + fmt::format("bottleneck: {}. {}", name_of(stats.bottleneck), stats.advice);

@@ -56,7 +56,7 @@ void Tally::add_losses(const Losses& losses, int part, Messages& messages) {
     add_skip(skip, part, messages);
     --unlisted_;
   }
-  truncated_ += losses.truncated;
+  counts_[Notice::kTruncated] += losses.truncated;
   cut_tokens_ += losses.cut_tokens;
   if (losses.truncated == 0 || std::exchange(told_of_overlong_, true)) return;
   messages.push_back({LogLevel::kAttention,
@@ -65,17 +65,17 @@ void Tally::add_losses(const Losses& losses, int part, Messages& messages) {
 }
 
 void Tally::add_notice(const RecordNotice& given, Messages& messages) {
-  const auto& [notice, record, part] = given;
+  const auto& [notice, record, count, part] = given;
   const Table& table = config_.table(part);
-  if (notice == Notice::kNoLoss) ++rows_without_loss_;
-  if (notice == Notice::kTruncated && table.summary().streamed) {
-    ++truncated_;
-  } else if (notice == Notice::kTruncated) {
-    std::vector<bool>& is_truncated = is_truncated_[part];
-    is_truncated.resize(table.size());
-    truncated_ += is_truncated[record] ? 0 : 1;
-    is_truncated[record] = true;
+  const bool is_of_record = notice == Notice::kTruncated || notice == Notice::kClampedBoxes ||
+                            notice == Notice::kEmptyBoxes;
+  if (is_of_record && !table.summary().streamed) {
+    std::vector<bool>& is_counted = is_counted_[{notice, part}];
+    is_counted.resize(table.size());
+    if (is_counted[record]) return;
+    is_counted[record] = true;
   }
+  counts_[notice] += count;
   if (!told_of_.insert(notice).second) return;
   messages.push_back(
       config_.parts[part].is_packed()
@@ -92,9 +92,15 @@ void Tally::fill(Stats& stats) const {
   stats.records = config_.records();
   for (const auto& [record, skipped] : skipped_) stats.skipped.push_back(skipped);
   stats.skipped_records = std::ssize(skipped_) + unlisted_;
-  stats.truncated = truncated_;
+  const auto count_of = [&](Notice notice) {
+    return counts_.contains(notice) ? counts_.at(notice) : 0;
+  };
+  stats.truncated = count_of(Notice::kTruncated);
+  stats.clamped_boxes = count_of(Notice::kClampedBoxes);
+  stats.empty_boxes = count_of(Notice::kEmptyBoxes);
+  stats.excess_boxes = count_of(Notice::kExcessBoxes);
   stats.cut_tokens = cut_tokens_;
-  stats.rows_without_loss = rows_without_loss_;
+  stats.rows_without_loss = count_of(Notice::kNoLoss);
   stats.dropped_rows = config_.sampler->dropped_rows();
   stats.tokens = tokens_.real;
   stats.tokens_per_second = stats.samples_per_second * share(tokens_.real, rows_);

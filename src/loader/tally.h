@@ -44,11 +44,11 @@ class Tally {
   const LoaderConfig& config_;
   std::map<std::tuple<int, std::int64_t, std::string>, SkippedRecord> skipped_;
   std::int64_t unlisted_ = 0;
-  std::map<int, std::vector<bool>> is_truncated_;  // By part, for each record of a data set.
-  std::int64_t truncated_ = 0;
+  // By notice and part, for each record of a data set.
+  std::map<std::pair<Notice, int>, std::vector<bool>> is_counted_;
+  std::map<Notice, std::int64_t> counts_;
   std::int64_t cut_tokens_ = 0;
   std::int64_t rows_ = 0;
-  std::int64_t rows_without_loss_ = 0;
   TokenCounts tokens_;
   std::set<Notice> told_of_;
   bool told_of_overlong_ = false;

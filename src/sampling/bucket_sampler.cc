@@ -24,7 +24,7 @@ class SomeRows final : public RowContents {
   void add_pieces(const Piece& row, BatchPlan& plan) const override {
     Piece own = row;
     own.record = numbers_[row.record];
-    all_->add_pieces(own, plan);
+    all_ ? all_->add_pieces(own, plan) : void(plan.add_piece(own.record, own.key));
   }
 
  private:
@@ -49,15 +49,21 @@ std::vector<BucketMembers> fill_buckets(std::span<const LengthBucket> buckets,
                                  rows, [&](std::int64_t row) { return lengths[row] > shorter; }) -
                              rows.begin();
     const std::int64_t step = buckets[number].global_batch_size * sequence.stack;
-    const std::int64_t count = std::min(round_up(own, step), std::ssize(rows));
+    const std::int64_t count =
+        buckets[number].size ? own : std::min(round_up(own, step), std::ssize(rows));
     if (count == 0) continue;
     if (count < step && sequence.last == Last::kDrop && !filled.empty()) {
       // Alone they would never be seen.
-      filled.back().rows = {filled.back().rows.begin(), rows.end()};
-      break;
+      filled.back().rows = {filled.back().rows.begin(), rows.begin() + count};
+    } else {
+      filled.push_back({buckets[number], rows.first(count)});
     }
-    filled.push_back({buckets[number], rows.first(count)});
     rows = rows.subspan(count);
+  }
+  if (filled.size() > 1 && sequence.last == Last::kDrop &&
+      std::ssize(filled[0].rows) < filled[0].bucket.global_batch_size * sequence.stack) {
+    filled[1].rows = {filled[0].rows.begin(), filled[1].rows.end()};
+    filled.erase(filled.begin());
   }
   std::ranges::reverse(filled);
   return filled;
@@ -88,6 +94,7 @@ BucketSampler::BucketSampler(const RecordSampler::Options& options,
     first_steps_.push_back(first_steps_.back() + sampler.steps_per_epoch());
     sequence_.lanes = std::max(sequence_.lanes, sampler.state(0).lanes);
     fingerprint = make_key(fingerprint, bucket.length, bucket.global_batch_size, members.size());
+    if (bucket.size) fingerprint = make_key(fingerprint, bucket.size->height, bucket.size->width);
   }
   sequence_.fingerprint = fmt::format("{:016x}", fingerprint);
 }
@@ -133,6 +140,12 @@ std::int64_t BucketSampler::split_point(std::int64_t step, std::int64_t index) c
 std::optional<Piece> BucketSampler::replacement(const RowPosition& position,
                                                 std::int64_t attempt) const {
   return samplers_[position.bucket]->replacement(position, attempt);
+}
+
+std::int64_t BucketSampler::dropped_rows() const {
+  std::int64_t rows = 0;
+  for (const auto& sampler : samplers_) rows += sampler->dropped_rows();
+  return rows;
 }
 
 LoaderState BucketSampler::state(std::int64_t step) const { return state_at(sequence_, step); }

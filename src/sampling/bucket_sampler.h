@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "infeed/transforms.h"
 #include "sampling/record_sampler.h"
 
 namespace infeed {
@@ -14,11 +15,13 @@ namespace infeed {
 struct LengthBucket {
   std::int64_t length;
   std::int64_t global_batch_size;
+  // Of images, whose "length" is the number of their bucket, in the order of the aspect ratios.
+  std::optional<transforms::Size> size{};
 };
 
-// Each step is of one bucket, whose rows a sampler of its own draws. Shorter rows fill up a
-// bucket's last step, so only the shortest bucket has rows left over. Stored states resume by its
-// answers, so they must never change.
+// Each step is of one bucket, whose rows a sampler of its own draws. Shorter rows of tokens fill up
+// a bucket's last step, so only the shortest bucket has rows left over. Images stay in their own
+// buckets. Stored states resume by its answers, so they must never change.
 class BucketSampler final : public Sampler {
  public:
   using Make = std::function<std::shared_ptr<const RecordSampler>(RecordSampler::Options)>;
@@ -40,7 +43,7 @@ class BucketSampler final : public Sampler {
   std::optional<Piece> replacement(const RowPosition& position,
                                    std::int64_t attempt) const override;
   bool keeps_records_to_ranks() const override { return true; }
-  std::int64_t dropped_rows() const override { return samplers_[0]->dropped_rows(); }
+  std::int64_t dropped_rows() const override;
   LoaderState state(std::int64_t step) const override;
   std::int64_t restore(const LoaderState& state, Missing missing) const override;
 

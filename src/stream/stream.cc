@@ -151,6 +151,10 @@ Stream stream_files(
   const WhileWaiting waiting([&] {
     if (options.on_progress) options.on_progress(0, 0);
   });
+  if (has_boxes(options.format))
+    fail<ConfigError>(
+        "Annotations of boxes are read whole, and their photos only when they are needed. Use "
+        "open().");
   Files files(sources, format_in(options), Files::Sniff::kFirstFile);
   if (auto images = images_or_shards(files, options))
     return stream_of(folder_corpus(std::move(images), files));

@@ -9,6 +9,7 @@ os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
     HF_HUB_DISABLE_TELEMETRY="1",
     HF_HUB_OFFLINE="1",
+    NO_ALBUMENTATIONS_UPDATE="1",
     GLOO_SOCKET_IFNAME="lo",
     MPLBACKEND="agg",
 )

@@ -126,8 +126,29 @@ class Dataset:
         name = "" if stratify is None else arguments.column("stratify", stratify)
         strata = _values.column_of("strata", self[name] if name else np.zeros(len(self), bool))
         sides = strata.split(arguments.real("fraction", fraction), arguments.seed(seed), "strata")
-        rest, part = (self.select(np.frombuffer(side.selection(), np.int64)) for side in sides)
-        return rest, part
+        return self._selected_as(*sides)
+
+    def folds(
+        self, k: int, *, stratify: str | None = None, groups: str | None = None, seed: int = 0
+    ) -> list[tuple["Dataset", "Dataset"]]:
+        """Gives `train, valid` for each of `k` folds, so that each record is in one `valid`.
+
+        Each value of the column `stratify` is spread evenly over the folds. Records with one value
+        of `groups`, such as a patient, stay in one fold. All parts keep their order.
+        """
+        names = {"stratify": stratify, "groups": groups}
+        given = {
+            key: arguments.column(key, name) for key, name in names.items() if name is not None
+        }
+        columns = [_values.column_of(key, self[name]) for key, name in given.items()]
+        table = _values.column_of("none", np.zeros(len(self), bool)).with_columns(columns)
+        used = [key if key in given else "" for key in names]
+        folds = table.folds(arguments.integer("k", k, bits=32), arguments.seed(seed), *used)
+        return [self._selected_as(*pair) for pair in folds]
+
+    def _selected_as(self, *natives: Any) -> tuple["Dataset", "Dataset"]:
+        first, second = (self.select(np.frombuffer(one.selection(), np.int64)) for one in natives)
+        return first, second
 
     @functools.cached_property
     def _object_columns(self) -> dict[str, Any]:

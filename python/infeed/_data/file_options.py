@@ -24,6 +24,9 @@ _FILE_OPTIONS: _Checks = {
     "max_record_bytes": arguments.integer,
     "max_expansion": arguments.real,
     "dtype": lambda name, dtype: arguments.dtype(dtype, _native.DType).name,
+    "root": arguments.path,
+    "classes": arguments.columns,
+    "crowds": arguments.flag,
 }
 
 

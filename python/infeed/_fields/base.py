@@ -24,3 +24,7 @@ class ColumnField(Field, abc.ABC):
 
 def native_dtype(dtype: Any) -> Any:
     return None if dtype is None else arguments.dtype(dtype, _native.DType)
+
+
+def class_names(name: str, classes: Any) -> list[str] | None:
+    return None if classes is None else arguments.columns(name, classes)

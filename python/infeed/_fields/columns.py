@@ -7,7 +7,7 @@ import numpy as np
 from infeed import _native
 from infeed._core import arguments, structure
 from infeed._core.errors import ConfigError
-from infeed._fields.base import ColumnField, Field, native_dtype
+from infeed._fields.base import ColumnField, Field, class_names, native_dtype
 
 
 @dataclasses.dataclass(frozen=True)
@@ -16,21 +16,27 @@ class Label(ColumnField):
 
     With `classes`, each name gets its index in that list. Give a validation set the training
     set's, so that a class that it lacks does not shift the numbers.
+
+    With `multi`, a record has any number of classes, in a list or in text with a `separator`, and
+    the field gives float32 `[batch, classes]`. By default the classes are the column's, sorted.
     """
 
     column: str | int = "label"
     _: dataclasses.KW_ONLY
     classes: Sequence[str] | None = None
+    multi: bool = False
+    separator: str | None = None
 
     def _columns(self) -> list[str]:
         return [arguments.column("Label's column", self.column)]
 
     def _to_native(self) -> Any:
-        names = None
-        if self.classes is not None:
-            listed = arguments.listed(self.classes)
-            names = [arguments.column("Each of Label's classes", name) for name in listed]
-        return _native.Label(*self._columns(), names)
+        return _native.Label(
+            *self._columns(),
+            class_names("Each of Label's classes", self.classes),
+            arguments.flag("multi", self.multi),
+            None if self.separator is None else arguments.text("separator", self.separator),
+        )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -144,7 +150,7 @@ def with_classes(fields: Any, data: Any, classes: Sequence[str] | None) -> Any:
         return fields
     return structure.map_leaves(
         lambda leaf: (
-            Label(leaf.column, classes=classes)
+            dataclasses.replace(leaf, classes=classes)
             if isinstance(leaf, Label) and leaf.classes is None
             else leaf
         ),

@@ -1,4 +1,4 @@
-"""The fields that are `like` a field of tokens: by one of its keys, or else by its column."""
+"""The fields that are `like` another: by one of its keys, or else by its column."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from typing import Any
 
 from infeed import _native
 from infeed._core import arguments
-from infeed._fields.base import ColumnField
+from infeed._fields.base import ColumnField, class_names
 from infeed._fields.unpacking import UnpackingField
 
 
@@ -29,7 +29,7 @@ class Length(Follower):
 
 @dataclasses.dataclass(frozen=True)
 class PaddingMask(Follower):
-    """Which tokens of another field's row are real, as bool."""
+    """Which tokens of another field's row are real, or which pixels of an image, as bool."""
 
     like: str | int
 
@@ -53,7 +53,7 @@ class TokenLabels(Follower):
         return [arguments.column("TokenLabels' column", self.column)]
 
     def _to_native(self) -> Any:
-        names = None if self.classes is None else arguments.columns("Each class", self.classes)
+        names = class_names("Each class", self.classes)
         return _native.TokenLabels(*self._columns(), self._like(), names)
 
 

@@ -53,12 +53,13 @@ class Text(TokenField):
         stride: A long text then fills several rows, which overlap by so many tokens.
         words: The column holds a list of words.
         count: A column holds a list of texts, and a row has so many: `[batch, count, max_length]`.
+        choose: A column holds a list of texts, such as captions, and a row has one at random.
         dtype: int64 or int32.
         prefix: Goes before the name of each output.
     """
 
     # For a Text that an earlier release pickled.
-    _warns_of_type_ids = _words = False
+    _warns_of_type_ids = _words = _choose = False
     _truncation: str | None = None
     _stride: int | None = None
     _count: int | None = None
@@ -77,6 +78,7 @@ class Text(TokenField):
         stride: int | None = None,
         words: bool = False,
         count: int | None = None,
+        choose: bool = False,
         dtype: Any = None,
         prefix: str = "",
     ) -> None:
@@ -85,6 +87,7 @@ class Text(TokenField):
         self._stride = arguments.optional_integer("stride", stride, bits=32)
         self._count = arguments.optional_integer("count", count, bits=32)
         self._words = arguments.flag("words", words)
+        self._choose = arguments.flag("choose", choose)
         self._set_dtype(dtype)
         if isinstance(truncation, bool):
             truncation = "longest_first" if truncation else "do_not_truncate"
@@ -127,6 +130,7 @@ class Text(TokenField):
             self._words,
             self._count,
             _native.DType[self._dtype],
+            self._choose,
         )
 
 

@@ -12,13 +12,14 @@ from infeed._data.dataset import Dataset
 from infeed._data.stream import Stream
 from infeed._fields import Apply, Array, Field, Image, Index, Mask
 from infeed._fields.base import ColumnField
+from infeed._fields.boxes import Boxes
 from infeed._fields.columns import ApplyPart
 from infeed._fields.followers import AnswerSpan, Follower
 from infeed._fields.text import TokenField
 from infeed._fields.unpacking import TextPart, UnpackingField
 from infeed._loading.row_code import Applied, RowCode
 
-_Follower = TypeVar("_Follower", Follower, AnswerSpan)
+_Follower = TypeVar("_Follower", bound=Follower | AnswerSpan | Boxes)
 
 
 def check_fields(tree: Any) -> None:
@@ -57,7 +58,7 @@ class Assembly:
         self.shape = structure.map_leaves(lambda leaf: self._add(leaf, paths.pop(0)), tree)
         """The tree, with the index of a tensor in a native batch at each leaf."""
         self.data = self._with_code()
-        self.runs_python = bool(self._code or self._outputs) or any(
+        self.runs_python = bool(self._code or self._tokens) or any(
             image._runs_python() for image in self._images.values()
         )
 
@@ -79,7 +80,7 @@ class Assembly:
         if isinstance(field, Image):
             self.image_indices.append(self._tensors)
         if isinstance(field, Mask):
-            field = dataclasses.replace(field, like=self._nearest_image(str(field.like), path))
+            field = self._beside_image(field, path)
         if isinstance(field, Follower):
             field = self._following(field, path)
         return self._add_native(field._to_native(), name=ascii(path))
@@ -87,16 +88,26 @@ class Assembly:
     def _note_columns(self, names: list[str], user: str) -> None:
         self._read.update(key for name in names for key in self._data._find_columns(name, user))
 
-    def _nearest_image(self, like: str, mask: tuple[str, ...]) -> str:
-        """The native name of the Image under that key, or else `like`, to be taken for a column."""
-        keyed = [path for path in self._images if path[-1:] == (like,)]
-        return ascii(_nearest(keyed, mask)) if keyed else like
+    def _image_under(self, key: str, follower: tuple[str, ...]) -> tuple[str, ...] | None:
+        """Of Views under that key, it is the first."""
+        keyed = [path for path in self._images if path[-1:] == (key,) or path[-2:] == (key, "0")]
+        return _nearest(keyed, follower) if keyed else None
+
+    def _beside_image(self, mask: Mask, path: tuple[str, ...]) -> Mask:
+        """With the native name of its Image, or else its `like`, to be taken for a column."""
+        like = str(mask.like)
+        if (own := self._image_under(like, path)) is not None:
+            return dataclasses.replace(mask._with_fill_of(self._images[own]), like=ascii(own))
+        readers = [one for one in self._images.values() if str(one.column) == like]
+        return mask._with_fill_of([*readers, *self._images.values()][0]) if self._images else mask
 
     def _following(self, field: _Follower, path: tuple[str, ...]) -> _Follower:
-        """With the native name of the tokens under the key that it is like, if there are any."""
+        """With the native name of what is under the key that it is like, if anything is."""
         keyed = [other for other in self._tokens if str(field.like) in other]
         named = copy.copy(field)
-        if keyed:
+        if (image := self._image_under(str(field.like), path)) is not None:
+            object.__setattr__(named, "like", ascii(image))
+        elif keyed:
             object.__setattr__(named, "like", self._name_of(self._tokens[_nearest(keyed, path)]))
         return named
 
@@ -107,7 +118,7 @@ class Assembly:
         if id(field) not in self._indices:
             outputs = field._made_of(self._outputs[id(field)])
             self._note_columns(field._columns, type(field).__name__)
-            own = self._following(field, path) if isinstance(field, AnswerSpan) else field
+            own = self._following(field, path) if isinstance(field, AnswerSpan | Boxes) else field
             first = self._add_native(own._to_native(outputs), len(outputs), self._name_of(field))
             self._indices[id(field)] = {name: first + i for i, name in enumerate(outputs)}
         return self._indices[id(field)]

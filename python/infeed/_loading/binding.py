@@ -136,12 +136,18 @@ def native_options(options: dict[str, Any]) -> Any:
             native.balance() if isinstance(value, str) else native.set_weights(value)
         elif name == "buckets":
             is_count = isinstance(value, int)
-            native.buckets = value if is_count else [_native.SizeBucket(*one) for one in value]
+            native.buckets = value if is_count else [_native_bucket(*one) for one in value]
         elif name == "mix":
             native.mix = [mix._to_native() for mix in value]
         else:
             setattr(native, name, enums[name][value] if name in enums else value)
     return native
+
+
+def _native_bucket(size: Any, rows: int | None) -> Any:
+    if isinstance(size, tuple):
+        return _native.ImageBucket(_native.Size(*size), rows)
+    return _native.SizeBucket(size, rows)
 
 
 def _restore(native: Any, saved: _SavedPosition) -> None:

@@ -19,7 +19,7 @@ from infeed._loading import stats as _stats
 from infeed._loading.binding import Binding
 from infeed._loading.preview import Preview
 from infeed._loading.steps import Steps
-from infeed.transforms import _torchvision
+from infeed.transforms._mix import mixes
 
 _Self = TypeVar("_Self")
 
@@ -47,8 +47,8 @@ class Loader:
         stage_dir: A folder that keeps what is staged, for later jobs. A stream keeps its downloads
             there, if `stage` gives a size for them.
         on_error: "raise", or "skip" to fill a bad record's row like padding.
-        mix: A `MixUp`, a `CutMix`, or both to choose from for each pair of rows. The `Label`
-            field then gives float32 `[batch, classes]`.
+        mix: A `MixUp`, a `CutMix`, both to choose from for each pair of rows, or timm's `Mixup`.
+            The `Label` field then gives float32 `[batch, classes]`.
         stack: Above 1, a step is `[stack, batch, ...]`.
         weights: A number for each record, or "balanced" for equal classes. Records are then drawn
             at random, with replacement, and an epoch has `len(data)` draws.
@@ -57,6 +57,7 @@ class Loader:
         steps_per_epoch: Where an epoch ends. The next one goes on from there.
         buckets: Groups a data set's rows by their tokens, and pads only to the bucket. A number of
             buckets to choose, a list of lengths, or a dict from a length to its global batch size.
+            With `(height, width)` in place of each length, it groups photos by their aspect ratio.
     """
 
     _further_ranks: Sequence[int] = ()
@@ -84,7 +85,7 @@ class Loader:
         weights: Any = None,
         repeats: int = 1,
         steps_per_epoch: int | None = None,
-        buckets: int | Sequence[int] | Mapping[int, int] | None = None,
+        buckets: int | Sequence[Any] | Mapping[Any, int] | None = None,
     ) -> None:
         if not isinstance(data, Data):
             wanted = "a data set from infeed.open(), a stream or a blend"
@@ -103,7 +104,7 @@ class Loader:
             "stage_bytes": _stage_bytes(stage),
             "stage_dir": None if stage_dir is None else arguments.path("stage_dir", stage_dir),
             "on_error": arguments.choice("on_error", on_error, _native.OnError).name,
-            "mix": _torchvision.mixes(mix),
+            "mix": mixes(mix),
             "stack": arguments.integer("stack", stack),
             "weights": _weights(weights),
             "repeats": arguments.integer("repeats", repeats),
@@ -152,7 +153,7 @@ class Loader:
 
     @property
     def shapes(self) -> list[tuple[int, ...]]:
-        """Of the first array of tokens in each bucket, so that a job can compile ahead."""
+        """Of the first array of tokens or pixels in each bucket, for a job to compile ahead."""
         return list(map(tuple, self._binding.current().shapes()))
 
     def __iter__(self) -> Iterator[Any]:
@@ -276,16 +277,23 @@ def _weights(given: Any) -> Any:
     raise arguments.refuse("weights", "a number for each record, or 'balanced'", given)
 
 
-def _buckets(given: Any) -> int | list[tuple[float, int | None]] | None:
-    """A number, or each length with its global batch size."""
+def _buckets(given: Any) -> int | list[tuple[Any, int | None]] | None:
+    """A number, or each length or size with its global batch size."""
     if isinstance(given, Mapping):
-        sizes = [arguments.integer("A bucket's batch size", size) for size in given.values()]
-        return list(
-            zip((arguments.real("A bucket's length", n) for n in given), sizes, strict=True)
-        )
+        rows = [arguments.integer("A bucket's batch size", size) for size in given.values()]
+        return list(zip(_bucket_sizes(given), rows, strict=True))
     if isinstance(given, list | tuple | range) or getattr(given, "ndim", 0) > 0:
-        return [(arguments.real("A bucket's length", length), None) for length in given]
+        return [(size, None) for size in _bucket_sizes(given)]
     return arguments.optional_integer("buckets", given, bits=32)
+
+
+def _bucket_sizes(given: Any) -> list[Any]:
+    sides = [arguments.listed(size) for size in given]
+    if all(len(own) == 1 for own in sides):
+        return [arguments.real("A bucket's length", own[0]) for own in sides]
+    if any(len(own) != 2 for own in sides):
+        raise arguments.refuse("buckets", "all lengths, or all (height, width)", given)
+    return [tuple(arguments.integer("A bucket's side", n, bits=32) for n in own) for own in sides]
 
 
 def _stage_bytes(stage: Any) -> int | None:

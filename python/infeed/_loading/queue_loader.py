@@ -2,6 +2,7 @@ import sys
 from typing import Any
 
 from infeed import _native
+from infeed._core import structure
 from infeed._data.dataset import Dataset
 from infeed._loading import binding, callback_threads, stats
 from infeed._loading.assembly import Assembly
@@ -26,9 +27,9 @@ class QueueLoader:
     def read_ahead_from(self, step: int) -> None:
         _native.read_ahead_from(self._native, step)
 
-    def take(self, step: int) -> list[Any]:
+    def take(self, step: int) -> Any:
         try:
-            return list(_native.take(self._native, step))
+            return structure.fill(self._assembly.shape, _native.take(self._native, step))
         finally:
             self.forget(step)
 

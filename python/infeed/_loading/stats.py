@@ -39,6 +39,12 @@ class Stats:
     rows_without_loss: int = 0
     dropped_rows: int = 0
     """Of all ranks in each pass, by `last="drop"`."""
+    clamped_boxes: int = 0
+    """That reached a little past their photos. This and the next count each record once."""
+    empty_boxes: int = 0
+    """That were dropped, since they had no area."""
+    excess_boxes: int = 0
+    """That were left out of the rows so far, past `max_boxes`."""
 
     def __setstate__(self, values: dict[str, Any]) -> None:
         vars(self).update(

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from infeed._core import structure
 from infeed._core.errors import ConfigError, Error
 from infeed._core.log import logger
 from infeed._device.background import Background
@@ -112,7 +113,7 @@ class Batches:
 
     @staticmethod
     def _take(loader: QueueLoader, step: int, pin_for: int | None) -> list[Any]:
-        return _pinned(list(map(to_tensor, loader.take(step))), pin_for)
+        return _pinned(structure.map_leaves(to_tensor, loader.take(step)), pin_for)
 
     def _make_with_torch(self, pending: _Pending, refusal: Error) -> Any:
         try:
@@ -160,4 +161,4 @@ def _pinned(tensors: list[Any], device: int | None) -> list[Any]:
     if device is None:
         return tensors
     with torch.cuda.device(device):
-        return [tensor.pin_memory() for tensor in tensors]
+        return list(structure.map_leaves(torch.Tensor.pin_memory, tensors))

@@ -3,6 +3,7 @@ from typing import Any
 import torch
 
 import infeed
+from infeed import _native
 from infeed._core.errors import ConfigError, Error
 from infeed._core.log import logger
 from infeed._loading.queue_loader import QueueLoader
@@ -13,8 +14,9 @@ from infeed.torch._batches import Batches, without_loader_options
 class DataLoader(torch.utils.data.DataLoader):
     """torch's DataLoader, with its signature, attributes and meanings. It never shards by itself.
 
-    An `ImageFolder`, or a `Subset` of one, whose transforms are all known runs natively, in the
-    order that its sampler gives. Anything else runs on torch's workers, and a log line says why.
+    An `ImageFolder` or timm's `ImageDataset`, and any `Subset` or `ConcatDataset` of those, runs
+    natively if all its transforms are known, in the order that its sampler gives. Anything else
+    runs on torch's workers, and a log line says why and what to change.
     A batch that infeed cannot make is made by the data set itself.
     """
 
@@ -42,6 +44,7 @@ class DataLoader(torch.utils.data.DataLoader):
             if self._told != (reason := str(without_loader_options(error))):
                 self._told = reason
                 logger.warning("This DataLoader runs on torch's workers, not natively: %s", reason)
+            _native.ImageReader.hold_cache()  # For workers that are not forked.
             return super().__iter__()
         return Batches(self, loader, subsets, len(folder))
 
@@ -56,9 +59,12 @@ class DataLoader(torch.utils.data.DataLoader):
         work = _image_folder.work_of(folder)
         batch_size = getattr(self.batch_sampler, "batch_size", None)
         if batch_size is None:
-            raise ConfigError("it has no batch size.")
+            raise ConfigError("it has no batch size. Give it one.")
         if self.collate_fn is not torch.utils.data.default_collate:
-            raise ConfigError("it has a collate_fn of its own.")
+            raise ConfigError(
+                "it has a collate_fn of its own. Do that in the loop, or for MixUp use an "
+                "infeed.Loader with mix=."
+            )
         if self._loader is None or work != self._work:
             self._work, self._loader = work, work.make_loader(batch_size)
         return self._loader

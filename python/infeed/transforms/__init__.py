@@ -1,54 +1,105 @@
 """Transforms with the names, arguments, defaults and distributions of torchvision's.
 
-They give what torchvision gives on Pillow images, and torchvision's own objects are accepted in
-their place. An `interpolation` is "nearest", "bilinear" or "bicubic", or torchvision's or Pillow's
-constant for one of those. A `fill` is a level from 0 to 255, or one for each channel.
+They give what torchvision gives on Pillow images. Its own objects are accepted in their place, as
+are timm's, albumentations' and transformers'. An `interpolation` is "nearest", "bilinear",
+"bicubic" or for a resize "lanczos", or torchvision's or Pillow's constant for one of those. A
+`fill` is a level from 0 to 255, or one for each channel.
 """
 
 from infeed.transforms._colour import (
     ColorJitter,
     GaussianBlur,
+    GaussianNoise,
+    Grayscale,
     Normalize,
+    RandomAdjustSharpness,
+    RandomAutocontrast,
+    RandomEqualize,
     RandomErasing,
     RandomGrayscale,
+    RandomInvert,
+    RandomPhotometricDistort,
+    RandomPosterize,
+    RandomSolarize,
 )
 from infeed.transforms._geometry import (
     CenterCrop,
+    FiveCrop,
+    Letterbox,
     Pad,
     RandomAffine,
     RandomCrop,
     RandomHorizontalFlip,
+    RandomIoUCrop,
     RandomPerspective,
+    RandomResize,
     RandomResizedCrop,
     RandomRotation,
+    RandomShortestSize,
     RandomVerticalFlip,
+    RandomZoomOut,
     Resize,
     ResizedCrop,
+    SanitizeBoundingBoxes,
+    ScaleJitter,
+    TenCrop,
 )
+from infeed.transforms._lambdas import JointLambda, Lambda
 from infeed.transforms._mix import CutMix, MixUp
-from infeed.transforms._policies import Lambda, RandAugment, RandomApply, TrivialAugmentWide
+from infeed.transforms._policies import (
+    AugMix,
+    AutoAugment,
+    RandAugment,
+    RandomApply,
+    RandomChoice,
+    RandomOrder,
+    TrivialAugmentWide,
+)
 
 __all__ = [
+    "AugMix",
+    "AutoAugment",
     "CenterCrop",
     "ColorJitter",
     "CutMix",
+    "FiveCrop",
     "GaussianBlur",
+    "GaussianNoise",
+    "Grayscale",
+    "JointLambda",
     "Lambda",
+    "Letterbox",
     "MixUp",
     "Normalize",
     "Pad",
     "RandAugment",
+    "RandomAdjustSharpness",
     "RandomAffine",
     "RandomApply",
+    "RandomAutocontrast",
+    "RandomChoice",
     "RandomCrop",
+    "RandomEqualize",
     "RandomErasing",
     "RandomGrayscale",
     "RandomHorizontalFlip",
+    "RandomInvert",
+    "RandomIoUCrop",
+    "RandomOrder",
     "RandomPerspective",
+    "RandomPhotometricDistort",
+    "RandomPosterize",
+    "RandomResize",
     "RandomResizedCrop",
     "RandomRotation",
+    "RandomShortestSize",
+    "RandomSolarize",
     "RandomVerticalFlip",
+    "RandomZoomOut",
     "Resize",
     "ResizedCrop",
+    "SanitizeBoundingBoxes",
+    "ScaleJitter",
+    "TenCrop",
     "TrivialAugmentWide",
 ]

@@ -1,4 +1,5 @@
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from infeed import _native
@@ -7,7 +8,7 @@ from infeed._core import arguments
 Fill = float | Sequence[float] | None
 Range = float | Sequence[float]
 
-_FILTERS = {0: "nearest", 2: "bilinear", 3: "bicubic", "nearest-exact": "nearest"}
+_FILTERS = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic", "nearest-exact": "nearest"}
 
 
 class Declared:
@@ -64,6 +65,13 @@ class Declared:
     def _as_flag(self, argument: str) -> bool:
         return arguments.flag(self._name(argument), getattr(self, argument))
 
+    def _as_text(self, argument: str) -> str:
+        given = getattr(self, argument)
+        return arguments.text(self._name(argument), getattr(given, "value", given))
+
+    def _read_antialias(self) -> bool:
+        return vars(self)["antialias"] is None or self._as_flag("antialias")
+
     def _as_pair(self, argument: str) -> list[float]:
         return self._as_reals(argument, 2)
 
@@ -102,15 +110,38 @@ class Declared:
         return [int(level) for level in (levels * 3)[:3]]
 
     def _as_interpolation(self, argument: str) -> Any:
-        if getattr(self, "antialias", True) is False:
-            raise arguments.refuse(self._name("antialias"), "True, as it is in Pillow", False)
         value = getattr(given := getattr(self, argument), "value", given)
         name = _FILTERS.get(value, value) if isinstance(value, int | str) else value
         return arguments.choice(self._name(argument), name, _native.Interpolation)
 
     def _as_transforms(self, argument: str) -> list[Any]:
-        return [transform._to_native() for transform in getattr(self, argument)]
+        return to_native(getattr(self, argument))
 
 
 class Transform(Declared):
     """A step in an Image field's chain."""
+
+
+@dataclass(frozen=True)
+class MaskFill(Transform):
+    """Stands beside another library's transform that pads masks with this label."""
+
+    label: int
+
+    def __post_init__(self) -> None:
+        arguments.integer("A mask's fill", self.label, bits=32)
+
+
+def to_native(transforms: Sequence[Transform]) -> list[Any]:
+    return [one._to_native() for one in transforms if not isinstance(one, MaskFill)]
+
+
+def walk(transforms: Sequence[Transform]) -> Iterator[Transform]:
+    """Each of them, and all that they hold."""
+    for one in transforms:
+        yield one
+        yield from walk(getattr(one, "transforms", ()))
+
+
+def contains(transforms: Sequence[Transform], kind: Any) -> bool:
+    return any(isinstance(one, kind) for one in walk(transforms))

@@ -32,6 +32,68 @@ class RandomGrayscale(Transform):
 
 
 @dataclass(frozen=True)
+class Grayscale(Transform):
+    """One channel goes with `Image(mode="L")`, and three with "RGB"."""
+
+    num_output_channels: int = 1
+
+
+@dataclass(frozen=True)
+class RandomSolarize(Transform):
+    """Inverts the levels from `threshold` on."""
+
+    threshold: float
+    p: float = 0.5
+
+
+@dataclass(frozen=True)
+class RandomPosterize(Transform):
+    bits: int
+    p: float = 0.5
+
+
+@dataclass(frozen=True)
+class RandomAdjustSharpness(Transform):
+    sharpness_factor: float
+    p: float = 0.5
+
+
+@dataclass(frozen=True)
+class RandomInvert(Transform):
+    p: float = 0.5
+
+
+@dataclass(frozen=True)
+class RandomEqualize(Transform):
+    p: float = 0.5
+
+
+@dataclass(frozen=True)
+class RandomAutocontrast(Transform):
+    p: float = 0.5
+
+
+@dataclass(frozen=True)
+class RandomPhotometricDistort(Transform):
+    """SSD's changes of colour, and a shuffle of the channels, each with the probability `p`."""
+
+    brightness: Sequence[float] = (0.875, 1.125)
+    contrast: Sequence[float] = (0.5, 1.5)
+    saturation: Sequence[float] = (0.5, 1.5)
+    hue: Sequence[float] = (-0.05, 0.05)
+    p: float = 0.5
+
+
+@dataclass(frozen=True)
+class GaussianNoise(Transform):
+    """On a scale from 0 to 1. Without `clip`, levels wrap around as in a tensor of bytes."""
+
+    mean: float = 0.0
+    sigma: float = 0.1
+    clip: bool = True
+
+
+@dataclass(frozen=True)
 class GaussianBlur(Transform):
     """`kernel_size` is odd: one number, or `(width, height)`."""
 

@@ -1,16 +1,11 @@
-"""Transforms that choose among others, or leave the choice to the user's code."""
+"""Transforms that choose among others."""
 
-import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from infeed._core import arguments
-from infeed._core.errors import Error
-from infeed._data import values
 from infeed.transforms._base import Fill, Transform
+from infeed.transforms._lambdas import Lambda as Lambda  # Released pickles find it here.
 
 
 @dataclass(frozen=True)
@@ -30,59 +25,55 @@ class TrivialAugmentWide(Transform):
 
 
 @dataclass(frozen=True)
-class RandomApply(Transform):
-    """Applies all of them with the probability `p`, or else none."""
+class AutoAugment(Transform):
+    """`policy` is "imagenet", "cifar10" or "svhn"."""
 
+    policy: Any = "imagenet"
+    interpolation: Any = "nearest"
+    fill: Fill = None
+
+
+@dataclass(frozen=True)
+class AugMix(Transform):
+    """Blends the image with changed copies of it, so no mask or box can follow."""
+
+    severity: int = 3
+    mixture_width: int = 3
+    chain_depth: int = -1
+    alpha: float = 1.0
+    all_ops: bool = True
+    interpolation: Any = "bilinear"
+    fill: Fill = None
+
+
+@dataclass(frozen=True)
+class _Container(Transform):
     transforms: Sequence[Any]
-    p: float = 0.5
 
     def __post_init__(self) -> None:
-        from infeed.transforms._torchvision import Chain  # It builds these too.
+        from infeed.transforms._chain import Chain  # It builds these too.
 
-        object.__setattr__(self, "transforms", Chain(self.transforms).finished())
+        own = Chain.in_container()
+        is_sequence = isinstance(self, RandomApply)
+        converted = own.inner(self.transforms) if is_sequence else own.branches(self.transforms)
+        object.__setattr__(self, "transforms", converted)
         super().__post_init__()
 
 
 @dataclass(frozen=True)
-class Lambda(Transform):
-    """Goes on with what `fn(pixels, rng)` returns: the way out for anything not native.
+class RandomApply(_Container):
+    """Applies all of them with the probability `p`, or else none."""
 
-    `pixels` is uint8 of `(height, width, channels)`, and the result is the like, or a Pillow image.
-    `rng` is a NumPy generator keyed by the seed, the epoch and the record. It runs on Python
-    threads. A `Mask` does not follow what it does, so a loader with one warns, unless
-    `keeps_geometry` promises that no pixel moves.
-    """
-
-    fn: Callable[[Any, np.random.Generator], Any]
-    keeps_geometry: bool = False
-
-    def _read_fn(self) -> Any:
-        if not callable(self.fn):
-            raise arguments.refuse("Lambda's fn", "a function of pixels and a generator", self.fn)
-        reference = weakref.ref(self)  # The function may hold the loader.
-
-        def call(pixels: Any, seed: int) -> Any:
-            if (own := reference()) is None:
-                raise Error("The loader is closed. Build a new one.")
-            returned = own.fn(pixels, np.random.default_rng(seed))
-            result = (
-                values.plain(returned)
-                if hasattr(returned, "__array_interface__") or hasattr(returned, "__array__")
-                else None
-            )
-            if not isinstance(result, np.ndarray):
-                raise arguments.refuse("What a Lambda returns", "an array of pixels", returned)
-            return result
-
-        return call
+    p: float = 0.5
 
 
-def to_native(transforms: Sequence[Transform]) -> list[Any]:
-    return [transform._to_native() for transform in transforms]
+@dataclass(frozen=True)
+class RandomChoice(_Container):
+    """Applies one of them. `p` has a weight for each."""
+
+    p: Sequence[float] | None = None
 
 
-def contains(transforms: Sequence[Transform], kind: type) -> bool:
-    return any(
-        isinstance(one, kind) or (isinstance(one, RandomApply) and contains(one.transforms, kind))
-        for one in transforms
-    )
+@dataclass(frozen=True)
+class RandomOrder(_Container):
+    """Applies all of them, in a random order."""

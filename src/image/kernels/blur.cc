@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "image/border.h"
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "image/kernels/blur.cc"
 #include <hwy/foreach_target.h>
@@ -25,15 +23,13 @@ HWY_INLINE hn::Vec<D16> widened(const std::uint8_t* from) {
   return hn::PromoteTo(D16(), hn::LoadU(D8(), from));
 }
 
-HWY_INLINE void blur_down(StagedImage from, int plane, int y, HalfFilter filter,
+HWY_INLINE void blur_down(StagedImage from, int plane, int y, HalfFilter filter, PaddingMode edges,
                           std::int16_t* HWY_RESTRICT sums) {
   const D16 d;
   const auto [height, width] = from.header().size();
   for (int tap = 0; tap < std::ssize(filter); ++tap) {
-    const std::uint8_t* above =
-        pixel_row(from, plane, padded_from(y - tap, height, PaddingMode::kReflect));
-    const std::uint8_t* below =
-        pixel_row(from, plane, padded_from(y + tap, height, PaddingMode::kReflect));
+    const std::uint8_t* above = pixel_row(from, plane, padded_from(y - tap, height, edges));
+    const std::uint8_t* below = pixel_row(from, plane, padded_from(y + tap, height, edges));
     const auto weight = hn::Set(d, filter[tap]);
     for (int x = 0; x < width; x += kLanes) {
       const auto both = hn::ShiftLeft<kFractionBits>(widened(above + x) + widened(below + x));
@@ -44,12 +40,11 @@ HWY_INLINE void blur_down(StagedImage from, int plane, int y, HalfFilter filter,
   }
 }
 
-HWY_INLINE void blur_across(std::int16_t* sums, int width, HalfFilter filter,
+HWY_INLINE void blur_across(std::int16_t* sums, int width, HalfFilter filter, PaddingMode edges,
                             std::uint8_t* HWY_RESTRICT out) {
   const D16 d;
   for (int tap = 1; tap < std::ssize(filter); ++tap) {
-    for (const int x : {-tap, width - 1 + tap})
-      sums[x] = sums[padded_from(x, width, PaddingMode::kReflect)];
+    for (const int x : {-tap, width - 1 + tap}) sums[x] = sums[padded_from(x, width, edges)];
   }
   for (int x = 0; x < width; x += kLanes) {
     auto sum = hn::Set(d, (1 << (kFractionBits - 1)) - 1);  // The products round halves up.
@@ -77,15 +72,15 @@ HWY_INLINE void smooth(const std::uint8_t* row, std::ptrdiff_t stride, int width
 
 }  // namespace
 
-void blur(StagedImage from, HalfFilter across, HalfFilter down, Buffer<std::int16_t>& scratch,
-          Canvas& to) {
+void blur(StagedImage from, HalfFilter across, HalfFilter down, PaddingMode edges,
+          Buffer<std::int16_t>& scratch, Canvas& to) {
   const auto [height, width] = from.header().size();
   const std::size_t margin = round_up(across.size(), kRowAlignment);
   std::int16_t* sums = scratch.reset(row_stride(width) + 2 * margin).data() + margin;
   for (int plane = 0; plane < from.header().plane_count(); ++plane) {
     for (int y = 0; y < height; ++y) {
-      blur_down(from, plane, y, down, sums);
-      blur_across(sums, width, across, to.row(plane, y));
+      blur_down(from, plane, y, down, edges, sums);
+      blur_across(sums, width, across, edges, to.row(plane, y));
     }
   }
 }
@@ -115,9 +110,9 @@ namespace infeed::image {
 HWY_EXPORT(blur);
 HWY_EXPORT(sharpen);
 
-void blur(StagedImage from, HalfFilter across, HalfFilter down, Buffer<std::int16_t>& scratch,
-          Canvas& to) {
-  HWY_DYNAMIC_DISPATCH(blur)(from, across, down, scratch, to);
+void blur(StagedImage from, HalfFilter across, HalfFilter down, PaddingMode edges,
+          Buffer<std::int16_t>& scratch, Canvas& to) {
+  HWY_DYNAMIC_DISPATCH(blur)(from, across, down, edges, scratch, to);
 }
 
 void sharpen(StagedImage from, float factor, Canvas& to) {

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "base/buffer.h"
-#include "image/canvas.h"
+#include "image/border.h"
 
 namespace infeed::image {
 
@@ -14,9 +14,9 @@ using HalfFilter = std::span<const std::int16_t>;
 
 // Each draws on a canvas of the image's size and planes.
 
-// The image is reflected at its edges.
-void blur(StagedImage from, HalfFilter across, HalfFilter down, Buffer<std::int16_t>& scratch,
-          Canvas& to);
+// `edges` is not kConstant.
+void blur(StagedImage from, HalfFilter across, HalfFilter down, PaddingMode edges,
+          Buffer<std::int16_t>& scratch, Canvas& to);
 
 // Pillow's Sharpness: 0 gives a smoothed image and 1 the same one. The outermost pixels stay.
 void sharpen(StagedImage from, float factor, Canvas& to);

@@ -58,6 +58,36 @@ void copy_rows(const RowCopy& copy) {
   }
 }
 
+// Interleaving the two halves of 16 rows four times transposes them.
+void transpose_pixels(StagedImage from, Canvas& to) {
+  const hn::Full128<std::uint8_t> d;
+  using Block = std::array<hn::Vec<decltype(d)>, 16>;
+  const auto [height, width] = from.header().size();
+  for (int plane = 0; plane < from.header().plane_count(); ++plane) {
+    for (int top = 0; top < height; top += 16) {
+      std::array<const std::uint8_t*, 16> rows;
+      for (int i = 0; i < 16; ++i) rows[i] = pixel_row(from, plane, std::min(top + i, height - 1));
+      for (int left = 0; left < width; left += 16) {
+        Block block;
+#pragma GCC unroll 16
+        for (int i = 0; i < 16; ++i) block[i] = hn::LoadU(d, rows[i] + left);
+#pragma GCC unroll 4
+        for (int round = 0; round < 4; ++round) {
+          const Block before = block;
+#pragma GCC unroll 8
+          for (int i = 0; i < 8; ++i) {
+            block[2 * i] = hn::InterleaveLower(d, before[i], before[i + 8]);
+            block[2 * i + 1] = hn::InterleaveUpper(d, before[i], before[i + 8]);
+          }
+        }
+        std::uint8_t* out = to.row(plane, left) + top;
+        for (int i = 0; i < std::min(16, width - left); ++i, out += row_stride(height))
+          hn::Store(block[i], d, out);
+      }
+    }
+  }
+}
+
 }  // namespace infeed::image::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -66,6 +96,11 @@ namespace infeed::image {
 
 HWY_EXPORT(split_channels);
 HWY_EXPORT(copy_rows);
+HWY_EXPORT(transpose_pixels);
+
+void transpose_pixels(StagedImage from, Canvas& to) {
+  HWY_DYNAMIC_DISPATCH(transpose_pixels)(from, to);
+}
 
 void split_channels(const std::uint8_t* pixels, Canvas& canvas) {
   HWY_DYNAMIC_DISPATCH(split_channels)(pixels, canvas);

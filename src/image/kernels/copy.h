@@ -20,4 +20,7 @@ struct RowCopy {
 
 void copy_rows(const RowCopy& copy);
 
+// Onto a canvas of the same planes, whose height is the image's width.
+void transpose_pixels(StagedImage from, Canvas& to);
+
 }  // namespace infeed::image

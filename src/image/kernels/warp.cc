@@ -175,7 +175,7 @@ void warp_pixels(StagedImage from, const WarpPlan& plan, Canvas& to) {
   switch (plan.interpolation) {
     case transforms::Interpolation::kNearest: return warp_with<1, float>(from, plan, to);
     case transforms::Interpolation::kBilinear: return blend_with<2>(from, plan, to);
-    case transforms::Interpolation::kBicubic: return blend_with<4>(from, plan, to);
+    default: return blend_with<4>(from, plan, to);
   }
 }
 

@@ -1,32 +1,16 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/fail.h"
+#include "base/words.h"
 #include "image/adjust.h"
+#include "image/transforms/aug_mix.h"
+#include "image/transforms/policies.h"
 #include "image/transforms/step.h"
 #include "image/warp.h"
 
 namespace infeed::image {
 namespace {
-
-// RandAugment (Cubuk and others, 2019) and TrivialAugment (Müller and Hutter, 2021) draw from the
-// same operations.
-enum class Operation {
-  kIdentity,
-  kShearX,
-  kShearY,
-  kTranslateX,
-  kTranslateY,
-  kRotate,
-  kBrightness,
-  kColor,
-  kContrast,
-  kSharpness,
-  kPosterize,
-  kSolarize,
-  kAutoContrast,
-  kEqualize,
-  kCount,
-};
 
 // How far they go at the highest magnitude.
 struct Extremes {
@@ -35,6 +19,7 @@ struct Extremes {
   double degrees;
   double factor;
   int bits_dropped;
+  int most_bits = 8;
 };
 
 struct Magnitude {
@@ -51,9 +36,8 @@ struct Magnitude {
   int bins;
 };
 
-void apply_one(const Extremes& most, Magnitude magnitude, const Sampling& sampling,
-               Picture& picture, Random& random) {
-  const auto operation = static_cast<Operation>(random.below(static_cast<int>(Operation::kCount)));
+void apply_operation(Operation operation, const Extremes& most, Magnitude magnitude,
+                     const Sampling& sampling, Picture& picture, Random& random) {
   const double sign = random.chance(0.5) ? -1 : 1;
   const auto up_to = [&](double extreme) { return sign * magnitude.between(0, extreme); };
   const auto shear = [&] { return std::atan(up_to(most.shear)) * (180 / std::numbers::pi); };
@@ -75,15 +59,31 @@ void apply_one(const Extremes& most, Magnitude magnitude, const Sampling& sampli
     case Operation::kContrast: return adjust_contrast(picture, 1 + up_to(most.factor));
     case Operation::kSharpness: return adjust_sharpness(picture, 1 + up_to(most.factor));
     case Operation::kPosterize:
-      return posterize(picture,
-                       static_cast<int>(std::lrint(
-                           8 - magnitude.bin / ((magnitude.bins - 1.0) / most.bits_dropped))));
+      return posterize(picture, static_cast<int>(std::lrint(
+                                    most.most_bits -
+                                    magnitude.bin / ((magnitude.bins - 1.0) / most.bits_dropped))));
     case Operation::kSolarize: return solarize(picture, 255 * magnitude.between(1, 0));
     case Operation::kAutoContrast: return autocontrast(picture);
     case Operation::kEqualize: return equalize(picture);
-    default: return;
+    case Operation::kInvert: return invert(picture);
+    case Operation::kIdentity: return;
   }
 }
+
+// RandAugment (Cubuk and others, 2019) and TrivialAugment (Müller and Hutter, 2021) draw from all
+// but the last.
+void apply_one(const Extremes& most, Magnitude magnitude, const Sampling& sampling,
+               Picture& picture, Random& random) {
+  const auto operation = static_cast<Operation>(random.below(static_cast<int>(Operation::kInvert)));
+  apply_operation(operation, most, magnitude, sampling, picture, random);
+}
+
+Extremes usual_extremes(Size size) {
+  constexpr double kShare = 150.0 / 331;
+  return {0.3, {kShare * size.width, kShare * size.height}, 30, 0.9, 4};
+}
+
+constexpr int kPolicyBins = 10;
 
 }  // namespace
 
@@ -92,11 +92,9 @@ Step make_step(const transforms::RandAugment& augment, ImageSpec& spec) {
   check_range("RandAugment's num_ops", augment.num_ops, 0, 1000);
   check_range("RandAugment's num_magnitude_bins", augment.num_magnitude_bins, 2, kHuge);
   check_range("RandAugment's magnitude", augment.magnitude, 0, augment.num_magnitude_bins - 1);
-  const Sampling sampling{augment.interpolation, spec.levels_of("RandAugment", augment.fill)};
+  const Sampling sampling = spec.sampling("RandAugment", augment.interpolation, augment.fill);
   return [augment, sampling](Picture& picture, Random& random) {
-    constexpr double kShare = 150.0 / 331;
-    const Extremes most{
-        0.3, {kShare * picture.size().width, kShare * picture.size().height}, 30, 0.9, 4};
+    const Extremes most = usual_extremes(picture.size());
     for (int i = 0; i < augment.num_ops; ++i)
       apply_one(most, {augment.magnitude, augment.num_magnitude_bins}, sampling, picture, random);
   };
@@ -105,12 +103,49 @@ Step make_step(const transforms::RandAugment& augment, ImageSpec& spec) {
 Step make_step(const transforms::TrivialAugmentWide& augment, ImageSpec& spec) {
   spec.check_has_levels("TrivialAugmentWide");
   check_range("TrivialAugmentWide's num_magnitude_bins", augment.num_magnitude_bins, 2, kHuge);
-  const Sampling sampling{augment.interpolation,
-                          spec.levels_of("TrivialAugmentWide", augment.fill)};
+  const Sampling sampling =
+      spec.sampling("TrivialAugmentWide", augment.interpolation, augment.fill);
   return [bins = augment.num_magnitude_bins, sampling](Picture& picture, Random& random) {
     apply_one({0.99, {32, 32}, 135, 0.99, 6}, {random.below(bins), bins}, sampling, picture,
               random);
   };
+}
+
+Step make_step(const transforms::AutoAugment& augment, ImageSpec& spec) {
+  spec.check_has_levels("AutoAugment");
+  const Policy* policy = policy_named(augment.policy);
+  if (policy == nullptr)
+    fail<ConfigError>("AutoAugment's policy must be 'imagenet', 'cifar10' or 'svhn', not {}.",
+                      excerpt(augment.policy));
+  const Sampling sampling = spec.sampling("AutoAugment", augment.interpolation, augment.fill);
+  return [policy, sampling](Picture& picture, Random& random) {
+    for (const auto& [operation, p, bin] : (*policy)[random.below(policy->size())]) {
+      if (random.chance(p))
+        apply_operation(operation, usual_extremes(picture.size()), {bin, kPolicyBins}, sampling,
+                        picture, random);
+    }
+  };
+}
+
+Step make_step(const transforms::AugMix& augment, ImageSpec& spec) {
+  using enum Operation;
+  check_range("AugMix's severity", augment.severity, 1, kPolicyBins);
+  Sampling sampling = spec.sampling("AugMix", augment.interpolation, augment.fill);
+  sampling.opencv_border =
+      PaddingMode::kConstant;  // It works on tensors, which blend with the fill.
+  std::vector operations{kShearX,    kShearY,   kTranslateX,   kTranslateY, kRotate,
+                         kPosterize, kSolarize, kAutoContrast, kEqualize};
+  if (augment.all_ops)
+    operations.insert(operations.end(), {kBrightness, kColor, kContrast, kSharpness});
+  const auto apply_any = [operations, sampling, severity = augment.severity](Picture& picture,
+                                                                             Random& random) {
+    const Extremes most{0.3, {picture.size().width / 3.0, picture.size().height / 3.0}, 30, 0.9, 4,
+                        4};
+    const Operation operation = operations[random.below(operations.size())];
+    apply_operation(operation, most, {random.below(severity), kPolicyBins}, sampling, picture,
+                    random);
+  };
+  return make_aug_mix({augment.mixture_width, augment.chain_depth, augment.alpha}, apply_any, spec);
 }
 
 }  // namespace infeed::image

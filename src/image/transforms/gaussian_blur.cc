@@ -1,43 +1,11 @@
-#include <cmath>
+#include <algorithm>
 
 #include "base/fail.h"
-#include "image/kernels/blur.h"
+#include "image/gaussian.h"
+#include "image/transforms/foreign.h"
 #include "image/transforms/step.h"
 
 namespace infeed::image {
-namespace {
-
-constexpr int kLongestKernel = 511;  // Beyond it, the roundings of the products would show.
-
-using Taps = std::array<std::int16_t, kLongestKernel / 2 + 1>;
-
-// Without the outer weights that round to nothing.
-HalfFilter make_filter(int length, double sigma, Taps& weights) {
-  const int radius = length / 2;
-  std::array<double, Taps().size()> running;
-  running[0] = 0.5;
-  for (int i = 1; i <= radius; ++i)
-    running[i] = running[i - 1] + std::exp(-i * i / (2 * sigma * sigma));
-  std::size_t count = 0;
-  for (long so_far = 0; so_far < 1 << 14; ++count) {
-    const long rounded = std::lrint(running[count] / running[radius] * (1 << 14));
-    weights[count] = static_cast<std::int16_t>(rounded - std::exchange(so_far, rounded));
-  }
-  return {weights.data(), count};
-}
-
-void blur_picture(const transforms::GaussianBlur& gaussian, Picture& picture, Random& random) {
-  const double sigma = random.uniform(gaussian.sigma);
-  Taps across;
-  Taps down;
-  picture.redraw([&](StagedImage from, Canvas& to) {
-    to.reset(from.header().size(), from.header().plane_count());
-    blur(from, make_filter(gaussian.kernel_size.width, sigma, across),
-         make_filter(gaussian.kernel_size.height, sigma, down), picture.scratch().shorts, to);
-  });
-}
-
-}  // namespace
 
 Step make_step(const transforms::GaussianBlur& gaussian, ImageSpec& spec) {
   spec.check_movable("GaussianBlur");
@@ -47,7 +15,22 @@ Step make_step(const transforms::GaussianBlur& gaussian, ImageSpec& spec) {
     if (length % 2 == 0)
       fail<ConfigError>("GaussianBlur's kernel_size must be odd, not {}.", length);
   }
-  return std::bind_front(blur_picture, gaussian);
+  return [gaussian](Picture& picture, Random& random) {
+    gaussian_blur(picture, gaussian.kernel_size, random.uniform(gaussian.sigma));
+  };
+}
+
+Step make_step(const transforms::OpenCvBlur& gaussian, ImageSpec& spec) {
+  spec.check_movable("GaussianBlur");
+  check_interval("GaussianBlur's sigma_limit", gaussian.sigma, 0, 72);
+  check_interval("GaussianBlur's blur_limit", gaussian.kernel_size, 0, kLongestKernel);
+  return [gaussian](Picture& picture, Random& random) {
+    const double sigma = std::max(random.uniform(gaussian.sigma), kTiny);
+    const int drawn = random.between(static_cast<int>(gaussian.kernel_size[0]),
+                                     static_cast<int>(gaussian.kernel_size[1]));
+    const int side = (drawn == 0 ? 2 * static_cast<int>(sigma * 3.5) : drawn) | 1;
+    gaussian_blur(picture, {side, side}, sigma);
+  };
 }
 
 }  // namespace infeed::image

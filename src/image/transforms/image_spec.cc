@@ -22,9 +22,36 @@ void ImageSpec::resize(std::string_view transform, std::optional<Size> to) {
 }
 
 void ImageSpec::resize_at_random(std::string_view transform) {
-  ++resizes;
-  size.reset();
+  resize(transform, std::nullopt);
   random_size_by = transform;
+}
+
+Size ImageSpec::resize_to(std::string_view transform, Size own) {
+  const Size used = bucket && bucket->replaced == own ? bucket->size : own;
+  resize(transform, used);
+  return used;
+}
+
+Resampling ImageSpec::resampling(std::string_view transform, Interpolation interpolation,
+                                 bool antialias) const {
+  if (!antialias && interpolation == Interpolation::kLanczos)
+    fail<ConfigError>("{}'s Lanczos filter needs antialias=True.", transform);
+  return {interpolation,
+          style.value_or(antialias ? Resampling::Style::kAntialiased : Resampling::Style::kPlain)};
+}
+
+Sampling ImageSpec::sampling(std::string_view transform, Interpolation interpolation,
+                             const Fill& fill) const {
+  if (interpolation == Interpolation::kLanczos)
+    fail<ConfigError>(
+        "{}'s interpolation must be nearest, bilinear or bicubic. Lanczos only resizes.",
+        transform);
+  return {interpolation, levels_of(transform, fill)};
+}
+
+Border ImageSpec::border(std::string_view transform, PaddingMode mode, const Fill& fill) {
+  if (mode == PaddingMode::kReflect || mode == PaddingMode::kSymmetric) traits.mirrors = transform;
+  return {mode, levels_of(transform, fill)};
 }
 
 void ImageSpec::check_movable(std::string_view transform) const {
@@ -62,6 +89,23 @@ Fill ImageSpec::zero_levels() const {
     levels[i] =
         static_cast<int>(std::clamp(std::round(-scaling[i].bias / scaling[i].scale), 0.0, 255.0));
   return levels;
+}
+
+OutputFormat ImageSpec::format(DType dtype, Layout layout) const {
+  OutputFormat format{dtype, layout, channels()};
+  const double largest = dtype == DType::kFloat16 ? 65504 : 3e38;
+  for (int i = 0; i < channels(); ++i) {
+    const auto [scale, bias] = scaling[i];
+    if (const double most = std::max(std::abs(bias), std::abs(255 * scale + bias));
+        most > largest) {
+      fail<ConfigError>(
+          "Normalize gives values up to {:g}, which {} cannot hold. Use a larger std.", most,
+          name_of(dtype));
+    }
+    format.scale[i] = static_cast<float>(scale);
+    format.bias[i] = static_cast<float>(bias);
+  }
+  return format;
 }
 
 void ImageSpec::check_channels(std::string_view argument, const std::vector<double>& values) const {

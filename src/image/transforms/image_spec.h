@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "image/border.h"
+#include "image/filter.h"
+#include "image/warp.h"
 #include "infeed/transforms.h"
 
 namespace infeed::image {
@@ -17,6 +19,16 @@ struct Scaling {
   bool operator==(const Scaling&) const = default;
 };
 
+// What some step of a chain does or needs, in whichever branch. Each name is that of such a step.
+struct ChainTraits {
+  bool has_unseen_moves = false;  // Whether a user's code may have moved pixels alone,
+  bool has_joint_code = false;    // or with the masks and the boxes.
+  std::string_view blends{};      // So that no mask can follow.
+  std::string_view mirrors{};     // Objects, into its padding.
+  std::string_view needs_boxes{};
+  int crops = 0;  // Of a FiveCrop or a TenCrop.
+};
+
 // What is known of every picture at some position in a chain. Its checks throw ConfigError.
 struct ImageSpec {
   explicit ImageSpec(int channels) : scaling(channels) {}
@@ -26,6 +38,17 @@ struct ImageSpec {
   // With nothing, to a size that depends on the image.
   void resize(std::string_view transform, std::optional<Size> to);
   void resize_at_random(std::string_view transform);
+
+  // Gives the size to use, which may be a bucket's.
+  Size resize_to(std::string_view transform, Size own);
+
+  Resampling resampling(std::string_view transform, Interpolation interpolation,
+                        bool antialias) const;
+
+  // These two include `levels_of`.
+  Sampling sampling(std::string_view transform, Interpolation interpolation,
+                    const Fill& fill) const;
+  Border border(std::string_view transform, PaddingMode mode, const Fill& fill);
 
   // For a transform that moves pixels, or one that changes their colours.
   void check_movable(std::string_view transform) const;
@@ -37,6 +60,9 @@ struct ImageSpec {
   // Those nearest to a value of zero.
   Fill zero_levels() const;
 
+  // Of the levels here. Throws if that type cannot hold them.
+  OutputFormat format(DType dtype, Layout layout) const;
+
   // That there is one value for each channel, or one for all.
   void check_channels(std::string_view argument, const std::vector<double>& values) const;
 
@@ -46,7 +72,14 @@ struct ImageSpec {
   std::vector<Scaling> scaling;  // Of each channel.
   bool normalized = false;
   bool patched = false;
-  bool has_unseen_moves = false;  // Whether a user's code may have moved pixels.
+  ChainTraits traits;
+  std::optional<Resampling::Style> style;  // Of the resizes here, where it is another library's.
+
+  struct BucketSize {
+    Size replaced;
+    Size size;
+  };
+  std::optional<BucketSize> bucket;
 };
 
 void check_range(std::string_view argument, double value, double lowest, double highest);

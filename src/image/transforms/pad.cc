@@ -32,8 +32,7 @@ Step make_step(const transforms::Pad& pad, ImageSpec& spec) {
   spec.resize("Pad", before ? std::optional(
                                   Size{before->height + top + bottom, before->width + left + right})
                             : std::nullopt);
-  return std::bind_front(pad_or_cut, pad.padding,
-                         Border{pad.padding_mode, spec.levels_of("Pad", pad.fill)});
+  return std::bind_front(pad_or_cut, pad.padding, spec.border("Pad", pad.padding_mode, pad.fill));
 }
 
 }  // namespace infeed::image

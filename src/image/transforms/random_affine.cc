@@ -13,7 +13,7 @@ Step make_step(const transforms::RandomAffine& affine, ImageSpec& spec) {
   for (const double share : affine.translate) check_range("RandomAffine's translate", share, 0, 1);
   for (const double at : affine.center.value_or(Point{}))
     check_range("RandomAffine's center", at, -kHuge, kHuge);
-  const Sampling sampling{affine.interpolation, spec.levels_of("RandomAffine", affine.fill)};
+  const Sampling sampling = spec.sampling("RandomAffine", affine.interpolation, affine.fill);
   return [affine, sampling](Picture& picture, Random& random) {
     const auto shift = [&](double most) { return std::nearbyint(random.uniform(-most, most)); };
     const AffineMove move{random.uniform(affine.degrees),

@@ -33,12 +33,14 @@ void crop_at_random(const transforms::RandomCrop& crop, Picture& picture, Random
 }  // namespace
 
 Step make_step(const transforms::RandomCrop& crop, ImageSpec& spec) {
-  spec.resize("RandomCrop", crop.size);
   const auto [left, top, right, bottom] = crop.padding;
   for (const int side : {left, top, right, bottom})
     check_range("RandomCrop's padding", side, 0, kLongestSide);
   transforms::RandomCrop checked = crop;
-  checked.fill = spec.levels_of("RandomCrop", crop.fill);
+  checked.size = spec.resize_to("RandomCrop", crop.size);
+  const bool pads = crop.pad_if_needed || crop.padding != Padding();
+  checked.fill =
+      spec.border("RandomCrop", pads ? crop.padding_mode : PaddingMode::kConstant, crop.fill).fill;
   return std::bind_front(crop_at_random, checked);
 }
 

@@ -23,8 +23,8 @@ std::array<Point, 4> choose_corners(Size size, double scale, Random& random) {
 Step make_step(const transforms::RandomPerspective& perspective, ImageSpec& spec) {
   check_range("RandomPerspective's distortion_scale", perspective.distortion_scale, 0, 1);
   check_range("RandomPerspective's p", perspective.p, 0, 1);
-  const Sampling sampling{perspective.interpolation,
-                          spec.levels_of("RandomPerspective", perspective.fill)};
+  const Sampling sampling =
+      spec.sampling("RandomPerspective", perspective.interpolation, perspective.fill);
   return [perspective, sampling](Picture& picture, Random& random) {
     if (random.chance(perspective.p))
       apply_perspective(

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/distributions.h"
 #include "image/transforms/step.h"
 
 namespace infeed::image {
@@ -11,7 +12,7 @@ Box choose_box(const transforms::RandomResizedCrop& crop, Size size, Random& ran
   const double area = static_cast<double>(size.height) * size.width;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     const double target = area * random.uniform(crop.scale);
-    const double ratio = std::exp(random.uniform(std::log(crop.ratio[0]), std::log(crop.ratio[1])));
+    const double ratio = log_uniform(crop.ratio, random);
     const double width = std::nearbyint(std::sqrt(target * ratio));
     const double height = std::nearbyint(std::sqrt(target / ratio));
     if (width < 1 || width > size.width || height < 1 || height > size.height) continue;
@@ -32,13 +33,19 @@ Box choose_box(const transforms::RandomResizedCrop& crop, Size size, Random& ran
 
 }  // namespace
 
-Step make_step(const transforms::RandomResizedCrop& crop, ImageSpec& spec) {
-  spec.resize("RandomResizedCrop", crop.size);
+Step make_step(const transforms::RandomResizedCrop& given, ImageSpec& spec) {
+  transforms::RandomResizedCrop crop = given;
+  crop.size = spec.resize_to("RandomResizedCrop", given.size);
   check_interval("RandomResizedCrop's scale", crop.scale, 0, kHuge);
   check_interval("RandomResizedCrop's ratio", crop.ratio, kTiny, kHuge);
-  return [crop](Picture& picture, Random& random) {
+  // In a bucket it stretches the image no more than it would outside.
+  const auto aspect = [](Size size) { return 1.0 * size.width / size.height; };
+  for (double& ratio : crop.ratio) ratio *= aspect(crop.size) / aspect(given.size);
+  const Resampling resampling =
+      spec.resampling("RandomResizedCrop", crop.interpolation, crop.antialias);
+  return [crop, resampling](Picture& picture, Random& random) {
     picture.crop(choose_box(crop, picture.size(), random));
-    picture.resize(crop.size, crop.interpolation);
+    picture.resize(crop.size, resampling);
   };
 }
 

@@ -7,7 +7,7 @@ Step make_step(const transforms::RandomRotation& rotation, ImageSpec& spec) {
   check_interval("RandomRotation's degrees", rotation.degrees, -kHuge, kHuge);
   for (const double at : rotation.center.value_or(Point{}))
     check_range("RandomRotation's center", at, -kHuge, kHuge);
-  const Sampling sampling{rotation.interpolation, spec.levels_of("RandomRotation", rotation.fill)};
+  const Sampling sampling = spec.sampling("RandomRotation", rotation.interpolation, rotation.fill);
   if (rotation.expand) spec.resize("RandomRotation", std::nullopt);
   if (rotation.expand && rotation.degrees[0] < rotation.degrees[1])
     spec.resize_at_random("RandomRotation(expand=True)");

@@ -26,13 +26,13 @@ Size with_shorter_side(Size size, std::int64_t shorter, std::optional<int> max_s
 }  // namespace
 
 Step make_step(const transforms::Resize& resize, ImageSpec& spec) {
+  const Resampling resampling = spec.resampling("Resize", resize.interpolation, resize.antialias);
   if (const Size* size = std::get_if<Size>(&resize.size)) {
-    spec.resize("Resize", *size);
     if (resize.max_size)
       fail<ConfigError>(
           "Resize takes max_size only where its size is one number, the shorter side.");
-    return [resize, size = *size](Picture& picture, Random&) {
-      picture.resize(size, resize.interpolation);
+    return [resampling, size = spec.resize_to("Resize", *size)](Picture& picture, Random&) {
+      picture.resize(size, resampling);
     };
   }
   const int shorter = std::get<int>(resize.size);
@@ -42,9 +42,20 @@ Step make_step(const transforms::Resize& resize, ImageSpec& spec) {
                       shorter);
   }
   spec.resize("Resize", std::nullopt);
-  return [resize, shorter](Picture& picture, Random&) {
-    picture.resize(with_shorter_side(picture.size(), shorter, resize.max_size),
-                   resize.interpolation);
+  return [resize, resampling, shorter](Picture& picture, Random&) {
+    picture.resize(with_shorter_side(picture.size(), shorter, resize.max_size), resampling);
+  };
+}
+
+Step make_step(const transforms::RandomResize& resize, ImageSpec& spec) {
+  check_range("RandomResize's min_size", resize.min_size, 1, kLongestSide - 1);
+  check_range("RandomResize's max_size", resize.max_size, resize.min_size + 1, kLongestSide);
+  spec.resize_at_random("RandomResize");
+  const Resampling resampling =
+      spec.resampling("RandomResize", resize.interpolation, resize.antialias);
+  return [resize, resampling](Picture& picture, Random& random) {
+    const int shorter = random.between(resize.min_size, resize.max_size - 1);
+    picture.resize(with_shorter_side(picture.size(), shorter, std::nullopt), resampling);
   };
 }
 

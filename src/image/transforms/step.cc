@@ -2,7 +2,7 @@
 
 #include <variant>
 
-#include "base/fail.h"
+#include "image/transforms/foreign.h"
 
 namespace infeed::image {
 
@@ -13,6 +13,10 @@ Step step_of(const Arguments& arguments, ImageSpec& spec) {
   // Declared here, so that no header has to list the transforms again.
   Step make_step(const Arguments&, ImageSpec&);  // NOLINT(readability-redundant-declaration)
   return make_step(arguments, spec);
+}
+
+Step make_step(const transforms::Foreign& foreign, ImageSpec& spec) {
+  return std::visit([&](const auto& own) { return step_of(own, spec); }, foreign.impl->arguments);
 }
 
 Step make_step(std::span<const transforms::Transform> transforms, ImageSpec& spec) {
@@ -26,20 +30,24 @@ Step make_step(std::span<const transforms::Transform> transforms, ImageSpec& spe
   };
 }
 
-Step make_step(const transforms::RandomApply& apply, ImageSpec& spec) {
-  check_range("RandomApply's p", apply.p, 0, 1);
-  ImageSpec inside = spec;
-  Step steps = make_step(apply.transforms, inside);
-  if (inside.scaling != spec.scaling)
-    fail<ConfigError>("Normalize cannot be inside a RandomApply. Put it after that.");
-  const bool same_size = inside.resizes == spec.resizes || (spec.size && inside.size == spec.size);
-  if (apply.p > 0) spec = std::move(inside);
-  if (apply.p > 0 && apply.p < 1 && !same_size) spec.resize_at_random("RandomApply");
-  return [steps = std::move(steps), p = apply.p](Picture& picture, Random& random) {
-    if (random.chance(p)) steps(picture, random);
+// NOLINTEND(misc-no-recursion)
+
+Step with_probability(std::string_view transform, double p, Step step) {
+  check_range(std::string(transform) + "'s p", p, 0, 1);
+  return [p, step = std::move(step)](Picture& picture, Random& random) {
+    if (random.chance(p)) step(picture, random);
   };
 }
 
-// NOLINTEND(misc-no-recursion)
+std::string_view transform_name(const transforms::Transform& transform) {
+  const auto name = []<class Own>(const Own& own) -> std::string_view {
+    if constexpr (std::is_same_v<Own, transforms::Foreign>) {
+      return std::visit([](const auto& inner) { return inner.kName; }, own.impl->arguments);
+    } else {
+      return Own::kName;
+    }
+  };
+  return std::visit(name, static_cast<const transforms::Transform::variant&>(transform));
+}
 
 }  // namespace infeed::image

@@ -18,4 +18,12 @@ using Step = std::function<void(Picture&, Random&)>;
 // transform, and throws ConfigError for arguments that cannot work.
 Step make_step(std::span<const transforms::Transform> transforms, ImageSpec& spec);
 
+// One for each, of which any one may run here.
+std::vector<Step> make_branches(std::string_view transform,
+                                std::span<const transforms::Transform> branches, ImageSpec& spec);
+
+Step with_probability(std::string_view transform, double p, Step step);
+
+std::string_view transform_name(const transforms::Transform& transform);
+
 }  // namespace infeed::image

@@ -118,10 +118,10 @@ int filtered(const Filter& filter, int output, Input input) {
   return wrapped(filter.taps > kMostRoundedTaps ? (exact + (1 << 14)) >> 15 : rounded);
 }
 
-Filter plan(const Axis& axis, Interpolation interpolation, int step, bool smooth, int samples) {
+Filter plan(const Axis& axis, Resampling resampling, int step, bool smooth, int samples) {
   FilterPlanner planner;
   Filter full;
-  planner.plan(axis, interpolation, full);
+  planner.plan(axis, resampling, full);
   if (step == 0) return full;
   Filter folded;
   planner.fold_upsampling(full, step, smooth && step == 2, samples, folded);
@@ -138,9 +138,9 @@ Grid resized(StagedImage source, int index, const View& view) {
   const bool subsampled = plane.step_x * plane.step_y > 1;
   const bool smooth = plane.step_x == 2 ? plane.step_y <= 2 && plane.width > 2 : plane.step_x == 1;
   const Filter across =
-      plan(view.x, view.interpolation, subsampled ? plane.step_x : 0, smooth, plane.width);
+      plan(view.x, view.resampling, subsampled ? plane.step_x : 0, smooth, plane.width);
   const Filter down =
-      plan(view.y, view.interpolation, subsampled ? plane.step_y : 0, smooth, plane.height);
+      plan(view.y, view.resampling, subsampled ? plane.step_y : 0, smooth, plane.height);
 
   Grid samples = reduced ? reduced_samples_of(source, index) : samples_of(source, index);
   Grid narrow(view.x.count, plane.height);

@@ -35,6 +35,16 @@ ARGUMENTS = {
     "TrivialAugmentWide": (5, BICUBIC, 7),
     "RandomErasing": (0.8, (0.1, 0.2), (1, 2), "random"),
     "Normalize": MOMENTS,
+    "RandomSolarize": (99, 0.7),
+    "RandomPosterize": (3, 0.7),
+    "RandomAdjustSharpness": (3, 0.7),
+    "RandomInvert": (0.7,),
+    "RandomEqualize": (0.7,),
+    "RandomAutocontrast": (0.7,),
+    "AutoAugment": (v1.AutoAugmentPolicy.SVHN, BICUBIC, 7),
+    "AugMix": (7, 2, 2, 0.5, False, InterpolationMode.NEAREST, 7),
+    "FiveCrop": ((20, 30),),
+    "TenCrop": ((20, 30), True),
 }
 
 
@@ -51,6 +61,11 @@ def test_every_argument_and_default_is_taken_over(library, name):
             "RandomRotation",
             "RandomAffine",
             "GaussianBlur",
+            "RandomSolarize",
+            "RandomPosterize",
+            "RandomAdjustSharpness",
+            "FiveCrop",
+            "TenCrop",
         ],
         1,
     )
@@ -106,28 +121,17 @@ def test_erasing_goes_by_the_values_at_its_position():
         assert np.unique(views(white, chain, **options)) == pytest.approx([erased, 1])
 
 
-class OwnFlip(v2.RandomHorizontalFlip):
-    pass
-
-
 @pytest.mark.parametrize(
     ("transform", "message"),
     [
-        (v2.ElasticTransform(), "ElasticTransform is not one of.*Lambda"),
-        (v2.RandomApply([v2.RandomInvert()]), "RandomInvert is not one of.*Lambda"),
-        (v1.Lambda(abs), "torchvision's Lambda is not one of"),
-        (OwnFlip(), "OwnFlip.*Lambda"),
-        (abs, "abs.*Lambda"),
-        (v2.Resize(8, InterpolationMode.LANCZOS), "Resize's interpolation.*lanczos.*Lambda"),
-        (v2.Resize(8, antialias=False), "antialias.*Lambda"),
-        (v2.Resize(None, max_size=8), "Resize's size.*Lambda"),
-        (v2.Pad(1, {"others": 1}), r"Mask\(fill"),
-        (v2.ToDtype(torch.int32), "int32.*Lambda"),
+        (v2.ToDtype(torch.int32), "int32.*Apply"),
+        ("Resize", "must be a transform, not 'Resize'"),
+        (lambda image: [image, image], "gives a list.*Views"),
         (v2.Grayscale(), "mode='L'"),
         (v2.MixUp(num_classes=3), r"Loader\(mix"),
     ],
     ids=lambda value: value[:12] if isinstance(value, str) else "",
 )
-def test_what_infeed_lacks_is_named_and_never_ignored(transform, message):
+def test_what_cannot_be_a_step_is_named_and_never_ignored(transform, message):
     with pytest.raises(infeed.ConfigError, match=message):
         infeed.Image("image", v2.Compose([v2.ToImage(), transform]))

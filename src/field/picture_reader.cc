@@ -1,4 +1,4 @@
-#include "field/picture_writer.h"
+#include "field/picture_reader.h"
 
 #include "base/fail.h"
 #include "dataset/first_present.h"
@@ -6,15 +6,14 @@
 
 namespace infeed {
 
-PictureWriter::PictureWriter(const Table& table, const Image& field,
-                             const image::PictureOptions& options)
+PictureReader::PictureReader(const Table& table, const Image& field,
+                             const image::PictureOptions& options, const std::string& recipe,
+                             Decode decode)
     : column_(image_column(
           table, field, options.channels == image::PictureOptions::kOwnPlanes ? "Mask" : "Image")),
       options_(options),
-      names_(field.root ? std::optional(column_for_field(table, field.column, "")) : std::nullopt),
-      warns_of_exif_(field.warn_of_exif && !field.exif) {}
-
-void PictureWriter::stage_as(const Table& table, const std::string& recipe) {
+      decode_(std::move(decode)),
+      names_(field.root ? std::optional(column_for_field(table, field.column, "")) : std::nullopt) {
   Datum first;
   if (column_.source().summary().medium == Medium::kMemory) {
     table.probe([&](std::int64_t record, Cursor& cursor) {
@@ -29,54 +28,53 @@ void PictureWriter::stage_as(const Table& table, const std::string& recipe) {
       fmt::format("{} {} {}", recipe, image::kStagedImageVersion, options_.limits.max_bytes)};
 }
 
-void PictureWriter::open(std::int64_t record, Cursor& cursor, Datum& value,
-                         PictureScratch& scratch) const {
-  column_.read(record, cursor, value, options_.limits.max_bytes);
-  scratch.picture.open(scratch.decoder, decode(value, scratch.decoder), options_);
+void PictureReader::open(std::int64_t record, Cursor& cursor, Need need,
+                         OpenedPicture& opened) const {
+  column_.read(record, cursor, opened.value, options_.limits.max_bytes);
+  open_decoded(decode_(column_, opened.value, opened.decoder), need, opened);
 }
 
-void PictureWriter::write(const WriteContext& context, Workspace& workspace) const {
+void PictureReader::open_decoded(const image::ImageHeader& header, Need need,
+                                 OpenedPicture& opened) const {
+  opened.whole.reset();
+  need == Need::kWhole ? opened.picture.open(opened.whole.emplace(opened.decoder.whole()), options_)
+                       : opened.picture.open(opened.decoder, header, options_);
+}
+
+void PictureReader::read(const WriteContext& context, Need need, Workspace& workspace,
+                         OpenedPicture& opened, const std::function<void()>& use) const {
   const std::int64_t record = context.record();
-  auto& scratch = static_cast<PictureScratch&>(*context.scratch);
-  const auto warn_and_draw = [&] {
-    const image::ImageHeader& header = scratch.picture.header();
-    if (warns_of_exif_ && header.orientation > 1 && (header.flags & image::ImageHeader::kTiff) == 0)
-      workspace.notices.push_back({Notice::kRotationIgnored, record});
-    if ((header.flags & image::ImageHeader::kMorePages) != 0)
-      workspace.notices.push_back({Notice::kMorePages, record});
-    draw(context, scratch.picture);
-  };
   if (context.staged == nullptr) {
-    open(record, workspace.cursor, workspace.values_of(1)[0], scratch);
-    return warn_and_draw();
+    open(record, workspace.cursor, need, opened);
+    return use();
   }
   const Fetched fetched = context.staged->fetch(record, options_.limits.max_bytes, workspace);
   try {
-    open_staged(context, fetched, workspace, scratch);
-    if (scratch.picture.header().may_be_misread())
-      open(record, workspace.cursor, workspace.values[0], scratch);
-    warn_and_draw();
+    open_staged(context, fetched, need, workspace, opened);
+    if (opened.picture.header().may_be_misread()) open(record, workspace.cursor, need, opened);
+    use();
   } catch (const DataError&) {
     if (!names_) throw;
     Datum name;
     names_->read(record, workspace.cursor, name);
+    if (name.kind == Datum::Kind::kNumbers) throw;
     rethrow_with_prefix(fmt::format("{}: ", as_text(name.bytes)));
   }
   workspace.log.lap(Activity::kMake, record);
 }
 
-void PictureWriter::open_staged(const WriteContext& context, const Fetched& fetched,
-                                Workspace& workspace, PictureScratch& scratch) const {
+void PictureReader::open_staged(const WriteContext& context, const Fetched& fetched, Need need,
+                                Workspace& workspace, OpenedPicture& opened) const {
   const std::int64_t record = context.record();
   WorkLog& log = workspace.log;
   const double read_seconds = log.lap(Activity::kRead, record);
   image::StagedImage decoded(fetched.entry.bytes);
   double decode_seconds = 0;
   if (fetched.entry.kind == EntryKind::kSource) {
-    const image::ImageHeader& header = decode(workspace.values[0], scratch.decoder);
+    const image::ImageHeader& header = decode_(column_, workspace.values[0], opened.decoder);
     if (context.staged->is_stageable()) ++log.totals.misses;
-    if (!fetched.wants_entry) return scratch.picture.open(scratch.decoder, header, options_);
-    decoded = scratch.decoder.whole();
+    if (!fetched.wants_entry) return open_decoded(header, need, opened);
+    decoded = opened.decoder.whole();
     decode_seconds = log.lap(Activity::kDecode, record);
   }
   if (fetched.wants_entry) {
@@ -88,7 +86,9 @@ void PictureWriter::open_staged(const WriteContext& context, const Fetched& fetc
         decoded.bytes(), read_seconds, decode_seconds);
     log.lap(Activity::kStage, record);
   }
-  scratch.picture.open(decoded, options_);
+  if (need == Need::kWhole && decoded.bytes().data() == workspace.decoded.data())
+    std::swap(workspace.decoded, opened.entry);
+  opened.picture.open(opened.whole.emplace(decoded), options_);
 }
 
 }  // namespace infeed

@@ -1,0 +1,90 @@
+#include <algorithm>
+#include <set>
+
+#include "base/decode_text.h"
+#include "base/fail.h"
+#include "base/parallel.h"
+#include "base/words.h"
+#include "dataset/boxes/annotations.h"
+#include "dataset/formats/encoding.h"
+#include "image/limits.h"
+
+namespace infeed {
+
+void AnnotatedPhoto::add(const image::LabelledBox& box, std::string_view what) {
+  const bool has_size = size.height > 0 && size.width > 0;
+  const image::Size any{image::kLongestSide, image::kLongestSide};
+  const auto found = image::fault_of(box, has_size ? size : any, has_fractions);
+  found ? refuse(what, *found) : boxes.push_back(box);
+}
+
+void AnnotatedPhoto::refuse(std::string_view what, std::string_view cause) {
+  if (fault.empty()) fault = fmt::format("{} {}", what, cause);
+}
+
+std::string read_annotation_file(const Tree& tree, const std::string& path) {
+  constexpr std::int64_t kMostBytes = UINT32_MAX;  // As simdjson takes.
+  ByteBuffer bytes;
+  try {
+    tree.read(path, kMostBytes, bytes);
+  } catch (const AdvisedError&) {
+    fail<DataError>("{} has more than the limit of 4 GiB. Split it, and concat() the parts.", path);
+  } catch (...) {
+    rethrow_with_prefix(path + ": ");
+  }
+  WhileWaiting::call();
+  const std::string_view stored = as_text(bytes.view());
+  std::string text;
+  if (const auto encoding = encoding_to_convert(stored.substr(0, 512), std::nullopt)) {
+    if (TextDecoder(*encoding).decode(stored, text) < stored.size())
+      fail<DataError>("{} begins as {}, but does not go on so. Save it as UTF-8.", path, *encoding);
+  } else {
+    text.reserve(stored.size() + 64);  // simdjson reads past the end.
+    text = stored;
+  }
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  return text;
+}
+
+std::vector<std::string> files_under(const Tree& tree, const std::string& folder) {
+  const auto is_hidden = [](const std::string& name) {
+    return name.starts_with('.') || name == "__MACOSX";
+  };
+  std::vector<std::string> files;
+  std::set<decltype(Listing::identity)> seen;
+  for (std::vector<std::string> waiting{""}; !waiting.empty();) {
+    const std::string within = std::move(waiting.back());
+    waiting.pop_back();
+    const Listing listing =
+        tree.list(within.empty() ? folder : folder + '/' + within.substr(0, within.size() - 1));
+    if (!tree.is_remote() && !seen.insert(listing.identity).second) continue;  // A loop of links.
+    for (const std::string& name : listing.files) {
+      if (!is_hidden(name)) files.push_back(within + name);
+    }
+    for (const std::string& name : listing.folders) {
+      if (!is_hidden(name)) waiting.push_back(within + name + '/');
+    }
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+std::string folder_of(std::string_view path) {
+  return std::string(path.substr(0, std::clamp<std::size_t>(path.rfind('/'), 1, path.size())));
+}
+
+std::string without_extension(std::string_view path) {
+  return std::string(path.substr(0, path.rfind('.')));
+}
+
+std::map<std::string, std::int64_t, std::less<>> class_numbers(
+    const std::vector<std::string>& names) {
+  std::map<std::string, std::int64_t, std::less<>> numbers;
+  for (const std::string& name : names) {
+    if (!numbers.emplace(name, numbers.size()).second)
+      fail<ConfigError>("open(classes=...) has {} twice. Name each class once.", excerpt(name));
+  }
+  return numbers;
+}
+
+}  // namespace infeed

@@ -1,0 +1,233 @@
+#include "dataset/boxes/annotations.h"
+
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include "base/fail.h"
+#include "base/hash.h"
+#include "base/mapping.h"
+#include "base/parallel.h"
+#include "base/random.h"
+#include "dataset/named_files.h"
+#include "image/decoder.h"
+#include "staging/built_once.h"
+
+namespace infeed {
+namespace {
+
+// The index that a host's processes share. It begins with a Head, and its parts are aligned to 8.
+constexpr int kIndexLayout = 1;
+
+template <class T>
+struct Part {
+  std::uint64_t offset = 0;
+  std::uint64_t count = 0;
+};
+
+struct StoredPhoto {
+  Part<char> name;
+  Part<char> file;
+  Part<char> id;
+  Part<char> fault;
+  Part<float> corners;
+  Part<std::int64_t> labels;
+  BoxFrame frame;
+};
+
+struct Head {
+  Part<StoredPhoto> photos;
+  Part<Part<char>> classes;
+  bool has_text_ids;
+};
+
+class IndexWriter {
+ public:
+  explicit IndexWriter(Annotations annotations) {
+    bytes_.resize(sizeof(Head));
+    std::vector<StoredPhoto> photos;
+    for (AnnotatedPhoto& photo : annotations.photos) photos.push_back(add_photo(photo));
+    std::vector<Part<char>> classes;
+    for (const std::string& name : annotations.classes) classes.push_back(add<char>(name));
+    const Head head{add<StoredPhoto>(photos), add<Part<char>>(classes), annotations.has_text_ids};
+    store(head, bytes_.data());
+  }
+
+  Bytes bytes() const { return bytes_; }
+
+ private:
+  template <class T>
+  Part<T> add(std::span<const T> items) {
+    const Part<T> part{round_up(bytes_.size(), 8), items.size()};
+    bytes_.resize(part.offset + items.size_bytes());
+    std::ranges::copy(std::as_bytes(items),
+                      reinterpret_cast<std::byte*>(bytes_.data() + part.offset));
+    return part;
+  }
+
+  StoredPhoto add_photo(AnnotatedPhoto& photo) {
+    const bool has_size = photo.size.height > 0 && photo.size.width > 0;
+    const image::BoxRepairs repairs =
+        has_size ? image::repair(photo.boxes, photo.size) : image::BoxRepairs();
+    std::vector<float> corners;
+    std::vector<std::int64_t> labels;
+    for (const image::LabelledBox& box : photo.boxes) {
+      for (const double side : {box.left, box.top, box.right, box.bottom})
+        corners.push_back(static_cast<float>(side));
+      labels.push_back(box.label);
+    }
+    const image::Size size = has_size ? photo.size : image::Size();
+    return {add<char>(photo.name),
+            add<char>(photo.file),
+            add<char>(photo.id),
+            add<char>(photo.fault),
+            add<float>(corners),
+            add<std::int64_t>(labels),
+            {size.width, size.height, photo.has_fractions, repairs.clamped, repairs.dropped}};
+  }
+
+  std::vector<std::uint8_t> bytes_;
+};
+
+BuiltOnce::Recipe recipe_of(const AnnotationFiles& found) {
+  const auto fill = [&](const Descriptor& file) {
+    if (!file.write_at(BuiltOnce::kContent, IndexWriter(found.parse()).bytes()))
+      fail<StorageError>("The index of the annotations could not be kept ({}). Free some memory.",
+                         last_error());
+  };
+  return {.fill = fill, .on_wait = WhileWaiting::call};
+}
+
+class AnnotatedPhotos final : public Source {
+ public:
+  enum ColumnIndex { kPath, kBoxes, kLabels, kImageId };
+
+  AnnotatedPhotos(const Files& files, const AnnotationFiles& found, const OpenOptions& options)
+      : Source(std::string(name_of(files.format)), Medium::kMemory),
+        root_(found.root),
+        index_(fmt::format("annotations {} {} {} {} {:x} {} {}", kIndexLayout, summary_.format,
+                           files.paths[0], root_, found.version, options.crowds,
+                           options.classes.value_or(std::vector<std::string>())),
+               recipe_of(found)),
+        mapping_(map_read_only(index_.file(), ::lseek(index_.file().get(), 0, SEEK_END))),
+        head_(load<Head>(mapping_.get() + BuiltOnce::kContent)) {
+    summary_.location = files.paths[0];
+    summary_.records = std::ssize(items(head_.photos));
+    summary_.columns = {{"path"}, {"boxes"}, {"labels"}};
+    if (files.format == Format::kCoco) summary_.columns.push_back({"image_id"});
+    for (const Part<char> name : items(head_.classes))
+      summary_.columns[kLabels].classes.emplace_back(text(name));
+    for (const StoredPhoto& photo : items(head_.photos))
+      summary_.fingerprint = make_key(summary_.fingerprint, hash(text(photo.name)));
+    // Each value's version is a hash of it, so all sets of annotations can share their photos'
+    // entries.
+    summary_.identity = "annotated photos";
+  }
+
+  std::uint64_t key(std::int64_t record) const override { return hash(text(photo(record).name)); }
+  std::string path(std::int64_t record) const override {
+    return std::string(text(photo(record).file));
+  }
+  std::string location(std::int64_t record) const override {
+    const StoredPhoto& own = photo(record);
+    if (own.id.count == 0) return path(record);
+    return fmt::format("{}, image {} ({})", path(record), text(own.id), text(own.name));
+  }
+
+  void read(const Wanted& wanted, Cursor& /*cursor*/, Datum& out) const override {
+    const StoredPhoto& own = photo(wanted.record);
+    if (wanted.column == kPath) return out.hold(path_of(own));
+    if (wanted.column == kImageId && head_.has_text_ids) return out.set_text(text(own.id));
+    if (wanted.column == kImageId)
+      return out.set_number(DType::kInt64,
+                            static_cast<std::int64_t>(parse_number(text(own.id)).value()));
+    if (own.fault.count > 0) fail<AdvisedError>("{}. Correct the annotation", text(own.fault));
+    const auto count = static_cast<std::int64_t>(own.labels.count);
+    wanted.column == kLabels ? out.set_numbers(DType::kInt64, bytes(own.labels))
+                             : out.set_numbers(DType::kFloat32, bytes(own.corners));
+    out.shape.push_back(count);
+    if (wanted.column == kLabels) return;
+    out.shape.push_back(4);
+    out.frame = own.frame;
+  }
+
+ private:
+  template <class T>
+  std::span<const T> items(Part<T> part) const {
+    return {reinterpret_cast<const T*>(mapping_.get() + BuiltOnce::kContent + part.offset),
+            part.count};
+  }
+  template <class T>
+  Bytes bytes(Part<T> part) const {
+    return {reinterpret_cast<const std::uint8_t*>(items(part).data()), items(part).size_bytes()};
+  }
+  std::string_view text(Part<char> part) const { return as_text(bytes(part)); }
+  const StoredPhoto& photo(std::int64_t record) const { return items(head_.photos)[record]; }
+
+  std::string path_of(const StoredPhoto& own) const {
+    const std::string_view name = text(own.name);
+    return name.starts_with('/') ? std::string(name) : fmt::format("{}/{}", root_, name);
+  }
+
+  std::string root_;
+  BuiltOnce index_;
+  Mapping mapping_;
+  Head head_;
+};
+
+// YOLO's fractions, times the size that only the photo itself tells.
+class BoxesInPixels final : public Source {
+ public:
+  BoxesInPixels(ColumnView fractions, ColumnView photos)
+      : Source("yolo", Medium::kMemory),
+        fractions_(std::move(fractions)),
+        photos_(std::move(photos)) {
+    summary_ = fractions_.source().summary();
+    summary_.columns = {fractions_.column()};
+  }
+
+  std::uint64_t key(std::int64_t record) const override { return fractions_.source().key(record); }
+
+  void read(const Wanted& wanted, Cursor& cursor, Datum& out) const override {
+    fractions_.read(wanted.record, cursor, out);
+    if (wanted.takes_fractions || out.bytes.empty()) return;
+    auto& [file, decoder] = cursor.state<std::pair<Datum, image::Decoder>>(this);
+    photos_.read(wanted.record, cursor, file, ImageLimits().max_bytes);
+    const auto [height, width] = image::size_when_opened(decoder.open(file.bytes, {}), false);
+    std::uint8_t* pixels = out.storage.reset(out.bytes.size()).data();
+    for (std::size_t i = 0; i < out.count(); ++i)
+      store(static_cast<float>(out.number(i) * (i % 2 == 0 ? width : height)),
+            pixels + i * sizeof(float));
+    out.bytes = out.storage.view();
+    out.frame.width = width;
+    out.frame.height = height;
+  }
+
+ private:
+  ColumnView fractions_;
+  ColumnView photos_;
+};
+
+}  // namespace
+
+Table open_annotations(const Files& files, const OpenOptions& options) {
+  if (files.paths.size() != 1)
+    fail<ConfigError>(
+        "Annotations of boxes are opened one set at a time, not as {}. Open each, and concat() "
+        "them.",
+        files.describe());
+  const std::shared_ptr<const Tree> tree = files.tree();
+  const auto find = files.format == Format::kCoco   ? find_coco
+                    : files.format == Format::kYolo ? find_yolo
+                                                    : find_voc;
+  const AnnotationFiles found = find(files, *tree, options);
+  const Table own(std::make_shared<AnnotatedPhotos>(files, found, options));
+  std::vector<ColumnView> columns = own.columns();
+  ColumnView photos = files_named_by(columns[AnnotatedPhotos::kPath], found.root);
+  photos.name = "image";
+  if (ColumnView& boxes = columns[AnnotatedPhotos::kBoxes]; files.format == Format::kYolo)
+    boxes = {boxes.name, {std::make_shared<BoxesInPixels>(boxes, photos)}, 0};
+  columns.insert(columns.begin(), std::move(photos));
+  return {own.rows(), std::move(columns)};
+}
+
+}  // namespace infeed

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "image/transforms/step.h"
+
+namespace infeed::image {
+
+struct Mixture {
+  int width;  // The changed copies.
+  int depth;  // The operations on each, or unless it is positive from 1 to 3.
+  double alpha;
+};
+
+// AugMix (Hendrycks and others, 2019). `operation` applies a random one, and keeps the size.
+Step make_aug_mix(Mixture mixture, Step operation, ImageSpec& spec);
+
+}  // namespace infeed::image
