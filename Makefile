@@ -166,6 +166,7 @@ bench: setup build/programs/.specs
 	$(BIN)/python benchmarks/scaling.py $(if $(DATA),"$$DATA")
 	$(BIN)/python benchmarks/host.py $(if $(DATA),"$$DATA")
 	$(BIN)/python benchmarks/recipes.py $(if $(DATA),"$$DATA")
+	$(BIN)/python benchmarks/vision.py $(if $(DATA),"$$DATA")
 	$(BIN)/python benchmarks/shards.py $(if $(DATA),"$$DATA")
 	$(BIN)/python benchmarks/text.py $(if $(TEXT),"$$TEXT")
 	$(BIN)/python benchmarks/adapters.py $(if $(DATA),"$$DATA")

@@ -4,7 +4,6 @@ Both get the same torchvision objects. The peer runs on Pillow images and on uin
 with as many workers as cores and with one more, and its best run counts.
 """
 
-import time
 from functools import partial
 
 import numpy as np
@@ -79,7 +78,6 @@ class Arrays:
 
 
 def run_torch(name, folder, workers, tensors):
-    """It keeps nothing between epochs, so some seconds of one show its rate."""
     once = v2.Compose(RECIPES[name])
     transform = (lambda image: (once(image), once(image))) if name == "two-views" else once
     if name == "32x32":
@@ -91,18 +89,7 @@ def run_torch(name, folder, workers, tensors):
     collate = (
         (lambda rows: MIX(*torch.utils.data.default_collate(rows))) if name == "resnet" else None
     )
-    sampler = torch.utils.data.RandomSampler(dataset, replacement=True, num_samples=10**9)
-    batches = iter(
-        torch_peer.loader_of(
-            dataset, batch_size_of(name), workers, collate_fn=collate, sampler=sampler
-        )
-    )
-    for _ in range(2 * workers):
-        next(batches)
-    start, rows = time.perf_counter(), 0
-    while time.perf_counter() - start < 3:
-        rows += sum(len(next(batches)[-1]) for _ in range(workers))
-    return {RATE: rows / (time.perf_counter() - start)}
+    return {RATE: torch_peer.steady_rate(dataset, batch_size_of(name), workers, collate)}
 
 
 def run_infeed(name, folder):

@@ -1,5 +1,6 @@
 """torchvision on Pillow images, in torch's DataLoader, set up at its best."""
 
+import time
 import warnings
 from pathlib import Path
 from typing import Any
@@ -35,3 +36,17 @@ def loader_of(dataset: Any, batch_size: int, workers: int, **options: Any) -> An
         multiprocessing_context="fork",
         **options,
     )
+
+
+def steady_rate(dataset: Any, batch_size: int, workers: int, collate: Any = None) -> float:
+    """Rows a second. It keeps nothing between epochs, so some seconds of one show its rate."""
+    import torch
+
+    sampler = torch.utils.data.RandomSampler(dataset, replacement=True, num_samples=10**9)
+    batches = iter(loader_of(dataset, batch_size, workers, collate_fn=collate, sampler=sampler))
+    for _ in range(2 * workers):
+        next(batches)
+    start, rows = time.perf_counter(), 0
+    while time.perf_counter() - start < 3:
+        rows += sum(len(next(batches)[-1]) for _ in range(workers))
+    return rows / (time.perf_counter() - start)

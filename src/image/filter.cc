@@ -73,9 +73,12 @@ void plan_nearest(const Axis& axis, Filter& filter) {
   }
 }
 
+// As OpenCV has it, whose last bit decides the ties.
+double opencv_step(const Axis& axis) { return 1 / (static_cast<double>(axis.resized) / axis.length); }
+
 void plan_floor(const Axis& axis, Filter& filter) {
   plan_nearest(axis, filter);
-  const double step = 1 / (static_cast<double>(axis.resized) / axis.length);  // As OpenCV has it.
+  const double step = opencv_step(axis);
   for (int i = 0; i < axis.count; ++i)
     filter.starts[i] =
         axis.begin + std::min(static_cast<int>((axis.first + i) * step), axis.length - 1);
@@ -167,7 +170,7 @@ void FilterPlanner::plan_with_edges(const Axis& axis, int reach, Weigh weigh, Fi
 }
 
 void FilterPlanner::plan_unstretched(const Axis& axis, Resampling resampling, Filter& filter) {
-  const double step = static_cast<double>(axis.length) / axis.resized;
+  const double step = opencv_step(axis);
   const auto centred = [&](int reach, auto kernel) {
     const auto weigh = [&](int output, std::span<float> weights) {
       const double centre = (output + 0.5) * step - 0.5;

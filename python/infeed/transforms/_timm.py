@@ -100,10 +100,9 @@ def _auto_augment(item: Any) -> Transform:
 
 
 def _aug_mix(item: Any) -> Transform:
-    """Its `blended` form gives the same mixture, in another order of roundings."""
     operations = tuple(map(_operation, item.ops))
     return Foreign(
-        "TimmAugMix", transforms=operations, alpha=item.alpha, width=item.width, depth=item.depth
+        "TimmAugMix", transforms=operations, alpha=item.alpha, width=item.width, depth=item.depth, blended=item.blended
     )
 
 

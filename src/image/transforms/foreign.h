@@ -214,8 +214,9 @@ struct TimmAugMix {
   double alpha;
   int width;
   int depth;
+  bool blended;
 
-  INFEED_DECLARE(TimmAugMix, transforms, alpha, width, depth)
+  INFEED_DECLARE(TimmAugMix, transforms, alpha, width, depth, blended)
 };
 
 struct TimmErasing {

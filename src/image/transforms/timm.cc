@@ -115,7 +115,7 @@ Step make_step(const transforms::TimmOperation& operation, ImageSpec& spec) {
 Step make_step(const transforms::TimmAugMix& augment, ImageSpec& spec) {
   const std::array<transforms::Transform, 1> any{transforms::RandomChoice{augment.transforms}};
   Step operation = make_step(any, spec);
-  return make_aug_mix({augment.width, augment.depth, augment.alpha}, std::move(operation), spec);
+  return make_aug_mix({augment.width, augment.depth, augment.alpha, augment.blended ? Mixture::Cuts::kAfterEachCopy : Mixture::Cuts::kAlsoOfCopies}, std::move(operation), spec);
 }
 
 }  // namespace infeed::image

@@ -128,9 +128,9 @@ class Doubled(ImageFolder):
         ),
         (lambda root: Doubled(root, v2.PILToTensor()), {}, "a Doubled"),
         (
-            lambda root: ImageFolder(root, v2.Compose([v2.RandomInvert(1), *TO_FLOATS])),
+            lambda root: ImageFolder(root, v2.Compose([v2.JPEG(50), *TO_FLOATS])),
             {},
-            "RandomInvert",
+            "JPEG runs in Python",
         ),
         (lambda root: ImageFolder(root, v2.PILToTensor(), float), {}, "labels"),
         (lambda root: ImageFolder(root, v2.PILToTensor()), {"collate_fn": len}, "collate_fn"),

@@ -27,7 +27,7 @@ def moved(steps, boxes=BOXES, image=BLACK, count=1, more=(), **options):
 
 
 def by_torchvision(transform):
-    boxes = tv_tensors.BoundingBoxes(BOXES, format="XYXY", canvas_size=(HEIGHT, WIDTH))
+    boxes = tv_tensors.BoundingBoxes(BOXES.astype(np.float32), format="XYXY", canvas_size=(HEIGHT, WIDTH))
     return transform(F.to_image(BLACK), boxes)[1].numpy()
 
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 from albumentations.pytorch import ToTensorV2
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import infeed
@@ -31,7 +31,7 @@ def assert_matches(transform, least=40, wrong_labels=0):
     fields = infeed.Image("image", [transform]), infeed.Mask("mask", dtype="uint8")
     image, mask = whole({"image": PHOTO[None], "mask": MASK[None]}, fields)
     assert_close(image[0], expected["image"], least)
-    assert np.mean(mask[0] != expected["mask"]) <= wrong_labels
+    assert np.mean(mask[0] != np.asarray(expected["mask"])) <= wrong_labels
 
 
 @given(st.integers(1, 200), st.integers(1, 200), st.integers(0, 5), st.sampled_from([None, "image"]))
@@ -72,6 +72,8 @@ def test_rotate(limit, interpolation, border):
 
 @given(fixed(0.2, 3), fixed(0.2, 3), fixed(-0.5, 0.5), fixed(-180, 180), fixed(-30, 30), st.integers(1, 2), BORDERS)
 def test_affine(wider, taller, shift, degrees, shear, interpolation, border):
+    # OpenCV 5's cubic reflects only once, and shows the fill beyond that. test_rotate stays within.
+    assume(interpolation == cv2.INTER_LINEAR or border < cv2.BORDER_REFLECT)
     affine = A.Affine(
         {"x": wider, "y": taller}, {"x": shift, "y": (0.1, 0.1)}, None, degrees, {"x": shear, "y": (7, 7)},
         interpolation, border_mode=border, fill=50, p=1,

@@ -131,7 +131,7 @@ def test_torchvisions_own_way_to_stack_ten_crops():
         ([T.RandomChoice([T.CenterCrop(8), T.CenterCrop(9)])], "RandomChoice gives images of random"),
         ([T.RandomOrder([T.CenterCrop(8), T.Pad(1)])], "RandomOrder gives images of random"),
         ([T.RandomChoice([T.RandomInvert()], [1, 2])], "1 transforms and 2 weights"),
-        ([T.RandomChoice([T.Normalize(0, 1), T.RandomInvert()])], "differ in their Normalize|levels"),
+        ([T.RandomChoice([T.Normalize(0, 1), T.RandomInvert()])], "differ in their Normalize"),
         ([T.RandomRotation(9, "lanczos")], "Lanczos only resizes"),
         ([T.Resize((9, 9), "lanczos", antialias=False)], "needs antialias"),
         ([T.AutoAugment("mnist")], "'imagenet', 'cifar10' or 'svhn', not 'mnist'"),
