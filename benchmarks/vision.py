@@ -1,6 +1,6 @@
 """timm's, DINO's, a detector's and albumentations' recipes, in later epochs, beside each library.
 
-Both sides make the same float32 batches. A peer runs in torch's DataLoader, in each of its usual
+Both sides make the same batches, of float32 unless the name says otherwise. A peer runs in torch's DataLoader, in each of its usual
 set-ups, with as many workers as cores and with one more, and its best run counts.
 """
 
@@ -32,15 +32,22 @@ from harness import CORES, median, print_ratio, rate
 RATE = "images/s"
 MOMENTS = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 TO_FLOATS = [v2.ToImage(), v2.ToDtype(torch.float32, scale=True)]
-BATCH_SIZES = {"deit": 32, "dino": 16, "detection": 4, "albumentations": 32, "read_image": 32}
+RECIPES = ("deit", "dino", "detection", "albumentations", "read_image", "read_image-uint8")
 READERS = {
     "Pillow": lambda path: Image.open(path).convert("RGB"),
     "tensors": lambda path: decode_image(str(path), mode="RGB"),
-    "OpenCV": lambda path: cv2.imread(str(path), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION),
+    "OpenCV": lambda path: cv2.imread(
+        str(path), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
+    ),
 }
 
 DEIT = create_transform(
-    224, is_training=True, auto_augment="rand-m9-mstd0.5-inc1", interpolation="bicubic", re_prob=0.25, re_mode="pixel"
+    224,
+    is_training=True,
+    auto_augment="rand-m9-mstd0.5-inc1",
+    interpolation="bicubic",
+    re_prob=0.25,
+    re_mode="pixel",
 )
 MIXUP = Mixup(mixup_alpha=0.8, cutmix_alpha=1.0)
 DETECTION = v2.Compose(
@@ -66,7 +73,14 @@ KAGGLE = A.Compose(
         ToTensorV2(),
     ]
 )
-RESNET = v1.Compose([v1.RandomResizedCrop(224), v1.RandomHorizontalFlip(), v1.ToTensor(), v1.Normalize(*MOMENTS)])
+RESNET = v1.Compose(
+    [v1.RandomResizedCrop(224), v1.RandomHorizontalFlip(), v1.ToTensor(), v1.Normalize(*MOMENTS)]
+)
+RESNET_BYTES = v1.Compose([*RESNET.transforms[:2], v1.PILToTensor()])
+
+
+def batch_size_of(name):
+    return {"dino": 16, "detection": 4}.get(name, 32)
 
 
 def pillow_blur(image):
@@ -89,7 +103,11 @@ def dino_chains(blur):
             ]
         )
 
-    return [view(224, (0.4, 1), 1), view(224, (0.4, 1), 0.1, 0.2), *[view(96, (0.05, 0.4), 0.5)] * 8]
+    return [
+        view(224, (0.4, 1), 1),
+        view(224, (0.4, 1), 0.1, 0.2),
+        *[view(96, (0.05, 0.4), 0.5)] * 8,
+    ]
 
 
 def boxes_of(number):
@@ -114,7 +132,9 @@ FRACTIONS = boxes_of(0)
 
 def detected(image):
     height, width = v2.functional.get_size(image)
-    boxes = tv_tensors.BoundingBoxes(FRACTIONS * np.float32([width, height] * 2), format="XYXY", canvas_size=(height, width))
+    boxes = tv_tensors.BoundingBoxes(
+        FRACTIONS * np.float32([width, height] * 2), format="XYXY", canvas_size=(height, width)
+    )
     return DETECTION(image, {"boxes": boxes, "labels": torch.arange(7)})
 
 
@@ -131,16 +151,26 @@ def run_peer(name, folder, reader, workers):
         "detection": (detected, collate_detections),
         "albumentations": (lambda image: KAGGLE(image=image)["image"], None),
         "read_image": (RESNET, None),
+        "read_image-uint8": (RESNET_BYTES, None),
     }[name]
     dataset = Photos(folder, lambda path: transform(READERS[reader](path)))
-    return {RATE: torch_peer.steady_rate(dataset, BATCH_SIZES[name], workers, collate)}
+    return {RATE: torch_peer.steady_rate(dataset, batch_size_of(name), workers, collate)}
 
 
-def run_read_image(folder, workers):
-    dataset = Photos(folder, lambda path: infeed.read_image(path, RESNET))
+def run_read_image(name, folder, workers):
+    chain = RESNET if name == "read_image" else RESNET_BYTES
+    dataset = Photos(folder, lambda path: infeed.read_image(path, chain))
     for path in dataset.paths:
-        infeed.read_image(path, RESNET)
-    return {RATE: torch_peer.steady_rate(dataset, BATCH_SIZES["read_image"], workers)}
+        infeed.read_image(path, chain)
+    return {RATE: torch_peer.steady_rate(dataset, batch_size_of(name), workers)}
+
+
+def run_ready_made(name, folder):
+    """What torch's DataLoader can carry at all."""
+    ready = torch.zeros(3, 224, 224, dtype=torch.float32 if name == "read_image" else torch.uint8)
+    return {
+        RATE: torch_peer.steady_rate(Photos(folder, lambda _: ready), batch_size_of(name), CORES)
+    }
 
 
 def loader_of(name, folder, **options):
@@ -154,7 +184,14 @@ def loader_of(name, folder, **options):
     else:
         fields = image(DEIT if name == "deit" else KAGGLE)
     mix = MIXUP if name == "deit" else None
-    return infeed.Loader(data, (fields, infeed.Label()), batch_size=BATCH_SIZES[name], shuffle=True, mix=mix, **options)
+    return infeed.Loader(
+        data,
+        (fields, infeed.Label()),
+        batch_size=batch_size_of(name),
+        shuffle=True,
+        mix=mix,
+        **options,
+    )
 
 
 def run_infeed(name, folder):
@@ -175,7 +212,9 @@ def microseconds_a_photo(loader):
 def cost_of(part, folder):
     if part == "one decoding":  # Both views are one pixel, and a second one makes it decode all.
         fields = infeed.Views("image", [[v2.CenterCrop(1)]] * 2, exif=False), infeed.Label()
-        return microseconds_a_photo(infeed.Loader(infeed.open(folder), fields, batch_size=32, stage=False))
+        return microseconds_a_photo(
+            infeed.Loader(infeed.open(folder), fields, batch_size=32, stage=False)
+        )
     return microseconds_a_photo(loader_of("dino", folder, stage=part == "ten views, staged"))
 
 
@@ -184,11 +223,18 @@ def race_views(folder, rounds):
     results = harness.race({part: partial(cost_of, part, folder) for part in parts}, rounds)
     harness.print_table(results)
     decoding, transforms, both = (median(results, part, "µs of CPU") for part in parts)
-    print_ratio("ten views with stage=False, over a decoding and their transforms", both / (decoding + transforms))
+    print_ratio(
+        "ten views with stage=False, over a decoding and their transforms",
+        both / (decoding + transforms),
+    )
 
 
 def race_recipe(name, folder, rounds):
-    readers = {"dino": ["Pillow", "tensors"], "detection": ["Pillow", "tensors"], "albumentations": ["OpenCV"]}
+    readers = {
+        "dino": ["Pillow", "tensors"],
+        "detection": ["Pillow", "tensors"],
+        "albumentations": ["OpenCV"],
+    }
     workers = (CORES, CORES + 1)
     peers = {
         f"{reader}, {count} workers": partial(run_peer, name, folder, reader, count)
@@ -196,18 +242,26 @@ def race_recipe(name, folder, rounds):
         for count in workers
     }
     ours = (
-        {f"read_image, {count} workers": partial(run_read_image, folder, count) for count in workers}
-        if name == "read_image"
+        {
+            f"read_image, {count} workers": partial(run_read_image, name, folder, count)
+            for count in workers
+        }
+        if name.startswith("read_image")
         else {"infeed": partial(run_infeed, name, folder)}
     )
-    results = harness.race(peers | ours, rounds)
+    ceiling = (
+        {"a ready-made tensor": partial(run_ready_made, name, folder)}
+        if name.startswith("read_image")
+        else {}
+    )
+    results = harness.race(peers | ours | ceiling, rounds)
     harness.print_table(results)
     best, own = (max(median(results, one, RATE) for one in side) for side in (peers, ours))
     print_ratio(f"{name}, over its library at its best", own / best)
 
 
 def main():
-    arguments = harness.parse_arguments(__doc__, [*BATCH_SIZES, "views"], files=3000)
+    arguments = harness.parse_arguments(__doc__, [*RECIPES, "views"], files=3000)
     harness.describe_machine("torch", "torchvision", "timm", "albumentations", "pillow")
     with harness.photo_folder(arguments) as folder:
         for name in arguments.only:

@@ -14,7 +14,6 @@ namespace infeed {
 namespace {
 
 constexpr std::align_val_t kCacheLine{64};
-constexpr std::size_t kLargeBlock = 1 << 20;
 constexpr std::size_t kMostSpareBytes = 96 << 20;
 
 class SpareBlocks {

@@ -5,6 +5,8 @@
 
 namespace infeed {
 
+inline constexpr std::size_t kLargeBlock = 1 << 20;
+
 struct Deallocate {
   std::size_t bytes = 0;
   void operator()(void* memory) const;

@@ -36,8 +36,7 @@ ImageWriter::ImageWriter(const Table& table, const Image& field, const Options& 
       companions_(options.companions),
       ordinal_(options.ordinal),
       decodes_(options.decoded_by == nullptr),
-      need_(options.decodes_for_others || chain.traits().crops > 0 ? PictureReader::Need::kWhole
-                                                                   : PictureReader::Need::kOneDraw),
+      views_(options.views * std::max(chain.traits().crops, 1)),
       warns_of_exif_(field.warn_of_exif && !field.exif) {
   for (const Size bucket : options.buckets) chains_.emplace_back(field, bucket);
   if (chains_.empty()) chains_.push_back(std::move(chain));
@@ -78,13 +77,25 @@ RowSpec ImageWriter::spec_like(DType dtype, std::optional<int> channels) const {
 
 void ImageWriter::write(const WriteContext& context, Workspace& workspace) const {
   auto& scratch = static_cast<ImageScratch&>(*context.scratch);
-  if (decodes_)
-    return reader_.read(context, need_, workspace, scratch,
-                        [&] { draw(context, scratch, workspace); });
-  scratch.whole = static_cast<ImageScratch&>(*context.dependencies.back()).whole;
-  scratch.picture.open(scratch.whole.value(), reader_.options());
-  draw(context, scratch, workspace);
-  workspace.log.lap(Activity::kMake, context.record());
+  if (!decodes_) {
+    const auto& first = static_cast<ImageScratch&>(*context.dependencies.back());
+    scratch.whole = first.whole;
+    scratch.strips = first.strips;
+    scratch.picture.open(scratch.whole.value(), reader_.options(), scratch.strips);
+    draw(context, scratch, workspace);
+    return void(workspace.log.lap(Activity::kMake, context.record()));
+  }
+  const auto need = views_ > 1 ? PictureReader::Need::kWhole : PictureReader::Need::kOneDraw;
+  reader_.read(context, need, workspace, scratch, [&] {
+    scratch.strips = image::StripCache::pays_for(scratch.picture.header(), views_)
+                         ? &scratch.own_strips
+                         : nullptr;
+    if (scratch.strips != nullptr) {
+      scratch.strips->reset(scratch.picture.header());
+      scratch.picture.open(scratch.whole.value(), reader_.options(), scratch.strips);
+    }
+    draw(context, scratch, workspace);
+  });
 }
 
 void ImageWriter::transform(const image::Chain& chain, std::uint64_t key,
@@ -96,9 +107,9 @@ void ImageWriter::transform(const image::Chain& chain, std::uint64_t key,
   chain.apply(picture, random);
 }
 
-void ImageWriter::draw(const WriteContext& context, OpenedPicture& opened,
+void ImageWriter::draw(const WriteContext& context, ImageScratch& scratch,
                        Workspace& workspace) const {
-  image::Picture& picture = opened.picture;
+  image::Picture& picture = scratch.picture;
   const image::ImageHeader& header = picture.header();
   if (warns_of_exif_ && header.orientation > 1 && (header.flags & image::ImageHeader::kTiff) == 0)
     workspace.notices.push_back({Notice::kRotationIgnored, context.record()});
@@ -113,7 +124,7 @@ void ImageWriter::draw(const WriteContext& context, OpenedPicture& opened,
   const std::size_t bytes =
       size_of(chain.format().dtype) * chain.format().channels * wanted.height * wanted.width;
   for (int crop = 0; crop < std::max(traits().crops, 1); ++crop) {
-    if (crop > 0) picture.open(opened.whole.value(), reader_.options());
+    if (crop > 0) picture.open(scratch.whole.value(), reader_.options(), scratch.strips);
     picture.use() = {context.record(), crop};
     transform(chain, context.pieces.front().key, companions, picture);
     if (picture.size() != wanted) throw MisfitError(describe_misfit(picture.size(), wanted));

@@ -33,15 +33,18 @@ class CompanionWriter : public FieldWriter {
   virtual void fit_to(const Table& table, const ImageWriter& image) = 0;
 };
 
-struct ImageScratch final : FieldScratch, OpenedPicture {};
+struct ImageScratch final : FieldScratch, OpenedPicture {
+  image::StripCache own_strips;
+  image::StripCache* strips = nullptr;  // Those of the row's photo, if it has enough views.
+};
 
 class ImageWriter final : public FieldWriter {
  public:
   struct Options {
     int ordinal = 0;  // Writers that differ in it draw independent random numbers.
     std::vector<std::shared_ptr<CompanionWriter>> companions{};
-    const ImageWriter* decoded_by = nullptr;  // An earlier field of the same photos,
-    bool decodes_for_others = false;          // which has this set.
+    const ImageWriter* decoded_by = nullptr;  // An earlier field of the same photos.
+    int views = 1;                            // How many fields have those.
     std::span<const image::Size> buckets{};
   };
 
@@ -63,7 +66,7 @@ class ImageWriter final : public FieldWriter {
  private:
   ImageWriter(const Table& table, const Image& field, const Options& options, image::Chain chain);
 
-  void draw(const WriteContext& context, OpenedPicture& opened, Workspace& workspace) const;
+  void draw(const WriteContext& context, ImageScratch& scratch, Workspace& workspace) const;
   void transform(const image::Chain& chain, std::uint64_t key,
                  std::span<FieldScratch* const> companions, image::Picture& picture) const;
   image::Size size_of_first_images(const Table& table) const;
@@ -73,7 +76,7 @@ class ImageWriter final : public FieldWriter {
   std::vector<std::shared_ptr<CompanionWriter>> companions_;
   int ordinal_;
   bool decodes_;
-  PictureReader::Need need_;
+  int views_;  // With each crop.
   bool warns_of_exif_;
 };
 

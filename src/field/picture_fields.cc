@@ -80,7 +80,7 @@ FieldWriters make_picture_writers(const Table& table, const std::vector<NamedFie
     ImageWriter::Options& own = options[index];
     own.ordinal = ordinal++;
     own.decoded_by = first != index ? writer_at(first) : nullptr;
-    own.decodes_for_others = first == index && std::ranges::count_if(images, is_alike) > 1;
+    own.views = static_cast<int>(std::ranges::count_if(images, is_alike));
     own.buckets = buckets;
     writers[index] = std::make_shared<ImageWriter>(table, *image, own);
   }

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "base/allocation.h"
 #include "base/fail.h"
 #include "base/hash.h"
 #include "base/per_process.h"
@@ -58,6 +59,18 @@ PerProcess<PathCache>& path_cache() {
   return *kCache;
 }
 
+// A worker frees a batch's images all at once, and malloc would then give their pages back, to
+// fault them in again for the next batch.
+Tensor recycled_tensor(DType dtype, const std::vector<std::int64_t>& shape) {
+  constexpr std::size_t kLeastRecycled = kLargeBlock / 8;
+  Tensor tensor{dtype, shape, nullptr};
+  const std::size_t bytes = tensor.size() * size_of(dtype);
+  const auto owner = std::make_shared<Allocation>(
+      allocate(bytes < kLeastRecycled ? bytes : std::max(bytes, kLargeBlock)));
+  tensor.memory = {owner, static_cast<std::byte*>(owner->get())};
+  return tensor;
+}
+
 struct ReadScratch {
   ByteBuffer file;
   image::Decoder decoder;
@@ -88,7 +101,7 @@ struct ImageReader::Impl {
       image::checked_size(picture.size().width, picture.size().height,
                           chain.picture_options().limits);
       const std::vector<std::int64_t> shape = chain.shape_of(picture.size());
-      if (crop == 0) result = new_tensor(chain.format().dtype, shape);
+      if (crop == 0) result = recycled_tensor(chain.format().dtype, shape);
       if (shape != result.shape)
         fail<MisfitError>("its crops come out in different sizes. Resize before them");
       picture.write(chain.format(), result.memory.get() + bytes_in(result).size() / crops * crop);

@@ -29,9 +29,12 @@ void change_levels(Picture& picture, Change change) {
   picture.add_point_op({.tables = {table, table, table}});
 }
 
-void blend_with_level(Picture& picture, float base, double factor) {
+void blend_with_level(Picture& picture, int base, double factor) {
+  if (const auto fixed = FixedFactor::exactly(static_cast<float>(factor)))
+    return picture.add_point_op(
+        {.kind = PointOp::Kind::kBlend, .numbers = {base}, .factor = fixed});
   change_levels(picture, [&](int level) {
-    return base + static_cast<float>(factor) * (static_cast<float>(level) - base);
+    return static_cast<float>(base) + static_cast<float>(factor) * static_cast<float>(level - base);
   });
 }
 
@@ -77,11 +80,13 @@ LevelTable unchanged() {
 void adjust_brightness(Picture& picture, double factor) { blend_with_level(picture, 0, factor); }
 
 void adjust_contrast(Picture& picture, double factor) {
-  blend_with_level(picture, static_cast<float>(std::round(mean_grey(picture.pixels()))), factor);
+  blend_with_level(picture, static_cast<int>(std::lround(mean_grey(picture.pixels()))), factor);
 }
 
 void adjust_saturation(Picture& picture, double factor) {
-  picture.add_point_op({PointOp::Kind::kSaturation, static_cast<float>(factor)});
+  picture.add_point_op({.kind = PointOp::Kind::kSaturation,
+                        .amount = static_cast<float>(factor),
+                        .factor = FixedFactor::exactly(static_cast<float>(factor))});
 }
 
 void adjust_sharpness(Picture& picture, double factor) {
@@ -148,8 +153,9 @@ double mean_level(Picture& picture) {
 void shift_hsv(Picture& picture, int hue, int saturation, int value) {
   if (picture.header().plane_count() == 1 || picture.options().channels == 1)
     return scale_levels(picture, 1, value);
-  picture.add_point_op(
-      {.kind = PointOp::Kind::kShiftHsv, .numbers = {(hue % 180 + 180) % 180, saturation, value}});
+  picture.add_point_op({.kind = PointOp::Kind::kShiftHsv,
+                        .numbers = {(hue % 180 + 180) % 180, std::clamp(saturation, -255, 255),
+                                    std::clamp(value, -255, 255)}});
 }
 
 void shuffle_channels(Picture& picture, Random& random) {

@@ -74,7 +74,9 @@ void plan_nearest(const Axis& axis, Filter& filter) {
 }
 
 // As OpenCV has it, whose last bit decides the ties.
-double opencv_step(const Axis& axis) { return 1 / (static_cast<double>(axis.resized) / axis.length); }
+double opencv_step(const Axis& axis) {
+  return 1 / (static_cast<double>(axis.resized) / axis.length);
+}
 
 void plan_floor(const Axis& axis, Filter& filter) {
   plan_nearest(axis, filter);
@@ -194,7 +196,9 @@ void FilterPlanner::plan_unstretched(const Axis& axis, Resampling resampling, Fi
   };
   const auto cover_two = [&](int output, std::span<float> weights) {
     const int lowest = static_cast<int>(output * step);
-    weights[1] = static_cast<float>(std::max(output + 1 - (lowest + 1) / step, 0.0));
+    const auto over =
+        static_cast<float>(output + 1 - (lowest + 1) * (1.0 * axis.resized / axis.length));
+    weights[1] = over > 0 ? over - std::floor(over) : 0;
     weights[0] = 1 - weights[1];
     return lowest;
   };

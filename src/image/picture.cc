@@ -28,8 +28,9 @@ void crop_axis(Axis& axis, int offset, int count) {
 
 }  // namespace
 
-void Picture::open(StagedImage image, const PictureOptions& options) {
+void Picture::open(StagedImage image, const PictureOptions& options, StripCache* strips) {
   source_ = image;
+  strips_ = strips;
   decoder_ = nullptr;
   start(image.header(), options);
 }
@@ -37,6 +38,7 @@ void Picture::open(StagedImage image, const PictureOptions& options) {
 void Picture::open(Decoder& decoder, const ImageHeader& header, const PictureOptions& options) {
   if (header.encoding == Encoding::kPixels) return open(decoder.whole(), options);
   decoder_ = &decoder;
+  strips_ = nullptr;
   start(header, options);
 }
 
@@ -214,7 +216,8 @@ void Picture::draw(Finish finish) {
   const bool whole = view_.size() == header_.size() && !view_.x.flipped && !view_.y.flipped;
   if (needs_resampling()) {
     checked_size(view_.x.count, view_.y.count, options_.limits);
-    const int rows = resampler_.plan(header_, view_, options_.channels);
+    const int rows =
+        resampler_.plan(header_, view_, options_.channels, std::exchange(strips_, nullptr));
     if (decoder_ != nullptr) source_ = std::exchange(decoder_, nullptr)->first_rows(rows);
     resampler_.draw(source_, spare_canvas(), finish);
     show(spare_canvas());

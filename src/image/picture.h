@@ -31,7 +31,8 @@ struct PictureOptions {
 // them. One thread at a time; it keeps its scratch space between images.
 class Picture {
  public:
-  void open(StagedImage image, const PictureOptions& options);
+  // `strips` is of that image, if other pictures show it too.
+  void open(StagedImage image, const PictureOptions& options, StripCache* strips = nullptr);
 
   // From a decoder that has just given `header`. It decodes only the rows that are drawn from.
   void open(Decoder& decoder, const ImageHeader& header, const PictureOptions& options);
@@ -116,10 +117,11 @@ class Picture {
   PictureOptions options_;
   ImageHeader header_;
   StagedImage source_{{}};
-  Decoder* decoder_ = nullptr;  // Stands for `source_` until the first draw.
-  Canvas* shown_ = nullptr;     // Holds `source_`, if that is ours.
-  View view_;                   // Of the source as it is stored.
-  bool transposed_ = false;     // Whether the view's rows are the picture's columns.
+  Decoder* decoder_ = nullptr;    // Stands for `source_` until the first draw.
+  StripCache* strips_ = nullptr;  // Of `source_`, until then too.
+  Canvas* shown_ = nullptr;       // Holds `source_`, if that is ours.
+  View view_;                     // Of the source as it is stored.
+  bool transposed_ = false;       // Whether the view's rows are the picture's columns.
   std::vector<PointOp> point_ops_;
   std::vector<Patch> patches_;
   std::optional<Tensor> floats_;

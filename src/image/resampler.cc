@@ -62,7 +62,7 @@ void Resampler::plan_filters(const ImageHeader& header) {
   if (view_.x.flipped) flip(full_.x);
 }
 
-int Resampler::plan(const ImageHeader& header, const View& view, int channels) {
+int Resampler::plan(const ImageHeader& header, const View& view, int channels, StripCache* strips) {
   const bool luma_alone = header.colour == Colour::kYCbCr && channels == 1;
   view_ = view;
   colour_ = luma_alone ? Colour::kGrey : header.colour;
@@ -78,7 +78,9 @@ int Resampler::plan(const ImageHeader& header, const View& view, int channels) {
     const Filter& vertical = plane.filters->y;
     const auto ring_rows = std::bit_ceil<unsigned>(vertical.taps + strip_height_);
     plane.ring = {plane.rows.resize(ring_rows * stride), stride, static_cast<int>(ring_rows - 1)};
-    plane.next_row = plane.ring.origin = vertical.begin / plane.block_side() * plane.block_side();
+    plane.strips = plane.reduction == 1 ? strips : nullptr;
+    const int alignment = plane.strips != nullptr ? strip_height_ : plane.block_side();
+    plane.next_row = plane.ring.origin = vertical.begin / alignment * alignment;
     rows_read = std::max(rows_read, vertical.end * plane.reduction * header.planes[i].step_y);
   }
   return rows_read;
@@ -94,14 +96,18 @@ void Resampler::add_strip(StagedImage image, int index) {
                            .end_column = divide_up(horizontal.end, side)};
   const std::size_t width = (blocks.end_column - blocks.first_column) * side;
   std::int16_t* columns = columns_.resize(width * strip_height_);
-  if (plane.reduction > 1) {
+  const std::int16_t* strip = columns;
+  if (plane.strips != nullptr) {
+    strip = plane.strips->strip(image, index, plane.next_row) +
+            blocks.first_column * side * strip_height_;
+  } else if (plane.reduction > 1) {
     reduced_strip(image, index, blocks, columns);
   } else if (image.header().encoding == Encoding::kCoefficients) {
     strip_from_coefficients(image, index, blocks, columns);
   } else {
     strip_from_pixels(image, index, blocks, columns);
   }
-  convolve_columns(columns, blocks.first_column * side, horizontal, plane.ring.row(plane.next_row),
+  convolve_columns(strip, blocks.first_column * side, horizontal, plane.ring.row(plane.next_row),
                    plane.ring.stride);
   plane.next_row += strip_height_;
 }

@@ -12,6 +12,7 @@
 #include "image/kernels/emit.h"
 #include "image/kernels/point_ops.h"
 #include "image/staged_image.h"
+#include "image/strip_cache.h"
 
 namespace infeed::image {
 
@@ -45,8 +46,8 @@ bool is_reduced(const ImageHeader& header, int plane, const View& view);
 // One thread at a time; it keeps its scratch space between images.
 class Resampler {
  public:
-  // Gives how many of the image's rows `draw` will read from.
-  int plan(const ImageHeader& header, const View& view, int channels);
+  // Gives how many of the image's rows `draw` will read from. `strips` is of that image.
+  int plan(const ImageHeader& header, const View& view, int channels, StripCache* strips = nullptr);
 
   // Draws what was last planned. A grey image gives a grey canvas, whatever `channels` was.
   void draw(StagedImage image, Canvas& canvas, const Finish& finish);
@@ -64,6 +65,7 @@ class Resampler {
     RowRing ring;
     int next_row = 0;  // Where the next strip starts.
     int reduction = 1;
+    StripCache* strips = nullptr;
 
     int block_side() const { return kBlockSide / reduction; }
   };

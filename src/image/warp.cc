@@ -122,7 +122,8 @@ void warp(Picture& picture, const Homography& map, Size size, const Sampling& sa
     fail<MisfitError>(
         "the image has too many pixels to turn or shear. Put a Resize or a crop first");
 
-  if (!sampling.opencv_border && (sampling.is_precise || sampling.interpolation == Interpolation::kNearest))
+  if (!sampling.opencv_border &&
+      (sampling.is_precise || sampling.interpolation == Interpolation::kNearest))
     return warp_in_doubles(picture, map, size, sampling);
   const AffinePlan plan{map, sampling.interpolation, border,
                         sampling.opencv_border ? WarpStyle::kOpenCv : WarpStyle::kPillow};

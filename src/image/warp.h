@@ -15,7 +15,7 @@ struct Sampling {
   Interpolation interpolation;
   Fill fill;
   std::optional<PaddingMode> opencv_border{};  // With it, the arithmetic is OpenCV's.
-  bool moves_ellipses = false;  // As in Geometry::Warp.
+  bool moves_ellipses = false;                 // As in Geometry::Warp.
   // Otherwise, and for OpenCV's, the map is affine and takes the 16-bit kernel, which is within a
   // level and several times as fast.
   bool is_precise = true;

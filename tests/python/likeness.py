@@ -18,7 +18,7 @@ MOMENTS = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 def seed_all():
     random.seed(0)
-    np.random.seed(0)  # noqa: NPY002 - timm draws from this one.
+    np.random.seed(0)
     torch.manual_seed(0)
 
 

@@ -102,7 +102,12 @@ def _auto_augment(item: Any) -> Transform:
 def _aug_mix(item: Any) -> Transform:
     operations = tuple(map(_operation, item.ops))
     return Foreign(
-        "TimmAugMix", transforms=operations, alpha=item.alpha, width=item.width, depth=item.depth, blended=item.blended
+        "TimmAugMix",
+        transforms=operations,
+        alpha=item.alpha,
+        width=item.width,
+        depth=item.depth,
+        blended=item.blended,
     )
 
 

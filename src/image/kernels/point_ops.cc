@@ -1,5 +1,8 @@
 #include "image/kernels/point_ops.h"
 
+#include <algorithm>
+#include <cmath>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "image/kernels/point_ops.cc"
 #include <hwy/foreach_target.h>
@@ -7,12 +10,12 @@
 #include <hwy/highway.h>
 
 #include "image/kernels/floats-inl.h"
+#include "image/kernels/hsv-inl.h"
+#include "image/kernels/levels-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace infeed::image::HWY_NAMESPACE {
 namespace {
-
-using Row = std::array<std::uint8_t*, 3>;
 
 // A byte shuffle reaches 16 entries, so this takes 16 of them.
 HWY_INLINE void look_up(const LevelTable& table, std::uint8_t* HWY_RESTRICT row, int width) {
@@ -32,85 +35,58 @@ HWY_INLINE void look_up(const LevelTable& table, std::uint8_t* HWY_RESTRICT row,
   }
 }
 
-// ITU-R BT.601 in 16 bits. The sum is below 2^24, so floats hold it exactly.
-HWY_INLINE VF grey_of(VF red, VF green, VF blue) {
-  return truncated((red * splat(19595) + green * splat(38470) + blue * splat(7471) + splat(32768)) *
-                   splat(0x1p-16F));
+// ITU-R BT.601, whose weights of 16 bits are 19595, 38470 and 7471, with their bytes taken apart.
+HWY_INLINE VShorts grey_of(VShorts red, VShorts green, VShorts blue) {
+  const VWords high = as_words(red * shorts(76) + green * shorts(150) + blue * shorts(29));
+  const VWords low = as_words(red * shorts(139) + green * shorts(70) + blue * shorts(47));
+  return as_shorts(hn::ShiftRight<8>(high + hn::ShiftRight<8>(low) + words(128)));
 }
 
-HWY_INLINE void saturate(float factor, Row row, int width) {
-  for (int x = 0; x < width; x += kFloats) {
-    const VF levels[3] = {load_levels(row[0] + x), load_levels(row[1] + x),
-                          load_levels(row[2] + x)};
-    const VF grey = grey_of(levels[0], levels[1], levels[2]);
-#pragma GCC unroll 3
-    for (int i = 0; i < 3; ++i) store_levels(blend(grey, levels[i], splat(factor)), row[i] + x);
-  }
+HWY_INLINE VShorts grey_at(const ChannelRows& rows, int x, int half) {
+  const auto own = [&](int i) HWY_ATTR { return half_of(hn::LoadU(DBytes(), rows[i] + x), half); };
+  return grey_of(own(0), own(1), own(2));
 }
 
-HWY_INLINE VF wrapped(VF value, VF period) {
-  return value - hn::IfThenElseZero(value >= period, period);
-}
-
-// A pixel as its highest level, the span to its lowest, and its hue in sixths times that span.
-struct Hexcone {
-  HWY_INLINE Hexcone(Row row, int x) {
-    const VF red = load_levels(row[0] + x);
-    const VF green = load_levels(row[1] + x);
-    const VF blue = load_levels(row[2] + x);
-    value = hn::Max(hn::Max(red, green), blue);
-    chroma = value - hn::Min(hn::Min(red, green), blue);
-    around =
-        hn::IfThenElse(red == value, wrapped(green - blue + chroma * splat(6), chroma * splat(6)),
-                       hn::IfThenElse(green == value, blue - red + chroma * splat(2),
-                                      red - green + chroma * splat(4)));
-  }
-
-  HWY_INLINE VF hue(float steps) const {
-    return around * splat(steps / 6) / hn::Max(chroma, splat(1));
-  }
-  HWY_INLINE VF saturation() const { return chroma * splat(255) / hn::Max(value, splat(1)); }
-
-  VF value;
-  VF chroma;
-  VF around;
-};
-
-HWY_INLINE void store_hsv(VF sixths, VF saturation, VF value, Row row, int x) {
-  const VF depth = value * saturation * splat(1.0F / 255);
-#pragma GCC unroll 3
-  for (int i = 0; i < 3; ++i) {
-    const VF phase = wrapped(sixths + splat(static_cast<float>(5 - 2 * i)), splat(6));
-    const VF dip = hn::Min(hn::Max(hn::Min(phase, splat(4) - phase), splat(0)), splat(1));
-    store_levels(value - depth * dip + splat(0.5F), row[i] + x);
-  }
-}
-
-// Through HSV in 8 bits, as in Pillow, whose steps are too coarse to leave out.
-HWY_INLINE void turn_hue(float turn, Row row, int width) {
-  for (int x = 0; x < width; x += kFloats) {
-    const Hexcone pixel(row, x);
-    store_hsv(wrapped(truncated(pixel.hue(255)) + splat(turn), splat(256)) * splat(6.0F / 255),
-              truncated(pixel.saturation()), pixel.value, row, x);
-  }
-}
-
-// The same as in OpenCV. A grey stays one.
-HWY_INLINE void shift_hsv(const std::array<int, 3>& shifts, Row row, int width) {
-  const auto shifted = [&](VF levels, int i) HWY_ATTR {
-    return truncated(levels + splat(0.5F)) + splat(static_cast<float>(shifts[i]));
+HWY_INLINE void blend_at(VShorts even_base, VShorts odd_base, FixedFactor factor,
+                         std::uint8_t* levels) {
+  const VBytes before = hn::Load(DBytes(), levels);
+  const auto blended = [&](VShorts base, int half) HWY_ATTR {
+    const VShorts distance = half_of(before, half) - base;
+    return clamped(base + distance * shorts(factor.whole) +
+                   hn::MulHigh(distance, shorts(factor.fraction)));
   };
-  const auto clamped = [](VF levels)
-                           HWY_ATTR { return hn::Min(hn::Max(levels, splat(0)), splat(255)); };
-  for (int x = 0; x < width; x += kFloats) {
-    const Hexcone pixel(row, x);
-    store_hsv(wrapped(shifted(pixel.hue(180), 0), splat(180)) * splat(6.0F / 180),
-              hn::IfThenElseZero(pixel.chroma > splat(0), clamped(shifted(pixel.saturation(), 1))),
-              clamped(shifted(pixel.value, 2)), row, x);
+  hn::Store(joined(blended(even_base, 0), blended(odd_base, 1)), DBytes(), levels);
+}
+
+HWY_INLINE void blend_with_level(int level, FixedFactor factor, std::uint8_t* levels, int count) {
+  for (int x = 0; x < count; x += kBytes)
+    blend_at(shorts(level), shorts(level), factor, levels + x);
+}
+
+HWY_INLINE void saturate(FixedFactor factor, Planes planes, int count) {
+  for (int x = 0; x < count; x += kBytes) {
+    const VShorts even = grey_at({planes[0], planes[1], planes[2]}, x, 0);
+    const VShorts odd = grey_at({planes[0], planes[1], planes[2]}, x, 1);
+#pragma GCC unroll 3
+    for (int i = 0; i < 3; ++i) blend_at(even, odd, factor, planes[i] + x);
   }
 }
 
-HWY_INLINE void permute(const std::array<int, 3>& sources, Row row, int width) {
+HWY_INLINE void saturate(float factor, Planes planes, int count) {
+  HWY_ALIGN std::uint8_t grey[kRowAlignment];
+  for (int x = 0; x < count; x += kRowAlignment) {
+    const ChannelRows rows{planes[0] + x, planes[1] + x, planes[2] + x};
+    for (int i = 0; i < kRowAlignment; i += kBytes)
+      hn::Store(joined(grey_at(rows, i, 0), grey_at(rows, i, 1)), DBytes(), grey + i);
+    for (std::uint8_t* plane : planes) {
+      for (int i = 0; i < kRowAlignment; i += kFloats)
+        store_levels(blend(load_levels(grey + i), load_levels(plane + x + i), splat(factor)),
+                     plane + x + i);
+    }
+  }
+}
+
+HWY_INLINE void permute(const std::array<int, 3>& sources, Planes row, int width) {
   const hn::CappedTag<std::uint8_t, kRowAlignment> d;
   for (int x = 0; x < width; x += hn::MaxLanes(d)) {
     const auto red = hn::Load(d, row[sources[0]] + x);
@@ -128,16 +104,22 @@ void apply_point_ops(std::span<const PointOp> point_ops, Canvas& canvas, int fir
   const int planes = canvas.header().plane_count();
   // The rows lie end to end, and what is in their padding does not matter.
   const int count = static_cast<int>(row_stride(canvas.header().width)) * (end_row - first_row);
-  Row rows{};
+  Planes rows{};
   for (int i = 0; i < planes; ++i) rows[i] = canvas.row(i, first_row);
   for (const PointOp& op : point_ops) {
-    if (planes == 1 && op.kind != PointOp::Kind::kTables) continue;
+    if (planes == 1 && op.kind > PointOp::Kind::kBlend) continue;
     switch (op.kind) {
       case PointOp::Kind::kTables:
         for (int i = 0; i < planes; ++i) look_up(op.tables[i], rows[i], count);
         break;
-      case PointOp::Kind::kSaturation: saturate(op.amount, rows, count); break;
-      case PointOp::Kind::kHue: turn_hue(op.amount, rows, count); break;
+      case PointOp::Kind::kBlend:
+        for (int i = 0; i < planes; ++i)
+          blend_with_level(op.numbers[0], op.factor.value_or(FixedFactor()), rows[i], count);
+        break;
+      case PointOp::Kind::kSaturation:
+        op.factor ? saturate(*op.factor, rows, count) : saturate(op.amount, rows, count);
+        break;
+      case PointOp::Kind::kHue: turn_hue(static_cast<int>(op.amount), rows, count); break;
       case PointOp::Kind::kShiftHsv: shift_hsv(op.numbers, rows, count); break;
       case PointOp::Kind::kPermute: permute(op.numbers, rows, count); break;
     }
@@ -145,19 +127,19 @@ void apply_point_ops(std::span<const PointOp> point_ops, Canvas& canvas, int fir
 }
 
 double mean_grey(StagedImage image) {
-  const DI d;
+  const DBytes d;
+  const hn::Repartition<std::uint64_t, DBytes> d64;
   const auto [height, width] = image.header().size();
-  std::int64_t total = 0;
+  auto sums = hn::Zero(d64);
   for (int y = 0; y < height; ++y) {
     const ChannelRows rows = channel_rows(image, y);
-    VI sums = hn::Zero(d);
-    for (int x = 0; x < width; x += kFloats) {
-      const VF grey =
-          grey_of(load_levels(rows[0] + x), load_levels(rows[1] + x), load_levels(rows[2] + x));
-      sums += hn::IfThenElseZero(hn::Iota(d, x) < hn::Set(d, width), hn::ConvertTo(d, grey));
+    for (int x = 0; x < width; x += kBytes) {
+      const VBytes grey = joined(grey_at(rows, x, 0), grey_at(rows, x, 1));
+      sums += hn::SumsOf8(x + kBytes <= width ? grey
+                                              : hn::IfThenElseZero(hn::FirstN(d, width - x), grey));
     }
-    total += hn::GetLane(hn::SumOfLanes(d, sums));
   }
+  const std::uint64_t total = hn::GetLane(hn::SumOfLanes(d64, sums));
   return static_cast<double>(total) / height / width;
 }
 
@@ -169,6 +151,25 @@ namespace infeed::image {
 
 HWY_EXPORT(apply_point_ops);
 HWY_EXPORT(mean_grey);
+
+std::optional<FixedFactor> FixedFactor::exactly(float factor) {
+  constexpr float kLargest = 100;        // So that a product fits in 16 bits.
+  constexpr float kRoundsUp = 0x1p-15F;  // A sum this near to the next level may be that.
+  if (!(factor >= 0 && factor <= kLargest)) return std::nullopt;
+  const auto lowest = static_cast<int>(factor * 65536);
+  for (const int fixed : {lowest, lowest + 1}) {
+    int misses = 0;
+    for (int distance = -255; distance <= 255; ++distance) {
+      const float fraction =
+          factor * static_cast<float>(distance) - static_cast<float>(distance * fixed >> 16);
+      misses += static_cast<int>(fraction < 0) | static_cast<int>(fraction > 1 - kRoundsUp);
+    }
+    if (misses == 0)
+      return FixedFactor{static_cast<std::int16_t>((fixed + 32768) >> 16),
+                         static_cast<std::int16_t>(fixed)};
+  }
+  return std::nullopt;
+}
 
 void apply_point_ops(std::span<const PointOp> point_ops, Canvas& canvas, int first_row,
                      int end_row) {

@@ -13,7 +13,8 @@ void blend_in(StagedImage image, double kept, double added, std::span<float> mix
   for (int row = 0; !mixed.empty(); ++row, mixed = mixed.subspan(width)) {
     const std::uint8_t* levels = channel_rows(image, row % height)[row / height];
     for (int x = 0; x < width; ++x)
-      mixed[x] = static_cast<float>(kept) * mixed[x] + static_cast<float>(added) * static_cast<float>(levels[x]);
+      mixed[x] = static_cast<float>(kept) * mixed[x] +
+                 static_cast<float>(added) * static_cast<float>(levels[x]);
   }
 }
 
@@ -31,7 +32,8 @@ void mix_copies(Mixture mixture, const Step& operation, Picture& picture, Random
   Canvas& canvas = picture.canvas();
   const auto [height, width] = picture.size();
   const int planes = canvas.header().plane_count();
-  const std::span<float> sums = picture.scratch().floats.reset(static_cast<std::size_t>(planes) * height * width);
+  const std::span<float> sums =
+      picture.scratch().floats.reset(static_cast<std::size_t>(planes) * height * width);
   std::ranges::fill(sums, 0);
   double so_far = mixture.cuts == kAfterEachCopy ? own : 0;  // The weight of what the sums hold.
   if (mixture.cuts == kAfterEachCopy) blend_in(canvas.image(), 0, 1, sums);
@@ -39,7 +41,8 @@ void mix_copies(Mixture mixture, const Step& operation, Picture& picture, Random
   if (!copy) copy = std::make_unique<Picture>();
   for (const double share : shares) {
     copy->open(canvas.image(), picture.options());
-    for (int left = mixture.depth > 0 ? mixture.depth : random.between(1, 3); left > 0; --left) operation(*copy, random);
+    for (int left = mixture.depth > 0 ? mixture.depth : random.between(1, 3); left > 0; --left)
+      operation(*copy, random);
     so_far += share * (1 - own);
     const double added = so_far > 0 ? share * (1 - own) / so_far : 0;
     blend_in(copy->pixels(), 1 - added, added, sums);

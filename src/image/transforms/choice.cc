@@ -52,7 +52,8 @@ std::vector<Step> make_branches(std::string_view transform,
     own.traits.crops = before.traits.crops;
     steps.push_back(make_step({&branch, 1}, own));
     if (steps.size() == 1) spec = own;
-    if (own.scaling != spec.scaling || own.normalized != spec.normalized || own.traits.crops != spec.traits.crops)
+    if (own.scaling != spec.scaling || own.normalized != spec.normalized ||
+        own.traits.crops != spec.traits.crops)
       fail<ConfigError>(
           "The parts of a {} differ in their Normalize or their FiveCrop. Make them alike.",
           transform);

@@ -103,8 +103,7 @@ Step make_step(const transforms::TimmOperation& operation, ImageSpec& spec) {
        {operation.magnitude, operation.magnitude_max, operation.translate_pixels,
         operation.translate_share, std::min(operation.magnitude_std, 1.0)})
     check_range("Each of the magnitudes of timm's augmentation", number, 0, kHuge);
-  Sampling sampling =
-      spec.sampling("timm's augmentation", operation.interpolation, operation.fill);
+  Sampling sampling = spec.sampling("timm's augmentation", operation.interpolation, operation.fill);
   sampling.is_precise = false;
   return [operation, sampling, function = function_named(operation.name)](Picture& picture,
                                                                           Random& random) {
@@ -115,7 +114,10 @@ Step make_step(const transforms::TimmOperation& operation, ImageSpec& spec) {
 Step make_step(const transforms::TimmAugMix& augment, ImageSpec& spec) {
   const std::array<transforms::Transform, 1> any{transforms::RandomChoice{augment.transforms}};
   Step operation = make_step(any, spec);
-  return make_aug_mix({augment.width, augment.depth, augment.alpha, augment.blended ? Mixture::Cuts::kAfterEachCopy : Mixture::Cuts::kAlsoOfCopies}, std::move(operation), spec);
+  return make_aug_mix(
+      {augment.width, augment.depth, augment.alpha,
+       augment.blended ? Mixture::Cuts::kAfterEachCopy : Mixture::Cuts::kAlsoOfCopies},
+      std::move(operation), spec);
 }
 
 }  // namespace infeed::image

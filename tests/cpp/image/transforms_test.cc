@@ -8,6 +8,7 @@
 #include "image/chain.h"
 #include "image/kernels/mix.h"
 #include "image/labels.h"
+#include "image/transforms/foreign.h"
 #include "support/jpegs.h"
 #include "support/targets.h"
 
@@ -15,6 +16,47 @@ namespace infeed::image {
 namespace {
 
 namespace T = transforms;
+
+std::vector<T::Transform> transforms_of_other_libraries() {
+  using T::make_foreign;
+  std::vector<T::Transform> all{
+      T::RandomPhotometricDistort{.p = 0.8},
+      T::GaussianNoise{},
+      T::Letterbox{{9, 33}, Interpolation::kLanczos},
+      T::AutoAugment{},
+      make_foreign(T::Transpose{true}),
+      make_foreign(T::HueSaturationValue{{-180, 180}, {-99, 99}, {-99, 99}}),
+      make_foreign(T::CoarseDropout{{1, 3}, {0, 0.9}, {0, 0.9}, "random", {0}, true}),
+      make_foreign(T::TimmOperation{"GaussianBlur", 9, 1, 10, 9, 0.4, {}, {}}),
+      make_foreign(T::WithOpenCvResize{{T::Resize{Size{3, 37}}}, true, false})};
+  for (const auto filter :
+       {Interpolation::kNearest, Interpolation::kBilinear, Interpolation::kBicubic}) {
+    all.emplace_back(
+        make_foreign(T::WithOpenCvResize{{T::Resize{Size{35, 6}, filter}}, false, false}));
+    for (const char* name : {"Rotate", "ShearX", "TranslateYRel"})
+      all.emplace_back(make_foreign(T::TimmOperation{name, 9, 9, 90, 9, 0.4, filter, {9, 9, 9}}));
+    for (const auto mode : {PaddingMode::kConstant, PaddingMode::kEdge, PaddingMode::kReflect,
+                            PaddingMode::kSymmetric}) {
+      all.emplace_back(make_foreign(T::OpenCvAffine{{0.01, 4},
+                                                    {0.01, 4},
+                                                    false,
+                                                    false,
+                                                    {-3, 3},
+                                                    {-3, 3},
+                                                    false,
+                                                    {-180, 180},
+                                                    {-90, 90},
+                                                    {0, 0},
+                                                    filter,
+                                                    mode,
+                                                    {9, 9, 9},
+                                                    false,
+                                                    false,
+                                                    false}));
+    }
+  }
+  return all;
+}
 
 std::vector<T::Transform> all_transforms() {
   std::vector<T::Transform> all{
@@ -45,6 +87,7 @@ std::vector<T::Transform> all_transforms() {
          T::TrivialAugmentWide{.interpolation = filter}});
   }
   all.emplace_back(T::RandomRotation{.degrees = {90, 90}, .expand = true});
+  std::ranges::move(transforms_of_other_libraries(), std::back_inserter(all));
   return all;
 }
 
@@ -123,6 +166,48 @@ TEST(Transforms, AnyChainGivesTheSameBytesOnEveryTarget) {
         noise({1 + random.below(40), 1 + random.below(70)}, random.chance(0.2) ? 1 : 3, random);
     expect_alike_on_every_target(Chain(field), source.image(), seed);
   }
+}
+
+TEST(PointOps, BlendInFixedPointAsInFloats) {
+  Random random(0);
+  int found = 0;
+  for (int i = 0; i < 300; ++i) {
+    const auto factor = static_cast<float>(i < 100 ? i / 20.0 : random.uniform(0, 3));
+    const std::optional<FixedFactor> fixed = FixedFactor::exactly(factor);
+    if (!fixed) continue;
+    ++found;
+    Random alike = random;
+    Canvas ours = noise({16, 64}, 3, random);
+    Canvas expected = noise({16, 64}, 3, alike);
+    PointOp op{.kind = PointOp::Kind::kSaturation, .amount = factor};
+    apply_point_ops({&op, 1}, expected, 0, 16);
+    op.factor = fixed;
+    apply_point_ops({&op, 1}, ours, 0, 16);
+    EXPECT_TRUE(std::ranges::equal(ours.image().bytes(), expected.image().bytes())) << factor;
+  }
+  EXPECT_GT(found, 200);
+}
+
+TEST(StripCache, ChangesNoPixel) {
+  const auto decoder = std::make_unique<Decoder>();
+  const test::File jpeg = test::make_jpeg({.width = 301, .height = 171});
+  decoder->open(jpeg, {});
+  const StagedImage photo = decoder->whole();
+  const Chain chain(
+      Image{.transforms = {T::RandomResizedCrop{{24, 24}, {0.001, 1}}, T::RandomVerticalFlip{}}});
+  test::for_each_target([&] {
+    StripCache strips;
+    strips.reset(photo.header());
+    const auto picture = std::make_unique<Picture>();
+    for (std::uint64_t key = 0; key < 20; ++key) {
+      picture->open(photo, {}, &strips);
+      Random random(key);
+      chain.apply(*picture, random);
+      std::vector<std::byte> out(std::size_t{24} * 24 * 3);
+      picture->write(chain.format(), out.data());
+      EXPECT_TRUE(out == result_of(chain, photo, key));
+    }
+  });
 }
 
 TEST(Geometry, MapsEachPixelToWhereItsMaskShowsIt) {

@@ -20,7 +20,9 @@ FIELDS = {"image": infeed.Image("image", [T.Letterbox(64)]), **infeed.Boxes()}
 
 def real_coco(**options):
     folder = shared("boxes") / "coco"
-    return folder, infeed.open(folder / "annotations/instances_val2017.json", format="coco", **options)
+    return folder, infeed.open(
+        folder / "annotations/instances_val2017.json", format="coco", **options
+    )
 
 
 @pytest.mark.parametrize("crowds", [False, True])
@@ -34,9 +36,16 @@ def test_coco_agrees_with_pycocotools(crowds):
     for record in records(data):
         ids = coco.getAnnIds(record["image_id"], iscrowd=None if crowds else False)
         boxes = np.array([one["bbox"] for one in coco.loadAnns(ids)]).reshape(-1, 4)
-        assert np.allclose(record["boxes"], np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]), atol=1e-3)
-        assert [categories[n] for n in record["labels"]] == [one["category_id"] for one in coco.loadAnns(ids)]
-        assert record["image"] == (folder / "val2017" / coco.imgs[record["image_id"]]["file_name"]).read_bytes()
+        assert np.allclose(
+            record["boxes"], np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]), atol=1e-3
+        )
+        assert [categories[n] for n in record["labels"]] == [
+            one["category_id"] for one in coco.loadAnns(ids)
+        ]
+        assert (
+            record["image"]
+            == (folder / "val2017" / coco.imgs[record["image_id"]]["file_name"]).read_bytes()
+        )
     assert whole(data, FIELDS)["box_mask"].sum() == (382 if crowds else 377)
 
 
@@ -45,7 +54,9 @@ def test_yolo_agrees_with_coco():
     for path in ("yolo", "yolo/images/val2017", "yolo/images"):
         yolo = infeed.open(shared("boxes") / path, format="yolo")
         assert (len(yolo), yolo.classes) == (8, coco.classes)
-    ours, theirs = (data.select([path.endswith("06818.jpg") for path in data["path"]]) for data in (yolo, coco))
+    ours, theirs = (
+        data.select([path.endswith("06818.jpg") for path in data["path"]]) for data in (yolo, coco)
+    )
     assert np.allclose(ours[0]["boxes"], theirs[0]["boxes"], atol=0.01)
     for key, array in whole(ours, FIELDS).items():
         assert np.allclose(array, whole(theirs, FIELDS)[key], atol=0.01)
@@ -58,11 +69,16 @@ def test_voc_has_its_files_boxes_but_for_two_without_area(warned):
     for record in records(data):
         tree = ElementTree.parse(folder / "Annotations" / f"{Path(record['path']).stem}.xml")
         objects = [
-            ([int(one.findtext(f"bndbox/{side}")) for side in ("xmin", "ymin", "xmax", "ymax")], one.findtext("name"))
+            (
+                [int(one.findtext(f"bndbox/{side}")) for side in ("xmin", "ymin", "xmax", "ymax")],
+                one.findtext("name"),
+            )
             for one in tree.findall("object")
         ]
         names = [data.classes[label] for label in record["labels"]]
-        assert list(zip(record["boxes"].tolist(), names, strict=True)) == [own for own in objects if own[0][0] < own[0][2]]
+        assert list(zip(record["boxes"].tolist(), names, strict=True)) == [
+            own for own in objects if own[0][0] < own[0][2]
+        ]
     loader = infeed.Loader(data, FIELDS, batch_size=8)
     assert len(list(loader)) == 1
     assert (loader.stats().empty_boxes, len(warned.messages)) == (2, 1)
@@ -102,7 +118,9 @@ def folder(tmp_path):
 
 
 def opened(folder, format, **options):
-    return infeed.open(folder / "all.json" if format == "coco" else folder, format=format, **options)
+    return infeed.open(
+        folder / "all.json" if format == "coco" else folder, format=format, **options
+    )
 
 
 def edit(folder, format, old, new):
@@ -121,7 +139,9 @@ def test_the_three_formats_agree_however_they_are_saved(folder, format, encoding
     assert (data.classes, data["path"][0]) == (["cat", "dog"], str(folder / "images/a.png"))
     assert np.allclose(data[0]["boxes"], [[8, 4, 40, 24], [60, 0, 80, 10]], atol=1e-4)
     assert (data[0]["labels"].tolist(), data[1]["boxes"].shape) == ([1, 0], (0, 4))
-    loader = infeed.Loader(data, {"image": infeed.Image(), **infeed.Boxes(max_boxes=2)}, batch_size=2)
+    loader = infeed.Loader(
+        data, {"image": infeed.Image(), **infeed.Boxes(max_boxes=2)}, batch_size=2
+    )
     [batch] = loader
     assert np.allclose(batch["boxes"], [data[0]["boxes"], np.zeros((2, 4))], atol=1e-4)
     assert (loader.stats().clamped_boxes, "is clamped" in warned.text) == (1, True)
@@ -131,12 +151,27 @@ def test_the_three_formats_agree_however_they_are_saved(folder, format, encoding
     ("format", "old", "new", "message"),
     [
         ("coco", "32, 20", "-4, 20", r"all.json, image 5 \(a.png\).*annotation 71 .*swapped"),
-        ("coco", "[8, 4, 32, 20]", "[0.1, 0.1, 0.4, 0.5]", "annotation 71 .*fractions where pixels"),
+        (
+            "coco",
+            "[8, 4, 32, 20]",
+            "[0.1, 0.1, 0.4, 0.5]",
+            "annotation 71 .*fractions where pixels",
+        ),
         ("coco", "[8, 4, 32, 20]", "[]", "annotation 71 has no 'bbox'"),
         ("coco", '"category_id": 9', '"category_id": 3', "annotation 71 has the category_id '3'"),
-        ("coco", '"width": 80', '"width": 90', "image 5.*is 90 wide and 40 high, but it is 80 wide"),
+        (
+            "coco",
+            '"width": 80',
+            '"width": 90',
+            "image 5.*is 90 wide and 40 high, but it is 80 wide",
+        ),
         ("coco", "a.png", "c.png", "image 5.*there is no file .*c.png"),
-        ("yolo", "0.3 0.35 0.4 0.5", "24 14 32 20", "a.txt.*line 1 .*pixels where fractions belong"),
+        (
+            "yolo",
+            "0.3 0.35 0.4 0.5",
+            "24 14 32 20",
+            "a.txt.*line 1 .*pixels where fractions belong",
+        ),
         ("yolo", "0 0.8765", "2 0.8765", "a.txt.*line 2 has the class 2, .* from 0 to 1"),
         ("yolo", "0.4 0.5", "-0.4 0.5", "line 1 .*swapped"),
         ("yolo", "0.5\n", "0.5 0.9\n", "line 1 has 6 numbers"),
@@ -153,7 +188,9 @@ def test_a_bad_annotation_is_named_or_skipped(folder, format, old, new, message)
     with pytest.raises(infeed.DataError, match=message):
         whole(data, FIELDS)
     with pytest.warns(UserWarning, match="Skipped"):
-        [batch] = infeed.Loader(data, FIELDS | {"valid": infeed.Valid()}, batch_size=2, on_error="skip")
+        [batch] = infeed.Loader(
+            data, FIELDS | {"valid": infeed.Valid()}, batch_size=2, on_error="skip"
+        )
     assert batch["valid"].tolist() == [False, True]
 
 
@@ -190,7 +227,9 @@ def test_splits_are_opened_apart(folder):
         for split in ("train", "val"):
             shutil.copytree(folder / part, folder / "splits" / split / part)
     shutil.copy(folder / "data.yaml", folder / "splits")
-    with pytest.raises(infeed.ConfigError, match="the splits 'train' and 'validation'|'train', 'validation'"):
+    with pytest.raises(
+        infeed.ConfigError, match="the splits 'train' and 'validation'|'train', 'validation'"
+    ):
         opened(folder / "splits", "yolo")
     assert opened(folder / "splits/val", "yolo").classes == ["cat", "dog"]
     listed = infeed.open(written(folder / "ImageSets/Main/val.txt", "b\n"), format="voc")

@@ -31,9 +31,13 @@ def compared(dataset):
         for kind in (infeed.torch.DataLoader, torch.utils.data.DataLoader)
     )
     for batch, expected in zip(ours, theirs, strict=True):
-        assert structure.map_leaves(lambda own: own.dtype, batch) == structure.map_leaves(lambda own: own.dtype, expected)
+        assert structure.map_leaves(lambda own: own.dtype, batch) == structure.map_leaves(
+            lambda own: own.dtype, expected
+        )
         assert torch.equal(batch[1], expected[1])
-        for image, other in zip(structure.leaves(batch[0]), structure.leaves(expected[0]), strict=True):
+        for image, other in zip(
+            structure.leaves(batch[0]), structure.leaves(expected[0]), strict=True
+        ):
             assert psnr(255 * image.numpy(), 255 * other.numpy()) >= 40
     return ours.stats() is not None
 
@@ -41,9 +45,13 @@ def compared(dataset):
 @pytest.mark.parametrize(
     "make",
     [
-        lambda root: ImageDataset(str(root), transform=create_transform(32, mean=[0] * 3, std=[1] * 3)),
+        lambda root: ImageDataset(
+            str(root), transform=create_transform(32, mean=[0] * 3, std=[1] * 3)
+        ),
         lambda root: ConcatDataset([ImageFolder(root, SMALL)] * 2),
-        lambda root: Subset(ImageFolder(root, FLIPPED) + Subset(ImageFolder(root, SMALL), [9, -1, 3]), range(70, 99)),
+        lambda root: Subset(
+            ImageFolder(root, FLIPPED) + Subset(ImageFolder(root, SMALL), [9, -1, 3]), range(70, 99)
+        ),
         lambda root: ImageFolder(root, MultiCrop()),
         lambda root: ImageFolder(root, lambda image: (SMALL(image), FLIPPED(image))),
     ],
@@ -63,7 +71,10 @@ def shares_a_crop(image):
         (shares_a_crop, "infeed.Views"),
         (lambda image: [SMALL(image), SMALL(v2.RandomInvert(1)(image))], "infeed.Views"),
         (lambda image: [SMALL(image) for _ in range(2 + (random.random() > 2))], "infeed.Views"),
-        (v1.Compose([lambda image: image.rotate(180), SMALL]), "<lambda> runs in Python. Replace it"),
+        (
+            v1.Compose([lambda image: image.rotate(180), SMALL]),
+            "<lambda> runs in Python. Replace it",
+        ),
     ],
 )
 def test_when_it_falls_back_it_says_what_to_change(small_photos, caplog, transform, advice):

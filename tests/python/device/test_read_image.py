@@ -14,14 +14,19 @@ CROP = [T.RandomResizedCrop(24)]
 
 def test_it_gives_what_the_chains_own_library_would(small_photos):
     path = files_in(small_photos)[0]
-    chain = v2.Compose([v2.Resize(30), v2.ToImage(), v2.ToDtype(torch.float32, True), v2.Normalize(*MOMENTS)])
+    chain = v2.Compose(
+        [v2.Resize(30), v2.ToImage(), v2.ToDtype(torch.float32, True), v2.Normalize(*MOMENTS)]
+    )
     for source in (path, str(path), path.read_bytes(), path):
         tensor = infeed.read_image(source, chain)
         assert_close(tensor.numpy().transpose(1, 2, 0), chain(Image.open(path)))
         assert np.array_equal(infeed.read_image(source, []), load_one(path))
     assert infeed.read_image(path, chain, dtype="bfloat16").dtype == torch.bfloat16
     assert infeed.read_image(path, [T.Resize(30)], mode="L").shape[2] == 1
-    assert np.array_equal(infeed.read_image(path, [T.Lambda(lambda *_: infeed.read_image(path, CROP, rng=1))]), infeed.read_image(path, CROP, rng=1))
+    assert np.array_equal(
+        infeed.read_image(path, [T.Lambda(lambda *_: infeed.read_image(path, CROP, rng=1))]),
+        infeed.read_image(path, CROP, rng=1),
+    )
 
 
 def test_it_draws_from_torchs_generator_unless_it_is_given_one(small_photos):
@@ -31,7 +36,11 @@ def test_it_draws_from_torchs_generator_unless_it_is_given_one(small_photos):
         rng = make_rng()
         return [infeed.read_image(path, CROP, rng=rng).tobytes() for _ in range(2)]
 
-    for make_rng in (lambda: torch.manual_seed(1) and None, lambda: np.random.default_rng(1), lambda: torch.Generator().manual_seed(1)):
+    for make_rng in (
+        lambda: torch.manual_seed(1) and None,
+        lambda: np.random.default_rng(1),
+        lambda: torch.Generator().manual_seed(1),
+    ):
         first, second = two_draws(make_rng)
         assert first != second
         assert [first, second] == two_draws(make_rng)
@@ -41,7 +50,9 @@ def test_it_follows_changes_to_the_file_and_to_the_transforms(tmp_path):
     chain = v2.Compose([v2.CenterCrop(4)])
     for level in (9, 99):
         Image.new("L", (level, level), level).save(tmp_path / "a.png")
-        assert np.array_equal(infeed.read_image(tmp_path / "a.png", chain), np.full((4, 4, 3), level))
+        assert np.array_equal(
+            infeed.read_image(tmp_path / "a.png", chain), np.full((4, 4, 3), level)
+        )
     chain.transforms[0].size = (6, 6)
     assert infeed.read_image(tmp_path / "a.png", chain).shape == (6, 6, 3)
     chain.transforms.append(v2.Pad(1))

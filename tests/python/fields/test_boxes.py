@@ -27,7 +27,9 @@ def moved(steps, boxes=BOXES, image=BLACK, count=1, more=(), **options):
 
 
 def by_torchvision(transform):
-    boxes = tv_tensors.BoundingBoxes(BOXES.astype(np.float32), format="XYXY", canvas_size=(HEIGHT, WIDTH))
+    boxes = tv_tensors.BoundingBoxes(
+        BOXES.astype(np.float32), format="XYXY", canvas_size=(HEIGHT, WIDTH)
+    )
     return transform(F.to_image(BLACK), boxes)[1].numpy()
 
 
@@ -45,12 +47,17 @@ FIXED_STEPS = st.one_of(
     st.builds(v2.Resize, SIDES | st.tuples(SIDES, SIDES)),
     st.builds(v2.CenterCrop, st.tuples(SIDES, SIDES)),
     st.builds(v2.Pad, st.lists(st.integers(-20, 40), min_size=4, max_size=4)),
-    st.sampled_from([v2.RandomHorizontalFlip(1), v2.RandomVerticalFlip(1), v2.RandomShortestSize(50, 60)]),
+    st.sampled_from(
+        [v2.RandomHorizontalFlip(1), v2.RandomVerticalFlip(1), v2.RandomShortestSize(50, 60)]
+    ),
     st.builds(v2.RandomRotation, pair(st.integers(-200, 200)), expand=st.booleans()),
     st.builds(v2.RandomRotation, pair(st.integers(-200, 200)), center=CENTERS),
     st.builds(
-        v2.RandomAffine, pair(st.integers(-200, 200)), scale=pair(st.sampled_from([0.5, 1, 1.7])),
-        shear=pair(st.integers(-40, 40)), center=CENTERS,
+        v2.RandomAffine,
+        pair(st.integers(-200, 200)),
+        scale=pair(st.sampled_from([0.5, 1, 1.7])),
+        shear=pair(st.integers(-40, 40)),
+        center=CENTERS,
     ),
 )
 
@@ -69,7 +76,10 @@ def test_boxes_under_a_perspective_are_torchvisions():
     batch = moved([T.RandomPerspective(0.6, 1)], count=8, more={"back": infeed.ImageGeometry()})
     for boxes, back in zip(batch["boxes"], batch["back"], strict=True):
         expected = by_torchvision(
-            lambda image, own, back=back: (image, F.perspective(own, None, None, coefficients=back[:8].tolist()))
+            lambda image, own, back=back: (
+                image,
+                F.perspective(own, None, None, coefficients=back[:8].tolist()),
+            )
         )
         assert np.allclose(boxes[:4], expected, atol=0.01)
 
@@ -79,11 +89,29 @@ UPRIGHT_STEPS = st.one_of(
     st.builds(T.CenterCrop, st.integers(30, 99)),
     st.builds(T.Pad, st.integers(0, 20)),
     st.builds(T.Resize, st.integers(40, 99), st.just("nearest")),
-    st.builds(T.RandomResizedCrop, st.integers(60, 99), st.just((0.4, 1)), interpolation=st.just("nearest")),
+    st.builds(
+        T.RandomResizedCrop,
+        st.integers(60, 99),
+        st.just((0.4, 1)),
+        interpolation=st.just("nearest"),
+    ),
     st.builds(T.Letterbox, st.integers(60, 99), st.just("nearest"), st.just(0), st.booleans()),
-    st.sampled_from([T.RandomHorizontalFlip(), T.RandomVerticalFlip(), T.RandomZoomOut(0, (1, 1.5)), T.ScaleJitter((80, 80), (0.8, 1.3), "nearest")]),
+    st.sampled_from(
+        [
+            T.RandomHorizontalFlip(),
+            T.RandomVerticalFlip(),
+            T.RandomZoomOut(0, (1, 1.5)),
+            T.ScaleJitter((80, 80), (0.8, 1.3), "nearest"),
+        ]
+    ),
 )
-WARPS = st.sampled_from([T.RandomRotation(180), T.RandomAffine(30, (0.1, 0.1), (0.7, 1.3), 20), T.RandomPerspective(interpolation="nearest")])
+WARPS = st.sampled_from(
+    [
+        T.RandomRotation(180),
+        T.RandomAffine(30, (0.1, 0.1), (0.7, 1.3), 20),
+        T.RandomPerspective(interpolation="nearest"),
+    ]
+)
 
 
 def painted_and_boxed(steps):
@@ -118,7 +146,9 @@ def test_a_painted_rectangle_stays_inside_its_box(steps):
 
 
 def test_iou_crop_and_sanitizing_draw_as_torchvisions():
-    chain = v2.Compose([v2.RandomIoUCrop(), v2.Resize((20, 20)), v2.SanitizeBoundingBoxes(2, 9, None)])
+    chain = v2.Compose(
+        [v2.RandomIoUCrop(), v2.Resize((20, 20)), v2.SanitizeBoundingBoxes(2, 9, None)]
+    )
     likeness.seed_all()
 
     def described(rows):
@@ -126,7 +156,9 @@ def test_iou_crop_and_sanitizing_draw_as_torchvisions():
 
     batch = moved(chain, count=500)
     ours = [boxes[mask] for boxes, mask in zip(batch["boxes"], batch["box_mask"], strict=True)]
-    likeness.assert_same_distribution(described(ours), described(by_torchvision(chain) for _ in range(500)), 0.01)
+    likeness.assert_same_distribution(
+        described(ours), described(by_torchvision(chain) for _ in range(500)), 0.01
+    )
 
 
 @pytest.mark.parametrize("format", ["xyxy", "xywh", "cxcywh"])
@@ -134,12 +166,16 @@ def test_iou_crop_and_sanitizing_draw_as_torchvisions():
 def test_formats_in_and_out_and_back(format, normalize):
     unit = np.array([WIDTH, HEIGHT] * 2) if normalize else 1
     expected = F.convert_bounding_box_format(torch.tensor(BOXES), "XYXY", format.upper()).numpy()
-    assert np.allclose(moved([], format=format, normalize=normalize)["boxes"][0, :4], expected / unit)
+    assert np.allclose(
+        moved([], format=format, normalize=normalize)["boxes"][0, :4], expected / unit
+    )
     read = moved([], expected / unit, source_format=format, source_normalized=normalize)
     assert np.allclose(read["boxes"][0, :4], BOXES, atol=1e-4)
 
     steps = [T.RandomHorizontalFlip(), T.RandomZoomOut(), T.Letterbox((99, 50))]
-    batch = moved(steps, count=9, more={"back": infeed.ImageGeometry()}, format=format, normalize=normalize)
+    batch = moved(
+        steps, count=9, more={"back": infeed.ImageGeometry()}, format=format, normalize=normalize
+    )
     for boxes in (batch["boxes"][:, :4], torch.from_numpy(batch["boxes"][:, :4])):
         back = infeed.boxes_in_original(boxes, batch["back"], format=format, normalized=normalize)
         assert type(back) is type(boxes)
@@ -148,7 +184,10 @@ def test_formats_in_and_out_and_back(format, normalize):
 
 def test_letterbox_and_its_padding_mask():
     more = {"real": infeed.PaddingMask("image")}
-    batch = moved([T.Letterbox(42), T.RandomVerticalFlip(1), T.Pad((0, 0, 3, 0), padding_mode="edge")], more=more)
+    batch = moved(
+        [T.Letterbox(42), T.RandomVerticalFlip(1), T.Pad((0, 0, 3, 0), padding_mode="edge")],
+        more=more,
+    )
     expected = np.zeros((42, 45), bool)
     expected[6:36, :42] = True
     assert np.array_equal(batch["real"][0], expected)
@@ -159,12 +198,18 @@ def test_letterbox_and_its_padding_mask():
 
 def test_the_number_of_boxes_changes_no_shape(warned):
     lists = [[], [[1, 2, 3, 4]] * 5, None, "[[1, 2, 3, 4]]", [[-1, 2, 85, 4], [5, 5, 5, 9]]]
-    data = infeed.open({"image": [BLACK] * 5, "boxes": lists, "labels": [[], ["b"] * 5, None, "['a']", ["a", "b"]]})
+    data = infeed.open(
+        {"image": [BLACK] * 5, "boxes": lists, "labels": [[], ["b"] * 5, None, "['a']", ["a", "b"]]}
+    )
     fields = {"image": infeed.Image(), **infeed.Boxes(max_boxes=3, classes=["a", "b"])}
     loader = infeed.Loader(data, fields, batch_size=5)
     for _ in range(2):
         [batch] = loader
-    assert (batch["boxes"].shape, batch["boxes"].dtype, batch["box_mask"].dtype) == ((5, 3, 4), np.float32, bool)
+    assert (batch["boxes"].shape, batch["boxes"].dtype, batch["box_mask"].dtype) == (
+        (5, 3, 4),
+        np.float32,
+        bool,
+    )
     assert batch["labels"].tolist() == [[-1] * 3, [1] * 3, [-1] * 3, [0, -1, -1], [0, -1, -1]]
     assert np.array_equal(batch["box_mask"], batch["labels"] >= 0)
     assert batch["boxes"][4].tolist() == [[0, 2, 84, 4], [0] * 4, [0] * 4]
@@ -178,7 +223,10 @@ def test_the_number_of_boxes_changes_no_shape(warned):
 @pytest.mark.parametrize(
     ("boxes", "message"),
     [
-        ([[40, 12, 10, 30]], r"box 0 runs from \(40, 12\) to \(10, 30\), so its corners are swapped"),
+        (
+            [[40, 12, 10, 30]],
+            r"box 0 runs from \(40, 12\) to \(10, 30\), so its corners are swapped",
+        ),
         ([[1, 1, 2, 2], [0.1, 0.1, 0.5, 0.5]], "box 1 .* fractions where pixels belong"),
         ([[0, 0, 200, 30]], "far outside its photo"),
         ([[0, 0, np.nan, 30]], "not all numbers"),
@@ -203,7 +251,9 @@ def test_bad_boxes_are_refused(boxes, message):
 def test_a_transform_that_cannot_move_boxes_is_refused_at_once(step, message):
     data = infeed.open({"image": [BLACK], "boxes": [BOXES], "labels": [[0] * 4]})
     with pytest.raises(infeed.ConfigError, match=message):
-        infeed.Loader(data, {"image": infeed.Image("image", [step]), **infeed.Boxes()}, batch_size=1)
+        infeed.Loader(
+            data, {"image": infeed.Image("image", [step]), **infeed.Boxes()}, batch_size=1
+        )
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
@@ -211,7 +261,10 @@ def test_boxes_drawn_before_or_after_turning(orientation):
     stored, exif, file = BLACK.copy(), Image.Exif(), io.BytesIO()
     stored[12:40, 20:55], exif[274] = 255, orientation
     Image.fromarray(stored).save(file, "PNG", exif=exif)
-    frames = {"stored": [20, 12, 55, 40], "upright": list(ImageOps.exif_transpose(Image.open(file)).getbbox())}
+    frames = {
+        "stored": [20, 12, 55, 40],
+        "upright": list(ImageOps.exif_transpose(Image.open(file)).getbbox()),
+    }
 
     def read(turns, box, **options):
         fields = {"image": infeed.Image(exif=turns), **infeed.Boxes(labels=None, **options)}
@@ -226,7 +279,9 @@ def test_boxes_drawn_before_or_after_turning(orientation):
 
 
 def test_a_preview_draws_boxes():
-    data = infeed.open({"image": [np.zeros((200, 200, 3), np.uint8)], "boxes": [[[50, 60, 150, 170]]]})
+    data = infeed.open(
+        {"image": [np.zeros((200, 200, 3), np.uint8)], "boxes": [[[50, 60, 150, 170]]]}
+    )
     fields = {"image": infeed.Image(), **infeed.Boxes(labels=None, format="cxcywh", normalize=True)}
     sheet = Image.open(io.BytesIO(infeed.Loader(data, fields, batch_size=1).preview().png))
     drawn = sheet.crop((6, 6, 206, 206))

@@ -14,10 +14,16 @@ from infeed import transforms as T
 from support import whole, written
 
 
-@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 12)), min_size=6, max_size=60), st.integers(2, 6), st.booleans())
+@given(
+    st.lists(st.tuples(st.integers(0, 3), st.integers(0, 12)), min_size=6, max_size=60),
+    st.integers(2, 6),
+    st.booleans(),
+)
 def test_folds_divide_the_records(rows, k, has_groups):
     labels, patients = np.array(rows).T
-    data = infeed.open({"label": labels, "patient": list(map(str, patients)), "number": np.arange(len(rows))})
+    data = infeed.open(
+        {"label": labels, "patient": list(map(str, patients)), "number": np.arange(len(rows))}
+    )
     if has_groups and len(set(patients)) < k:
         with pytest.raises(infeed.ConfigError, match="at most the data set's"):
             data.folds(k, groups="patient")
@@ -36,7 +42,9 @@ def test_folds_of_groups_spread_a_rare_class_and_follow_the_seed():
     rng = np.random.default_rng(0)
     patients = rng.integers(0, 300, 3000)
     data = infeed.open({"patient": patients, "label": (patients < 40) & (rng.random(3000) < 0.5)})
-    first, again, other = (data.folds(5, stratify="label", groups="patient", seed=seed) for seed in (0, 0, 1))
+    first, again, other = (
+        data.folds(5, stratify="label", groups="patient", seed=seed) for seed in (0, 0, 1)
+    )
     assert np.ptp([sum(valid["label"]) for _, valid in first]) <= 3
     assert np.ptp([len(valid) for _, valid in first]) <= 15
     assert first[0][1]["patient"] == again[0][1]["patient"] != other[0][1]["patient"]
@@ -46,7 +54,10 @@ def test_a_suffix_completes_ids(tmp_path):
     for level, name in enumerate(["7", "007", "a.b", "full"]):
         Image.new("L", (2, 2), level).save(tmp_path / f"{name}.png")
     table = written(tmp_path / "train.csv", "id,label\n7,0\n007,0\na.b,1\nfull.png,1\n")
-    fields = infeed.Image("id", root=tmp_path, suffix=".png"), infeed.Mask("id", root=tmp_path, suffix=".png")
+    fields = (
+        infeed.Image("id", root=tmp_path, suffix=".png"),
+        infeed.Mask("id", root=tmp_path, suffix=".png"),
+    )
     assert [own.reshape(4, -1)[:, 0].tolist() for own in whole(table, fields)] == [[0, 1, 2, 3]] * 2
     assert whole({"id": [7]}, fields[0]).shape == (1, 2, 2, 3)
     with pytest.raises(infeed.DataError, match='suffix=".jpg"'):
@@ -85,7 +96,9 @@ def test_labels_that_could_be_misread_are_refused(values, options, message):
         whole({"label": values}, infeed.Label(multi=True, **options))
 
 
-@pytest.mark.parametrize("target", [infeed.Label(multi=True), infeed.Array("wide", dtype="float32")])
+@pytest.mark.parametrize(
+    "target", [infeed.Label(multi=True), infeed.Array("wide", dtype="float32")]
+)
 def test_mixing_several_labels_with_a_probability(target):
     rows = 1000
     data = {
@@ -96,7 +109,9 @@ def test_mixing_several_labels_with_a_probability(target):
     fields = infeed.Image(dtype="float32"), target
     images, targets = whole(data, fields, mix=T.MixUp(label_smoothing=0.1, p=0.3))
     share = images[:, 0, 0, 0]
-    assert np.allclose(targets, np.stack([1 - share, np.ones(rows), share], 1) * 0.9 + 0.05, atol=1e-5)
+    assert np.allclose(
+        targets, np.stack([1 - share, np.ones(rows), share], 1) * 0.9 + 0.05, atol=1e-5
+    )
     assert np.mean(share[::2] > 0) == pytest.approx(0.3, abs=0.06)
 
 
@@ -114,10 +129,19 @@ def npy(array):
 
 
 @pytest.mark.parametrize("layout", ["NHWC", "NCHW"])
-@pytest.mark.parametrize("stored", [np.asarray, npy, lambda array: np.moveaxis(array, 2, 0).astype(float)])
+@pytest.mark.parametrize(
+    "stored", [np.asarray, npy, lambda array: np.moveaxis(array, 2, 0).astype(float)]
+)
 def test_masks_of_floats_and_channels_move_as_labels_do(layout, stored):
     depth = np.random.default_rng(0).random((30, 40, 5), np.float32)
-    data = infeed.open({"image": [np.zeros((30, 40), np.uint8)], "numbers": [NUMBERS], "depth": [stored(depth)], "one": [depth[..., 0]]})
+    data = infeed.open(
+        {
+            "image": [np.zeros((30, 40), np.uint8)],
+            "numbers": [NUMBERS],
+            "depth": [stored(depth)],
+            "one": [depth[..., 0]],
+        }
+    )
     fields = (
         infeed.Image("image", STEPS, layout=layout),
         infeed.Mask("numbers", fill=-1),
@@ -154,7 +178,9 @@ def test_a_masks_values_are_remapped():
 
 def test_one_caption_is_drawn_from_a_list_each_time():
     data = infeed.open({"captions": [["a", "bb", "ccc"], "dddd", '["a", "dddd"]']})
-    text = infeed.Text("captions", infeed.Characters("abcd"), 6, choose=True, outputs=["attention_mask"])
+    text = infeed.Text(
+        "captions", infeed.Characters("abcd"), 6, choose=True, outputs=["attention_mask"]
+    )
     loader = infeed.Loader(data, {**text}, batch_size=3)
     lengths = np.array([loader.batch(step)["attention_mask"].sum(1) for step in range(300)])
     assert all(80 < count < 120 for count in collections.Counter(lengths[:, 0]).values())

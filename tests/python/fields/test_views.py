@@ -19,7 +19,9 @@ def test_each_view_is_what_a_field_of_its_own_gives(small_photos, tmp_path, monk
     monkeypatch.chdir(tmp_path)
     data = infeed.open(small_photos)
     apart = [infeed.Image("image", chain, max_scans=9 + i) for i, chain in enumerate(CHAINS)]
-    fields = pickle.loads(pickle.dumps({"views": infeed.Views("image", CHAINS), "label": infeed.Label()}))
+    fields = pickle.loads(
+        pickle.dumps({"views": infeed.Views("image", CHAINS), "label": infeed.Label()})
+    )
     expected = whole(data, apart, stage=False)
     for _ in range(2):
         ours = whole(data, fields, **options)["views"]
@@ -39,7 +41,9 @@ def test_a_photo_is_read_once_for_all_views(small_photos):
         loader.batch(0)
         return so_far() - before
 
-    assert bytes_read(infeed.Views("image", CHAINS)) < 2 * bytes_read(infeed.Views("image", CHAINS[:1]))
+    assert bytes_read(infeed.Views("image", CHAINS)) < 2 * bytes_read(
+        infeed.Views("image", CHAINS[:1])
+    )
 
 
 SIZES = [(40, 80)] * 21 + [(50, 52)] * 12 + [(90, 45)] * 9
@@ -56,7 +60,16 @@ def shapes(tmp_path_factory):
     return data.with_column("boxes", [[[0, 0, width, height]] for height, width in SIZES])
 
 
-@pytest.mark.parametrize("steps", [[], [T.Letterbox(9)], [T.RandomResizedCrop(9)], [T.Resize((9, 9))], [T.Resize(50), T.RandomCrop(9)]])
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [],
+        [T.Letterbox(9)],
+        [T.RandomResizedCrop(9)],
+        [T.Resize((9, 9))],
+        [T.Resize(50), T.RandomCrop(9)],
+    ],
+)
 def test_each_photo_comes_once_in_the_bucket_of_its_shape(shapes, steps):
     fields = {
         "image": infeed.Image("image", steps, layout="NCHW"),
@@ -72,19 +85,29 @@ def test_each_photo_comes_once_in_the_bucket_of_its_shape(shapes, steps):
         seen += (records := batch["index"][batch["valid"]].tolist())
         assert {NEAREST[SIZES[record]] for record in records} == {batch["image"].shape[2:]}
         assert np.array_equal(batch["real"], batch["image"][:, 0] == 255)
-        assert np.array_equal(batch["boxes"][:, 0, 3] - batch["boxes"][:, 0, 1], batch["real"][:, :, 9].sum(1))
+        assert np.array_equal(
+            batch["boxes"][:, 0, 3] - batch["boxes"][:, 0, 1], batch["real"][:, :, 9].sum(1)
+        )
     assert sorted(seen) == list(range(len(SIZES)))
     assert loader.preview().png
 
 
 def test_all_ranks_take_the_same_buckets_and_resume(shapes):
     fields = {"image": infeed.Image("image", [T.RandomResizedCrop(9)]), "label": infeed.Label()}
-    options = {"shuffle": True, "buckets": {(32, 32): 4, (48, 24): 2, (24, 48): 6}, "mix": T.CutMix(num_classes=2)}
+    options = {
+        "shuffle": True,
+        "buckets": {(32, 32): 4, (48, 24): 2, (24, 48): 6},
+        "mix": T.CutMix(num_classes=2),
+    }
     alone = infeed.Loader(shapes, fields, **options)
     ranks = [infeed.Loader(shapes, fields, rank=rank, world_size=2, **options) for rank in (0, 1)]
     batches = list(alone)
     assert joined(map(digests, ranks)) == digests(batches)
-    assert collections.Counter(batch["image"].shape[:3] for batch in batches) == {(4, 32, 32): 3, (2, 48, 24): 4, (6, 24, 48): 3}
+    assert collections.Counter(batch["image"].shape[:3] for batch in batches) == {
+        (4, 32, 32): 3,
+        (2, 48, 24): 4,
+        (6, 24, 48): 3,
+    }
     assert alone.stats().dropped_rows == 4
     resumed = infeed.Loader(shapes, fields, **options)
     resumed.load_state_dict(alone.state_dict(step=3))
@@ -94,9 +117,13 @@ def test_all_ranks_take_the_same_buckets_and_resume(shapes):
 @pytest.mark.parametrize("records", [range(19, 42), range(35), [*range(23), *range(33, 42)]])
 def test_a_bucket_too_small_for_a_step_joins_its_neighbour(shapes, records):
     fields = infeed.Image(), infeed.Index()
-    loader = infeed.Loader(shapes.select(records), fields, batch_size=4, shuffle=True, buckets=BUCKETS, lanes=1)
+    loader = infeed.Loader(
+        shapes.select(records), fields, batch_size=4, shuffle=True, buckets=BUCKETS, lanes=1
+    )
     assert len(loader.shapes) == 2
-    assert {int(index) for _ in range(30) for _, indices in loader for index in indices} == set(range(len(records)))
+    assert {int(index) for _ in range(30) for _, indices in loader for index in indices} == set(
+        range(len(records))
+    )
 
 
 @pytest.mark.parametrize(

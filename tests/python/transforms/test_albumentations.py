@@ -17,7 +17,9 @@ from support import digests, load_one, make_loader, views, whole
 
 PHOTO, SMALL = np.asarray(likeness.PHOTO), np.asarray(likeness.SMALL)
 MASK = (np.indices(PHOTO.shape[:2]) // 9).sum(0).astype(np.uint8) + 1
-BORDERS = st.sampled_from([cv2.BORDER_CONSTANT, cv2.BORDER_REPLICATE, cv2.BORDER_REFLECT, cv2.BORDER_REFLECT_101])
+BORDERS = st.sampled_from(
+    [cv2.BORDER_CONSTANT, cv2.BORDER_REPLICATE, cv2.BORDER_REFLECT, cv2.BORDER_REFLECT_101]
+)
 warnings.filterwarnings("ignore", "ShiftScaleRotate is a special case")
 
 
@@ -34,7 +36,9 @@ def assert_matches(transform, least=40, wrong_labels=0):
     assert np.mean(mask[0] != np.asarray(expected["mask"])) <= wrong_labels
 
 
-@given(st.integers(1, 200), st.integers(1, 200), st.integers(0, 5), st.sampled_from([None, "image"]))
+@given(
+    st.integers(1, 200), st.integers(1, 200), st.integers(0, 5), st.sampled_from([None, "image"])
+)
 def test_resize(height, width, interpolation, area):
     assert_matches(A.Resize(height, width, interpolation, area_for_downscale=area), 45)
 
@@ -70,21 +74,41 @@ def test_rotate(limit, interpolation, border):
     assert_matches(rotate, 45, wrong_labels=0.01)
 
 
-@given(fixed(0.2, 3), fixed(0.2, 3), fixed(-0.5, 0.5), fixed(-180, 180), fixed(-30, 30), st.integers(1, 2), BORDERS)
+@given(
+    fixed(0.2, 3),
+    fixed(0.2, 3),
+    fixed(-0.5, 0.5),
+    fixed(-180, 180),
+    fixed(-30, 30),
+    st.integers(1, 2),
+    BORDERS,
+)
 def test_affine(wider, taller, shift, degrees, shear, interpolation, border):
     # OpenCV 5's cubic reflects only once, and shows the fill beyond that. test_rotate stays within.
     assume(interpolation == cv2.INTER_LINEAR or border < cv2.BORDER_REFLECT)
     affine = A.Affine(
-        {"x": wider, "y": taller}, {"x": shift, "y": (0.1, 0.1)}, None, degrees, {"x": shear, "y": (7, 7)},
-        interpolation, border_mode=border, fill=50, p=1,
+        {"x": wider, "y": taller},
+        {"x": shift, "y": (0.1, 0.1)},
+        None,
+        degrees,
+        {"x": shear, "y": (7, 7)},
+        interpolation,
+        border_mode=border,
+        fill=50,
+        p=1,
     )
     assert_matches(affine, 45, wrong_labels=0.02)
 
 
 @given(fixed(-170, 170))
 def test_warps_that_change_the_size(degrees):
-    for warp in (A.Rotate(degrees, crop_border=True, p=1), A.Affine(1.1, rotate=degrees, fit_output=True, p=1)):
-        assert_close(infeed.read_image(likeness.PHOTO._repr_png_(), warp), warp(image=PHOTO)["image"], 45)
+    for warp in (
+        A.Rotate(degrees, crop_border=True, p=1),
+        A.Affine(1.1, rotate=degrees, fit_output=True, p=1),
+    ):
+        assert_close(
+            infeed.read_image(likeness.PHOTO._repr_png_(), warp), warp(image=PHOTO)["image"], 45
+        )
 
 
 @given(fixed(-0.6, 0.6), fixed(-0.9, 0.9), st.booleans(), st.booleans())
@@ -144,7 +168,15 @@ def test_with_fixed_parameters(transform):
         [A.CenterCrop(30, 30), A.RandomRotate90(0.8), A.Transpose(0.3), A.VerticalFlip(0.2)],
         [A.Rotate(40)],
         [A.ShiftScaleRotate(0.2, 0.4, 30)],
-        [A.Affine((0.3, 1.5), translate_px=(-9, 4), shear=(-20, 5), balanced_scale=True, keep_ratio=True)],
+        [
+            A.Affine(
+                (0.3, 1.5),
+                translate_px=(-9, 4),
+                shear=(-20, 5),
+                balanced_scale=True,
+                keep_ratio=True,
+            )
+        ],
         [A.RandomBrightnessContrast()],
         [A.HueSaturationValue()],
         [A.ColorJitter((0.3, 2), (0.3, 2), p=0.8)],
@@ -155,7 +187,12 @@ def test_with_fixed_parameters(transform):
         [A.CoarseDropout((1, 5), (0.1, 0.5), (0.2, 0.3), fill=255)],
         [A.CoarseDropout((1, 3), (5, 20), (3, 30), fill="random")],
         [A.CoarseDropout(hole_height_range=(0.5, 0.9), fill="random_uniform")],
-        [A.OneOf([A.VerticalFlip(0.1), A.Compose([A.RandomBrightnessContrast(1, 0, p=0.5)], p=0.3)], 0.8)],
+        [
+            A.OneOf(
+                [A.VerticalFlip(0.1), A.Compose([A.RandomBrightnessContrast(1, 0, p=0.5)], p=0.3)],
+                0.8,
+            )
+        ],
         [A.SomeOf([A.VerticalFlip(0.9), A.HorizontalFlip(1), A.Rotate()], 2)],
     ],
     ids=lambda steps: type(steps[-1]).__name__,
@@ -174,7 +211,9 @@ def test_dropout_after_normalize_paints_its_own_value():
 
 def test_unknown_transforms_give_the_same_bytes_on_any_threads(small_photos):
     unknown = [A.GridDistortion(p=0.7), A.ISONoise(), A.GaussNoise(noise_scale_factor=0.5)]
-    chain = A.Compose([A.Resize(32, 32), *unknown, A.OneOf([A.MotionBlur(), A.Rotate()]), A.Normalize()])
+    chain = A.Compose(
+        [A.Resize(32, 32), *unknown, A.OneOf([A.MotionBlur(), A.Rotate()]), A.Normalize()]
+    )
     fields = {"image": infeed.Image("image", chain)}
     one, many = (digests(make_loader(small_photos, fields, threads=threads)) for threads in (1, 6))
     assert one == many == digests(make_loader(small_photos, pickle.loads(pickle.dumps(fields))))
@@ -182,9 +221,21 @@ def test_unknown_transforms_give_the_same_bytes_on_any_threads(small_photos):
 
 
 def test_unknown_transforms_move_masks_and_boxes():
-    chain = A.Compose([A.HorizontalFlip(1), A.Crop(10, 20, 70, 60), A.VerticalFlip(1)], A.BboxParams("pascal_voc", ["labels"]))
-    record = {"image": PHOTO, "mask": MASK, "bboxes": np.array([[5.0, 25, 50, 50], [0, 0, 9, 9]]), "labels": [3, 4]}
-    fields = {"image": infeed.Image("image", chain), "mask": infeed.Mask("mask"), **infeed.Boxes("bboxes", max_boxes=1)}
+    chain = A.Compose(
+        [A.HorizontalFlip(1), A.Crop(10, 20, 70, 60), A.VerticalFlip(1)],
+        A.BboxParams("pascal_voc", ["labels"]),
+    )
+    record = {
+        "image": PHOTO,
+        "mask": MASK,
+        "bboxes": np.array([[5.0, 25, 50, 50], [0, 0, 9, 9]]),
+        "labels": [3, 4],
+    }
+    fields = {
+        "image": infeed.Image("image", chain),
+        "mask": infeed.Mask("mask"),
+        **infeed.Boxes("bboxes", max_boxes=1),
+    }
     ours, theirs = whole({key: [value] for key, value in record.items()}, fields), chain(**record)
     for key in ("image", "mask", "labels"):
         assert np.array_equal(ours[key][0], theirs[key])
@@ -192,12 +243,22 @@ def test_unknown_transforms_move_masks_and_boxes():
 
 
 @pytest.mark.parametrize("method", ["largest_box", "ellipse"])
-@pytest.mark.parametrize("bounds", [{}, {"min_visibility": 0.6}, {"min_area": 300}, {"min_width": 25}])
+@pytest.mark.parametrize(
+    "bounds", [{}, {"min_visibility": 0.6}, {"min_area": 300}, {"min_width": 25}]
+)
 def test_boxes_move_and_are_filtered_as_there(method, bounds):
-    steps = [A.Affine(1.2, rotate=(25, 25), shear=(9, 9), rotate_method=method, p=1), A.CenterCrop(60, 70), A.Transpose(1)]
+    steps = [
+        A.Affine(1.2, rotate=(25, 25), shear=(9, 9), rotate_method=method, p=1),
+        A.CenterCrop(60, 70),
+        A.Transpose(1),
+    ]
     chain = A.Compose(steps, A.BboxParams("pascal_voc", ["labels"], **bounds))
     corners = np.random.default_rng(0).uniform(0, 50, (30, 2))
-    record = {"image": PHOTO, "bboxes": np.hstack([corners, corners + (20, 11)]), "labels": np.arange(30)}
+    record = {
+        "image": PHOTO,
+        "bboxes": np.hstack([corners, corners + (20, 11)]),
+        "labels": np.arange(30),
+    }
     fields = {"image": infeed.Image("image", chain), **infeed.Boxes("bboxes")}
     ours, theirs = whole({key: [value] for key, value in record.items()}, fields), chain(**record)
     assert ours["labels"][ours["box_mask"]].tolist() == list(theirs["labels"])

@@ -69,7 +69,9 @@ def test_with_fixed_parameters(transform):
         v2.AugMix(),
         v2.AugMix(10, 1, 1, 0.3, all_ops=False, fill=200),
         v2.RandomPhotometricDistort(),
-        v2.RandomChoice([v2.RandomInvert(1), v2.Grayscale(3), v2.Compose([v2.Identity()])], [1, 3, 2]),
+        v2.RandomChoice(
+            [v2.RandomInvert(1), v2.Grayscale(3), v2.Compose([v2.Identity()])], [1, 3, 2]
+        ),
         v1.RandomChoice([v1.RandomInvert(1), v1.RandomSolarize(50, 1)]),
         v2.RandomOrder([v2.RandomInvert(1), v2.RandomSolarize(99, 1), v2.RandomPosterize(1, 1)]),
         v2.Compose([v2.RandomResize(10, 50), v2.CenterCrop(40)]),
@@ -95,7 +97,9 @@ def test_noise_has_torchvisions_distribution(steps):
     grey, chain = np.full((100, 100, 3), 120, np.uint8), v2.Compose([v2.ToImage(), *steps])
     likeness.seed_all()
     ours, theirs = native_views(grey, chain)[0], likeness.as_pixels(chain(grey))
-    ours, theirs = (np.rint(own * (255 if own.dtype.kind == "f" else 1.0)) for own in (ours, theirs))
+    ours, theirs = (
+        np.rint(own * (255 if own.dtype.kind == "f" else 1.0)) for own in (ours, theirs)
+    )
     likeness.assert_same_distribution([ours.ravel()], [theirs.ravel()], rounding=0)
     for axis in range(3):  # Neighbours and channels are independent.
         assert abs(np.corrcoef(ours.ravel(), np.roll(ours, 1, axis).ravel())[0, 1]) < 0.03
@@ -128,7 +132,10 @@ def test_torchvisions_own_way_to_stack_ten_crops():
     ("steps", "message"),
     [
         ([T.ScaleJitter((9, 9))], "ScaleJitter gives images of random sizes"),
-        ([T.RandomChoice([T.CenterCrop(8), T.CenterCrop(9)])], "RandomChoice gives images of random"),
+        (
+            [T.RandomChoice([T.CenterCrop(8), T.CenterCrop(9)])],
+            "RandomChoice gives images of random",
+        ),
         ([T.RandomOrder([T.CenterCrop(8), T.Pad(1)])], "RandomOrder gives images of random"),
         ([T.RandomChoice([T.RandomInvert()], [1, 2])], "1 transforms and 2 weights"),
         ([T.RandomChoice([T.Normalize(0, 1), T.RandomInvert()])], "differ in their Normalize"),

@@ -35,15 +35,22 @@ def test_pixel_values(name, settings):
 def test_detr_pads_to_one_size_or_to_the_bucket():
     size = {"shortest_edge": 80, "longest_edge": 133}
     fields = {
-        "pixel_values": infeed.Image("image", transformers.DetrImageProcessor(size=size), layout="NCHW"),
+        "pixel_values": infeed.Image(
+            "image", transformers.DetrImageProcessor(size=size), layout="NCHW"
+        ),
         "pixel_mask": infeed.PaddingMask("pixel_values"),
         **infeed.Boxes(format="cxcywh", normalize=True, max_boxes=1),
     }
     data = {"image": [PHOTO], "boxes": [[[5, 9, 50, 60]]], "labels": [[3]]}
-    annotation = {"image_id": 0, "annotations": [{"bbox": [5, 9, 45, 51], "category_id": 3, "area": 1}]}
+    annotation = {
+        "image_id": 0,
+        "annotations": [{"bbox": [5, 9, 45, 51], "category_id": 3, "area": 1}],
+    }
     for height, width, buckets in [(133, 133, None), (96, 128, [(96, 128), (128, 96)])]:
         ours = whole(data, fields, buckets=buckets)
-        processor = transformers.DetrImageProcessor(size=size, pad_size={"height": height, "width": width})
+        processor = transformers.DetrImageProcessor(
+            size=size, pad_size={"height": height, "width": width}
+        )
         theirs = processor(PHOTO, annotation, return_tensors="pt")
         assert_close(ours["pixel_values"][0].transpose(1, 2, 0), theirs["pixel_values"][0], 48)
         assert np.array_equal(ours["pixel_mask"], theirs["pixel_mask"])

@@ -39,7 +39,12 @@ CHAINS = {
     "bytes": [v2.ToImage(), v1.Lambda(lambda image: image.flip(0)[:, 9:]), v2.CenterCrop(32)],
     "array": [np.array, lambda pixels: pixels[::2], v2.ToImage(), v2.CenterCrop(30)],
     "nested": [v2.RandomApply([v2.RandomChoice([Median()]), v2.RandomInvert(1)], 1)],
-    "floats": [v1.ToTensor(), lambda image: image * 3 - 1, v2.Normalize(*MOMENTS), v2.CenterCrop(9)],
+    "floats": [
+        v1.ToTensor(),
+        lambda image: image * 3 - 1,
+        v2.Normalize(*MOMENTS),
+        v2.CenterCrop(9),
+    ],
     "normalized": [v1.ToTensor(), v2.Normalize(*MOMENTS), v2.RandomApply([torch.tanh], 1)],
     "makes floats": [v2.CenterCrop(32), to_floats, v2.Normalize(*MOMENTS)],
 }
@@ -101,7 +106,11 @@ def together(step):
 
 def upside_down(sample, rng):
     boxes = sample["boxes"][:, [0, 3, 2, 1]] * (1, -1, 1, -1) + (0, 60, 0, 60)
-    return {"image": sample["image"][::-1], "masks": [m[::-1] for m in sample["masks"]], "boxes": boxes}
+    return {
+        "image": sample["image"][::-1],
+        "masks": [m[::-1] for m in sample["masks"]],
+        "boxes": boxes,
+    }
 
 
 @pytest.mark.parametrize("step", [T.JointLambda(upside_down), OwnFlip(1)])

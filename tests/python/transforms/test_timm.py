@@ -38,19 +38,25 @@ def test_each_operation(name):
     ],
 )
 def test_policies_draw_alike(policy):
-    _, own, _ = create_transform(32, True, auto_augment=policy, interpolation="random", separate=True)
+    _, own, _ = create_transform(
+        32, True, auto_augment=policy, interpolation="random", separate=True
+    )
     assert_draws_alike(own, count=800)
 
 
 @pytest.mark.parametrize("mode", ["rrc", "rkrc", "rkrr"])
 def test_training_crops_draw_alike(mode):
-    crop, _, _ = create_transform((24, 32), True, train_crop_mode=mode, interpolation="random", separate=True)
+    crop, _, _ = create_transform(
+        (24, 32), True, train_crop_mode=mode, interpolation="random", separate=True
+    )
     assert_draws_alike(crop, count=600)
 
 
 @pytest.mark.parametrize("mode", ["center", "squash", "border"])
 @pytest.mark.parametrize("size", [48, (40, 64), 131])
-@pytest.mark.parametrize("options", [{"interpolation": "bicubic"}, {"crop_border_pixels": 5, "crop_pct": 1}])
+@pytest.mark.parametrize(
+    "options", [{"interpolation": "bicubic"}, {"crop_border_pixels": 5, "crop_pct": 1}]
+)
 def test_evaluation(mode, size, options):
     chain = create_transform(size, crop_mode=mode, **options)
     assert_close(native_views(PHOTO, chain)[0], chain(PHOTO), 48)
@@ -71,7 +77,14 @@ def test_erasing(mode, count):
 
 
 def test_the_deit_recipe_draws_alike():
-    chain = create_transform(32, True, auto_augment="rand-m9-mstd0.5-inc1", interpolation="bicubic", re_prob=0.25, re_mode="pixel")
+    chain = create_transform(
+        32,
+        True,
+        auto_augment="rand-m9-mstd0.5-inc1",
+        interpolation="bicubic",
+        re_prob=0.25,
+        re_mode="pixel",
+    )
     assert_draws_alike(chain, count=600, picture=PHOTO, rounding=0.01)
 
 
@@ -87,7 +100,9 @@ def test_the_deit_recipe_draws_alike():
 def test_mixup_gives_its_parameters(options):
     mixup, rows = Mixup(num_classes=2, mode="pair", **options), 2000
     labels = np.arange(rows) % 2
-    images = np.broadcast_to((255 * labels).astype(np.uint8)[:, None, None, None], (rows, 64, 64, 1))
+    images = np.broadcast_to(
+        (255 * labels).astype(np.uint8)[:, None, None, None], (rows, 64, 64, 1)
+    )
     fields = infeed.Image("image", dtype="float32", mode="L"), infeed.Label()
     ours = whole({"image": images.copy(), "label": labels}, fields, mix=mixup)
     likeness.seed_all()
@@ -98,5 +113,7 @@ def test_mixup_gives_its_parameters(options):
         return [pixels.mean((1, 2, 3)), pixels.std((1, 2, 3)), targets[:, 1]]
 
     likeness.assert_same_distribution(
-        described(*(own[::2] for own in ours)), described(*(own[: rows // 2].numpy() for own in theirs)), 0.004
+        described(*(own[::2] for own in ours)),
+        described(*(own[: rows // 2].numpy() for own in theirs)),
+        0.004,
     )
