@@ -1,7 +1,8 @@
 """timm's, DINO's, a detector's and albumentations' recipes, in later epochs, beside each library.
 
-Both sides make the same batches, of float32 unless the name says otherwise. A peer runs in torch's DataLoader, in each of its usual
-set-ups, with as many workers as cores and with one more, and its best run counts.
+Both sides make the same batches, of float32 unless the name says otherwise. A peer runs in torch's
+DataLoader, in each of its usual set-ups, with as many workers as cores and with one more, and its
+best run counts.
 """
 
 import os

@@ -56,12 +56,12 @@ def find(module: str, name: str) -> tuple[str, Definition] | None:
 
 
 def members(module: str, node: ast.ClassDef) -> Iterator[ast.stmt]:
-    """Its own, and those of its private bases."""
-    yield from node.body
+    """Those of its private bases, and then its own."""
     for base in node.bases:
         found = find(module, ast.unparse(base))
         if found and found[1].name not in exported("infeed"):
             yield from members(*found)
+    yield from node.body
 
 
 def is_property(function: ast.FunctionDef) -> bool:
@@ -70,7 +70,9 @@ def is_property(function: ast.FunctionDef) -> bool:
 
 def signature(name: str, function: ast.FunctionDef) -> str:
     arguments = copy.deepcopy(function.args)
-    arguments.args = [argument for argument in arguments.args if argument.arg != "self"]
+    arguments.args = [
+        argument for argument in arguments.args if argument.arg not in ("self", "cls")
+    ]
     for part in ast.walk(arguments):
         if isinstance(part, ast.arg):
             part.annotation = None
@@ -87,21 +89,23 @@ def entry(module: str, node: Definition) -> Iterator[str]:
         yield "- " + row(signature(node.name, node), node)
         return
     methods: dict[str, ast.FunctionDef] = {}
-    fields = []
+    fields: dict[str, str] = {}
     for member in members(module, node):
         if isinstance(member, ast.FunctionDef):
-            methods.setdefault(member.name, member)
+            methods[member.name] = member
         elif isinstance(member, ast.AnnAssign) and ast.unparse(member.target)[0] != "_":
             default = f"={ast.unparse(member.value)}" if member.value else ""
-            fields.append(ast.unparse(member.target) + default)
+            fields[ast.unparse(member.target)] = ast.unparse(member.target) + default
     if node.name in RESULTS and module.startswith("infeed._"):
         yield "- " + row(node.name, node)
         if fields:
-            yield "  - " + ", ".join(f"`{field.partition('=')[0]}`" for field in fields)
-    elif "__init__" in methods:
-        yield "- " + row(signature(node.name, methods["__init__"]), node)
+            yield "  - " + ", ".join(f"`{field}`" for field in fields)
+    elif constructor := methods.get("__init__") or methods.get("__new__"):
+        yield "- " + row(signature(node.name, constructor), node)
     else:
-        yield "- " + row(f"{node.name}({', '.join(fields)})" if fields else node.name, node)
+        yield "- " + row(
+            f"{node.name}({', '.join(fields.values())})" if fields else node.name, node
+        )
     for name, method in methods.items():
         # A method without a docstring is a framework's hook.
         if name[0] != "_" and (ast.get_docstring(method) or is_property(method)):

@@ -189,3 +189,17 @@ def tokens():
     header = struct.pack("<9sQBQQ", b"MMIDIDX\0\0", 1, 8, 3, 3)
     yield bytes([12]) + header + struct.pack("<3i3q3q", 1, 2, 3, 0, 2, 6, 0, 2, 3)
     yield bytes([255]) + struct.pack("<3i", 20240520, 1, 2).ljust(1028, b"\0")
+
+
+def annotations():
+    yield (
+        b'\0{"images": [{"id": 1, "file_name": "a.pgm", "width": 9, "height": "9"}], "annotations":'
+        b' [{"id": 2, "image_id": 1, "category_id": 3, "bbox": [1, 2, 3, 4.5], "iscrowd": 0}],'
+        b' "categories": [{"id": 3, "name": "cat"}]}'
+    )
+    sides = b"<xmin>1</xmin><ymin>2</ymin><xmax>3</xmax><ymax>4.5</ymax>"
+    cat = b"<object><name>cat</name><bndbox>%s</bndbox></object>" % sides
+    yield b"\1<annotation><size><width>9</width><height>9</height></size>%s</annotation>" % cat
+    yield b"\0020 0.5 0.5 0.2 1.003\r\n1 0.1 0.1 0 0\n"
+    yield b"\3names:\n  0: cat\n  1: 'dog'\n"
+    yield b"\3nc: 1\nnames: [cat]\n"

@@ -147,6 +147,18 @@ void read_yolo_line(std::string_view line, const std::string& what, std::size_t 
             what);
 }
 
+std::map<std::string, std::string> labels_by_stem(const Tree& tree, const std::string& folder) {
+  std::map<std::string, std::string> paths;
+  for (const std::string& name : files_under(tree, folder)) {
+    if (lower_case(name).ends_with(".txt") && !is_list_of_names(name) &&
+        !name.starts_with("README"))
+      paths[without_extension(name)] = fmt::format("{}/{}", folder, name);
+  }
+  if (!paths.empty()) return paths;
+  fail<ConfigError>("{} has no .txt files of YOLO's. Open the folder that has images/ and labels/.",
+                    folder);
+}
+
 void check_one_split(const std::string& path, const Names& files) {
   std::set<std::string> splits;
   for (const std::string& file : files) {
@@ -176,35 +188,27 @@ AnnotationFiles find_yolo(const Files& files, const Tree& tree, const OpenOption
   if (names.empty()) fail_without_images(root);
   check_one_split(path, names);
 
-  std::map<std::string, bool> has_photo;  // By the stem of each file of labels.
-  for (const std::string& name : files_under(tree, labels)) {
-    if (name.ends_with(".txt") && !is_list_of_names(name) && !name.starts_with("README"))
-      has_photo[without_extension(name)] = false;
-  }
-  if (has_photo.empty())
-    fail<ConfigError>(
-        "{} has no .txt files of YOLO's. Open the folder that has images/ and labels/.", labels);
+  const std::map<std::string, std::string> label_files = labels_by_stem(tree, labels);
+  auto unused = label_files;
   Annotations found{{}, options.classes ? *options.classes : find_names(tree, labels)};
   std::uint64_t version = 0;
   for (const std::string& name : found.classes) version = hash(name, version);
   for (const std::string& name : names) {
-    const auto own = has_photo.find(without_extension(name));
-    const std::string file =
-        own != has_photo.end() ? fmt::format("{}/{}.txt", labels, own->first) : root + '/' + name;
-    if (own != has_photo.end()) own->second = true;
-    found.photos.push_back({name, file, {}, {1, 1}, true});
-    version = hash(name, version + (own != has_photo.end() ? tree.version(file) : 0));
+    const auto own = label_files.find(without_extension(name));
+    const bool has_labels = own != label_files.end();
+    found.photos.push_back(
+        {name, has_labels ? own->second : fmt::format("{}/{}", root, name), {}, {1, 1}, true});
+    version = hash(name, version + (has_labels ? tree.version(own->second) : 0));
+    if (has_labels) unused.erase(own->first);
   }
-  for (const auto& [stem, is_used] : has_photo) {
-    if (!is_used)
-      fail<DataError>("{}/{}.txt has no photo under {}. Restore the photo, or remove the file.",
-                      labels, stem, root);
-  }
+  if (!unused.empty())
+    fail<DataError>("{} has no photo under {}. Restore the photo, or remove the file.",
+                    unused.begin()->second, root);
   const auto parse = [&tree, found] {
     Annotations result = found;
     for (AnnotatedPhoto& photo : result.photos) {
       const std::string text =
-          photo.file.ends_with(".txt") ? read_annotation_file(tree, photo.file) : "";
+          is_image_name(photo.file) ? "" : read_annotation_file(tree, photo.file);
       for (int number = 1; const std::string_view line : lines_in(text))
         read_yolo_line(line, fmt::format("line {}", number++), result.classes.size(), photo);
     }

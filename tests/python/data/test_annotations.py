@@ -208,17 +208,17 @@ def test_classes_fix_the_numbers(folder, format):
 
 def test_what_no_record_can_hold_is_refused_at_once(folder):
     edit(folder, "coco", '"image_id": 5', '"image_id": 4')
-    with pytest.raises(infeed.DataError, match="all.json: annotation 71 has the image_id '4'"):
+    with pytest.raises(infeed.DataError, match=r"all.json: annotation 71 has the image_id '4'"):
         opened(folder, "coco")
     written(folder / "all.json", json.dumps(COCO_JSON)[:-30])
-    with pytest.raises(infeed.DataError, match="all.json.* is not as COCO's JSON has it"):
+    with pytest.raises(infeed.DataError, match=r"all.json.* is not as COCO's JSON has it"):
         opened(folder, "coco")
     with pytest.raises(infeed.ConfigError, match=r"Use open\(\)"):
         infeed.stream(folder, format="voc")
     (folder / "images/a.png").unlink()
-    with pytest.raises(infeed.DataError, match="a.txt has no photo"):
+    with pytest.raises(infeed.DataError, match=r"a.txt has no photo"):
         opened(folder, "yolo")
-    with pytest.raises(infeed.DataError, match="a.xml.*there is no file .*old.jpg"):
+    with pytest.raises(infeed.DataError, match=r"a.xml.*there is no file .*old.jpg"):
         whole(opened(folder, "voc"), FIELDS)
 
 
@@ -228,7 +228,7 @@ def test_splits_are_opened_apart(folder):
             shutil.copytree(folder / part, folder / "splits" / split / part)
     shutil.copy(folder / "data.yaml", folder / "splits")
     with pytest.raises(
-        infeed.ConfigError, match="the splits 'train' and 'validation'|'train', 'validation'"
+        infeed.ConfigError, match=r"the splits 'train' and 'validation'|'train', 'validation'"
     ):
         opened(folder / "splits", "yolo")
     assert opened(folder / "splits/val", "yolo").classes == ["cat", "dog"]

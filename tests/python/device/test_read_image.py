@@ -85,10 +85,11 @@ def test_torchs_workers_share_what_they_decode_across_epochs(own_photos):
                     before = int(counts.read(999).split()[1])
                     image = infeed.read_image(self.paths[index], self.steps)
                     counts.seek(0)
-                    was_read = int(counts.read(999).split()[1]) - before >= self.paths[index].stat().st_size
-                return image, was_read
+                    after = int(counts.read(999).split()[1])
+                return image, after - before >= self.paths[index].stat().st_size
 
-        loader = torch.utils.data.DataLoader(Photos(), 8, True, num_workers=2, multiprocessing_context="fork")
+        workers = {"num_workers": 2, "multiprocessing_context": "fork"}
+        loader = torch.utils.data.DataLoader(Photos(), 8, True, **workers)
         tell([sum(int(were_read.sum()) for _, were_read in loader) for _ in range(3)])
     """
     assert run(code, own_photos) == [[96, 0, 0]]

@@ -60,7 +60,7 @@ def test_a_suffix_completes_ids(tmp_path):
     )
     assert [own.reshape(4, -1)[:, 0].tolist() for own in whole(table, fields)] == [[0, 1, 2, 3]] * 2
     assert whole({"id": [7]}, fields[0]).shape == (1, 2, 2, 3)
-    with pytest.raises(infeed.DataError, match='suffix=".jpg"'):
+    with pytest.raises(infeed.DataError, match=r'suffix=".jpg"'):
         whole(table, infeed.Image("id", root=tmp_path))
 
 

@@ -256,7 +256,7 @@ def test_boxes_move_and_are_filtered_as_there(method, bounds):
     corners = np.random.default_rng(0).uniform(0, 50, (30, 2))
     record = {
         "image": PHOTO,
-        "bboxes": np.hstack([corners, corners + (20, 11)]),
+        "bboxes": np.hstack([corners, np.add(corners, (20, 11))]),
         "labels": np.arange(30),
     }
     fields = {"image": infeed.Image("image", chain), **infeed.Boxes("bboxes")}

@@ -1,4 +1,4 @@
-"""The rest of torchvision v2: other filters, containers, colours, random sizes and several crops."""
+"""torchvision's other filters, containers, colours, random sizes and several crops."""
 
 import numpy as np
 import pytest

@@ -62,7 +62,7 @@ def test_floats_from_python_take_the_fields_type_and_layout():
     [ours] = views(PHOTO, steps, dtype="float16", layout="NCHW")
     assert ours.dtype == np.float16
     assert np.allclose(ours, expected, atol=2e-3)
-    with pytest.raises(infeed.ConfigError, match="sqrt works on floats.*Put CenterCrop before it"):
+    with pytest.raises(infeed.ConfigError, match=r"sqrt works on floats.*Put CenterCrop before it"):
         infeed.Image("image", [*steps, T.CenterCrop(9)])
 
 
