@@ -46,6 +46,9 @@ struct Image {
 std::vector<Image> views(const Image& image,
                          const std::vector<std::vector<transforms::Transform>>& chains);
 
+/// Whether a mask or boxes were drawn on a photo as it is stored, or as its EXIF data turns it.
+enum class DrawnOn { kStored, kUpright };
+
 /// A label image of (height, width), moved just as an Image field's pixels are, by the nearest
 /// neighbour. From PNG, GIF or TIFF, whose palette gives its indices, or from an array.
 struct Mask {
@@ -60,12 +63,10 @@ struct Mask {
   std::map<int, int> remap{};  ///< From a stored value to its label. Other values stay.
   /// For a mask in colour, the label of each red, green and blue that it has.
   std::map<std::array<int, 3>, int> colours{};
+  std::optional<DrawnOn> drawn_on{};  ///< By default, on the photo as the Image field has it.
 };
 
 enum class BoxFormat { kXyxy, kXywh, kCxcywh };
-
-/// Whether boxes were drawn on a photo as it is stored, or as its EXIF data turns it.
-enum class DrawnOn { kStored, kUpright };
 
 /// An image's boxes, moved with it as in torchvision v2. It gives "boxes" (float32 of (max_boxes,
 /// 4)), "labels" (int64, -1 for padding) and "box_mask" (bool). A box that is cropped away is

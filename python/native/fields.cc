@@ -32,15 +32,15 @@ void bind_fields(nb::module_& module) {
   using Classes = std::optional<std::vector<std::string>>;
   bind_struct<Image, std::string, std::vector<transforms::Transform>, std::optional<DType>, Layout,
               ImageMode, bool, ImageLimits, Path, bool, std::string>(module, "Image");
+  nb::enum_<DrawnOn>(module, "DrawnOn")
+      .value("stored", DrawnOn::kStored)
+      .value("upright", DrawnOn::kUpright);
   bind_struct<Mask, std::string, std::string, DType, int, Path, std::string, std::optional<int>,
-              std::map<int, int>, decltype(Mask::colours)>(module, "Mask");
+              std::map<int, int>, decltype(Mask::colours), std::optional<DrawnOn>>(module, "Mask");
   nb::enum_<BoxFormat>(module, "BoxFormat")
       .value("xyxy", BoxFormat::kXyxy)
       .value("xywh", BoxFormat::kXywh)
       .value("cxcywh", BoxFormat::kCxcywh);
-  nb::enum_<DrawnOn>(module, "DrawnOn")
-      .value("stored", DrawnOn::kStored)
-      .value("upright", DrawnOn::kUpright);
   bind_struct<Boxes, std::string, std::optional<std::string>, std::string, int, BoxFormat, bool,
               BoxFormat, bool, Classes, std::optional<DrawnOn>>(module, "Boxes");
   bind_struct<ImageGeometry, std::string>(module, "ImageGeometry");

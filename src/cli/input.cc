@@ -48,7 +48,7 @@ Blend::Part open_with_progress(const InputFlags& flags, const PythonParts& pytho
       if (files.format != Format::kFolder || files.is_folder(0)) {
         const auto images = images_or_shards(files, options);
         if (images && files.paths.size() == 1) return Dataset(std::make_shared<Table>(images));
-        streamed = !images && are_large(files);
+        streamed = !images && !has_boxes(files.format) && are_large(files);
       }
     }
     return streamed ? Blend::Part(stream_all(paths, options)) : open_all(paths, options);

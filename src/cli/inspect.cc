@@ -61,14 +61,16 @@ void print_classes(const Inspection& found) {
       fmt::format(
           "{} in '{}'{}", with_commas(std::ssize(found.classes)), found.roles.label.value_or(""),
           found.labelled < found.records ? ", among " + counted(found.labelled, "record") : ""));
+  std::int64_t labels = 0;  // A record may have several.
+  for (const auto& [name, count] : found.classes) labels += count;
   for (std::size_t i = 0; i < found.classes.size(); ++i) {
     const bool between = i >= kShownAtEachEnd && i + kShownAtEachEnd < found.classes.size();
     const auto& [name, count] = found.classes[i];
     if (!between)
-      print_line(
-          "", fmt::format("{:>10} {:5.1f}%  {}", with_commas(count),
-                          100.0 * static_cast<double>(count) / static_cast<double>(found.labelled),
-                          name));
+      print_line("", fmt::format("{:>10} {:5.1f}%  {}", with_commas(count),
+                                 100.0 * static_cast<double>(count) /
+                                     static_cast<double>(std::max(labels, found.labelled)),
+                                 name));
     if (between && i == kShownAtEachEnd) print_line("", fmt::format("{:>10}", "..."));
   }
 }

@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/terminal.h"
+#include "dataset/format_names.h"
 #include "field/preview.h"
 #include "loader/loader_impl.h"
 
@@ -83,6 +84,10 @@ int preview(const Input& input, const CommonFlags& common, const PreviewFlags& f
   const Dataset shown = sample_of(input.data, count, flags);
   if (const auto label = label_of(shown, find_roles(input.data, input.flags.roles)))
     fields.push_back({"label", *label});
+  if (has_boxes(format_in(input.flags.open))) {
+    const DrawnOn drawn_on = flags.exif ? DrawnOn::kUpright : DrawnOn::kStored;
+    fields.push_back({"boxes", Boxes{.max_boxes = 1000, .drawn_on = drawn_on}});
+  }
   const Preview grid =
       Loader(shown, fields,
              {.batch_size = shown.size(), .seed = flags.seed, .world_size = 1, .stage_bytes = 0})

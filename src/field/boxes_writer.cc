@@ -57,10 +57,10 @@ class BoxesWriter final : public CompanionWriter {
     const auto refuse = [](std::string_view transform, std::string_view way_out) {
       fail<ConfigError>("{} cannot move Boxes. {}.", transform, way_out);
     };
-    if (traits.has_unseen_moves) {
-      refuse("A Lambda, or another transform in Python that takes the image alone,",
-             "If it leaves each pixel where it is, wrap it as Lambda(fn, keeps_geometry=True). "
-             "Otherwise use a JointLambda");
+    if (!traits.moves_unseen.empty()) {
+      refuse(traits.moves_unseen,
+             "It runs in Python and takes the image alone. If it leaves each pixel where it is, "
+             "wrap it as Lambda(fn, keeps_geometry=True). Otherwise use a JointLambda");
     }
     if (traits.crops > 0)
       refuse("A FiveCrop or a TenCrop", "Use Views, with a Boxes field for each");
@@ -113,8 +113,7 @@ class BoxesWriter final : public CompanionWriter {
       if (is_turned && !field.drawn_on && !boxes.empty()) {
         fail<MisfitError>(
             "the photo is turned upright by its EXIF data, and its boxes may have been drawn "
-            "before or "
-            "after that. Pass Boxes(drawn_on='stored') or 'upright'");
+            "before or after that. Pass Boxes(drawn_on='stored') or 'upright'");
       }
       const bool are_upright = field.drawn_on ? field.drawn_on == DrawnOn::kUpright : is_turned;
       if (!boxes.empty() || !is_turned)
@@ -195,8 +194,7 @@ class BoxesWriter final : public CompanionWriter {
   // Gives how many there are.
   std::size_t pack_boxes(Datum& value) const {
     if (is_missing(value)) return 0;
-    if (value.kind == Datum::Kind::kText ||
-        (value.kind == Datum::Kind::kBytes && !is_npy(value.bytes))) {
+    if (value.kind == Datum::Kind::kText || is_encoded(value)) {
       if (auto parsed = parse_number_list(as_text(value.bytes))) value.hold(std::move(*parsed));
     }
     value.pack();

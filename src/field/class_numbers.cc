@@ -15,14 +15,32 @@ bool is_textual(const Datum& value) {
   return value.kind == Datum::Kind::kText || value.kind == Datum::Kind::kBytes;
 }
 
-// As JSON, or as Python prints it, which is how pandas saves a list.
+// As Python or NumPy prints one, which is how pandas saves it: ['a', "men's"] or ['a' 'b'].
+std::optional<List> printed_names(std::string_view text) {
+  constexpr std::string_view kBetween = ", \r\n";
+  List names;
+  std::size_t at = 1;
+  for (; at < text.size() && (text[at] == '\'' || text[at] == '"');
+       at = text.find_first_not_of(kBetween, at + 1)) {
+    std::string name;
+    for (const char quote = text[at++]; at < text.size() && text[at] != quote; name += text[at++]) {
+      if (text[at] != '\\') continue;
+      if (++at == text.size() || (text[at] != quote && text[at] != '\\')) return std::nullopt;
+    }
+    names.emplace_back(std::move(name));
+  }
+  return at == text.size() - 1 && text.back() == ']' ? std::optional(names) : std::nullopt;
+}
+
 void parse_written_list(Datum& value) {
   parse_written_json(value);
-  if (!is_textual(value) || !trimmed(as_text(value.bytes)).starts_with("['")) return;
-  std::string json(as_text(value.bytes));
-  std::ranges::replace(json, '\'', '"');
-  value.hold(json);
-  parse_written_json(value);
+  const std::string_view text = is_textual(value) ? trimmed(as_text(value.bytes)) : "";
+  if (!text.starts_with("['") && !text.starts_with("[\"")) return;
+  std::optional<List> names = printed_names(text);
+  if (!names)
+    fail<AdvisedError>("{} begins as a list of names, but does not go on so. Write it as JSON",
+                       excerpt(text));
+  value.hold(std::move(*names));
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "base/fail.h"
-#include "dataset/arrays.h"
 #include "field/mask_writer.h"
 #include "field/values.h"
 #include "image/labels.h"
@@ -20,11 +19,11 @@ class DenseMaskWriter final : public MaskWriter {
       : MaskWriter(field),
         column_(image_column(table, source_of(field), "Mask")),
         channels_(field.channels.value_or(1)),
-        options_{3, image.exif, image.limits} {
+        options_{3, image.exif && !field.drawn_on, image.limits} {
     if (column_.source().summary().medium == Medium::kMemory) return;
     staged_kind_ = {{column_},
                     fmt::format("dense mask 1 {} {} {}{}", name_of(field.dtype), channels_,
-                                image.exif, recipe())};
+                                options_.upright, recipe())};
   }
 
   std::vector<ColumnView> inputs() const override { return {column_}; }
@@ -52,7 +51,7 @@ class DenseMaskWriter final : public MaskWriter {
  private:
   class Values final : public Scratch {
    public:
-    explicit Values(const DenseMaskWriter& writer) : writer_(writer) {}
+    explicit Values(const DenseMaskWriter& writer) : Scratch(writer.field_), writer_(writer) {}
 
     Size size() const override { return load<Size>(entry.data()); }
 
@@ -72,8 +71,8 @@ class DenseMaskWriter final : public MaskWriter {
       check_mask_size(size(), wanted);
     }
 
-    void finish(image::Picture& image, Workspace& /*workspace*/) override {
-      sources_.trace(image.geometry());
+    void emit(const image::Geometry& geometry) override {
+      sources_.trace(geometry);
       gather(writer_.outputs_[0].format.layout, out);
     }
 
@@ -95,7 +94,7 @@ class DenseMaskWriter final : public MaskWriter {
   };
 
   void make_entry(Datum& value, ByteBuffer& entry) const {
-    if (value.kind == Datum::Kind::kBytes && !is_npy(value.bytes)) decode(value);
+    if (is_encoded(value)) decode(value);
     check_not_name(column_, value, "Mask");
     convert(value, !field_.remap.empty(), entry);
   }

@@ -84,9 +84,9 @@ concept LikeTokens = requires(const Own& field, const Table& table, const Like& 
 std::vector<std::int64_t> RowSpec::shape_in(const BucketShape& bucket) const {
   std::vector<std::int64_t> sides = shape;
   if (length_axis) sides[*length_axis] = std::min(shape[*length_axis], bucket.length);
-  if (height_axis && bucket.size) {
-    sides[*height_axis] = bucket.size->height;
-    sides[*height_axis + 1] = bucket.size->width;
+  if (height_axis) {
+    sides[*height_axis] = picture_size(bucket).height;
+    sides[*height_axis + 1] = picture_size(bucket).width;
   }
   return sides;
 }
@@ -103,7 +103,8 @@ std::size_t RowSpec::bytes() const {
   return bytes;
 }
 
-image::Size RowSpec::picture_size() const {
+image::Size RowSpec::picture_size(const BucketShape& bucket) const {
+  if (takes_bucket_size && bucket.size) return *bucket.size;
   const std::size_t first = height_axis.value();
   return {static_cast<int>(shape[first]), static_cast<int>(shape[first + 1])};
 }

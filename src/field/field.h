@@ -43,6 +43,7 @@ struct RowSpec {
 
   std::optional<std::size_t> length_axis{};  // The side that a bucket shortens.
   std::optional<std::size_t> height_axis{};  // Of a picture. Its width is the next.
+  bool takes_bucket_size = false;
 
   // Of boxes, whose labels are the next output.
   BoxFormat box_format = BoxFormat::kXyxy;
@@ -53,7 +54,7 @@ struct RowSpec {
   RowSpec in_bucket(const BucketShape& bucket) const;
 
   // Of a picture.
-  image::Size picture_size() const;
+  image::Size picture_size(const BucketShape& bucket = {}) const;
 };
 
 // What a writer keeps on one thread, between rows and for the writers that depend on it.

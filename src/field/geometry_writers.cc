@@ -11,11 +11,11 @@ class GeometryWriter : public FieldWriter {
  protected:
   GeometryWriter(std::string_view name, const ImageWriter& image) {
     const image::ChainTraits& traits = image.traits();
-    if (traits.has_unseen_moves || traits.has_joint_code) {
+    if (!traits.moves_unseen.empty() || traits.has_joint_code) {
       fail<ConfigError>(
-          "{} cannot tell what a transform in Python does to its image. If that leaves each pixel "
-          "where it is, wrap it as Lambda(fn, keeps_geometry=True).",
-          name);
+          "{} cannot tell what Python does to its image ({}). If that leaves each pixel where it "
+          "is, wrap it as Lambda(fn, keeps_geometry=True).",
+          name, traits.has_joint_code ? "a step that moves its masks too" : traits.moves_unseen);
     }
     if (traits.crops > 0)
       fail<ConfigError>("{} cannot follow a FiveCrop or a TenCrop. Leave one out.", name);

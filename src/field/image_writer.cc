@@ -13,8 +13,7 @@ using image::Size;
 std::string describe_misfit(Size size, Size first) {
   return fmt::format(
       "the image comes out {} high and {} wide, but the first one {} high and {} wide, and a batch "
-      "needs one size. "
-      "End the transforms with Resize((height, width)) or a crop",
+      "needs one size. End the transforms with Resize((height, width)) or a crop",
       size.height, size.width, first.height, first.width);
 }
 
@@ -51,8 +50,11 @@ ImageWriter::ImageWriter(const Table& table, const Image& field, const Options& 
     fail<ConfigError>("{} looks at the image's boxes. Add a Boxes field that is like it.",
                       traits().needs_boxes);
   first.check_for_batches();
-  decodes_ ? void(staged_kind_ = reader_.staged_kind())
-           : dependencies_.push_back(options.decoded_by);
+  if (decodes_) {
+    staged_kind_ = reader_.staged_kind();
+  } else {
+    dependencies_.push_back(options.decoded_by);
+  }
 
   const std::optional<Size> fixed = first.fixed_size();
   RowSpec output{.dtype = first.format().dtype,
@@ -60,6 +62,7 @@ ImageWriter::ImageWriter(const Table& table, const Image& field, const Options& 
                  .role = Role::kImage,
                  .format = first.format()};
   output.height_axis = output.shape.size() - (field.layout == Layout::kNchw ? 2 : 3);
+  output.takes_bucket_size = !options.buckets.empty();
   outputs_ = {std::move(output)};
   for (const auto& companion : companions_) companion->fit_to(table, *this);
 }
@@ -70,6 +73,7 @@ RowSpec ImageWriter::spec_like(DType dtype, std::optional<int> channels) const {
                .shape = {size().height, size().width},
                .format = {dtype, layout, channels.value_or(1)}};
   spec.height_axis = channels && layout == Layout::kNchw ? 1 : 0;
+  spec.takes_bucket_size = outputs_[0].takes_bucket_size;
   if (channels)
     spec.shape.insert(layout == Layout::kNchw ? spec.shape.begin() : spec.shape.end(), *channels);
   return spec;
@@ -83,7 +87,8 @@ void ImageWriter::write(const WriteContext& context, Workspace& workspace) const
     scratch.strips = first.strips;
     scratch.picture.open(scratch.whole.value(), reader_.options(), scratch.strips);
     draw(context, scratch, workspace);
-    return void(workspace.log.lap(Activity::kMake, context.record()));
+    workspace.log.lap(Activity::kMake, context.record());
+    return;
   }
   const auto need = views_ > 1 ? PictureReader::Need::kWhole : PictureReader::Need::kOneDraw;
   reader_.read(context, need, workspace, scratch, [&] {
@@ -116,7 +121,7 @@ void ImageWriter::draw(const WriteContext& context, ImageScratch& scratch,
   if ((header.flags & image::ImageHeader::kMorePages) != 0)
     workspace.notices.push_back({Notice::kMorePages, context.record()});
 
-  const Size wanted = context.bucket.size.value_or(size());
+  const Size wanted = outputs_[0].picture_size(context.bucket);
   const image::Chain& chain = chains_.size() == 1
                                   ? chains_[0]
                                   : *std::ranges::find(chains_, wanted, &image::Chain::fixed_size);
@@ -141,6 +146,7 @@ Size ImageWriter::size_of_first_images(const Table& table) const {
   image::Picture& picture = opened->picture;
   std::vector<std::unique_ptr<FieldScratch>> owned;
   std::vector<FieldScratch*> companions;
+  companions.reserve(companions_.size());
   for (const auto& companion : companions_)
     companions.push_back(owned.emplace_back(companion->make_scratch()).get());
   std::optional<std::pair<Size, Size>> first;  // Before and after the transforms.

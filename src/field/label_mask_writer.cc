@@ -2,7 +2,6 @@
 
 #include "base/fail.h"
 #include "base/words.h"
-#include "dataset/arrays.h"
 #include "field/mask_writer.h"
 #include "field/values.h"
 #include "image/labels.h"
@@ -17,7 +16,7 @@ class LabelMaskWriter final : public MaskWriter {
   LabelMaskWriter(const Table& table, const Mask& field, const Image& image)
       : MaskWriter(field),
         reader_(table, source_of(field),
-                {image::PictureOptions::kOwnPlanes, image.exif, image.limits},
+                {image::PictureOptions::kOwnPlanes, image.exif && !field.drawn_on, image.limits},
                 (fill_is_byte() ? "mask" : "wide mask") + recipe(),
                 [this](const ColumnView& /*column*/, Datum& value, image::Decoder& decoder)
                     -> const image::ImageHeader& { return decode(value, decoder.open_canvas()); }) {
@@ -42,9 +41,10 @@ class LabelMaskWriter final : public MaskWriter {
  private:
   class Labels final : public Scratch {
    public:
-    explicit Labels(const LabelMaskWriter& writer) : writer_(writer) {}
+    explicit Labels(const LabelMaskWriter& writer) : Scratch(writer.field_), writer_(writer) {}
 
     image::Size size() const override { return opened.picture.size(); }
+    bool is_turned_by_own_exif() const override { return opened.picture.applied_orientation() > 1; }
 
     Tensor moved(const image::Geometry& geometry) override {
       const image::StagedImage pixels = follow(geometry);
@@ -62,8 +62,8 @@ class LabelMaskWriter final : public MaskWriter {
       check_mask_size(size(), wanted);
     }
 
-    void finish(image::Picture& image, Workspace& /*workspace*/) override {
-      image::emit_labels(follow(image.geometry()), writer_.field_.dtype, out);
+    void emit(const image::Geometry& geometry) override {
+      image::emit_labels(follow(geometry), writer_.field_.dtype, out);
     }
 
     OpenedPicture opened;
@@ -81,24 +81,23 @@ class LabelMaskWriter final : public MaskWriter {
   const ImageLimits& limits() const { return reader_.options().limits; }
 
   const image::ImageHeader& decode(Datum& value, image::Canvas& canvas) const {
-    const bool is_encoded = value.kind == Datum::Kind::kBytes && !is_npy(value.bytes);
-    if (is_encoded) check_image_bytes(std::ssize(value.bytes), limits().max_bytes);
-    if (!is_encoded) check_not_name(reader_.column(), value, "Mask");
+    const bool is_file = is_encoded(value);
+    if (is_file) check_image_bytes(std::ssize(value.bytes), limits().max_bytes);
+    if (!is_file) check_not_name(reader_.column(), value, "Mask");
     if (!field_.colours.empty()) {
-      if (is_encoded) image::check_lossless(value.bytes);
+      if (is_file) image::check_lossless(value.bytes);
       const auto decoder = std::make_unique<image::Decoder>();
       open_image(reader_.column(), value, limits(), *decoder);
       image::draw_labels(image::labels_of_colours(decoder->whole(), field_.colours), field_.fill,
                          canvas);
       return canvas.header();
     }
-    if (!is_encoded) reshape(value);
-    if (!is_encoded && value.dtype == DType::kUint8 && fill_is_byte() && field_.remap.empty()) {
+    if (!is_file) reshape(value);
+    if (!is_file && value.dtype == DType::kUint8 && fill_is_byte() && field_.remap.empty()) {
       canvas.set_array(value.bytes, value.shape, limits());
       return canvas.header();
     }
-    image::Labels labels =
-        is_encoded ? image::decode_labels(value.bytes, limits()) : labels_in(value);
+    image::Labels labels = is_file ? image::decode_labels(value.bytes, limits()) : labels_in(value);
     if (!field_.remap.empty()) remap(labels.values);
     image::draw_labels(labels, field_.fill, canvas);
     return canvas.header();

@@ -45,6 +45,10 @@ class LabelWriter final : public NumbersWriter {
   ClassNumbers classes_;
 };
 
+constexpr std::string_view kIsMultiHot =
+    "has a 0 or a 1 for each class, but Label takes the classes' numbers. Use "
+    "Array(dtype='float32')";
+
 // Sorted names, or the numbers up to the highest. It reads the records that a selection has left
 // out too, so that the parts of a split agree.
 std::vector<std::string> classes_found_in(const ColumnView& column, const Label& field) {
@@ -59,6 +63,7 @@ std::vector<std::string> classes_found_in(const ColumnView& column, const Label&
   Number highest = -1;
   bool are_numbers = true;
   std::optional<std::string> ambiguous;
+  std::set<std::size_t> lengths;
   const auto add = [&](const Datum& item) {
     const bool is_number = item.kind == Datum::Kind::kNumbers && item.count() == 1;
     const std::string name =
@@ -70,7 +75,12 @@ std::vector<std::string> classes_found_in(const ColumnView& column, const Label&
     names.insert(name);
   };
   const auto add_all = [&](std::int64_t /*record*/, Datum& value) {
-    for_each_item(value, field.separator, add);
+    std::size_t items = 0;
+    for_each_item(value, field.separator, [&](const Datum& item) {
+      add(item);
+      ++items;
+    });
+    lengths.insert(items);
     const std::string_view text =
         value.kind == Datum::Kind::kText ? trimmed(as_text(value.bytes)) : "";
     if (!field.separator && !ambiguous && text.find_first_of(" ,;|") != std::string_view::npos)
@@ -86,6 +96,8 @@ std::vector<std::string> classes_found_in(const ColumnView& column, const Label&
         "its classes=.",
         column.name, excerpt(*ambiguous));
   }
+  if (are_numbers && highest <= 1 && lengths.size() == 1 && *lengths.begin() > 1)
+    fail<ConfigError>("The column '{}' {}.", column.name, kIsMultiHot);
   if (!are_numbers) return {names.begin(), names.end()};
   std::vector<std::string> numbers(static_cast<std::size_t>(highest) + 1);
   for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = std::to_string(i);
@@ -119,12 +131,8 @@ class MultiLabelWriter final : public NumbersWriter {
     classes_.numbers_of(values[0], separator_, numbers);
     const bool is_vector =
         values[0].kind == Datum::Kind::kNumbers && std::ssize(numbers) == count && count > 2;
-    if (is_vector && std::ranges::max(numbers) <= 1) {
-      fail<MisfitError>(
-          "the column '{}' has a 0 or a 1 for each class, but Label takes the classes' numbers. "
-          "Use Array(dtype='float32')",
-          columns_[0].name);
-    }
+    if (is_vector && std::ranges::max(numbers) <= 1 && columns_[0].column().classes.empty())
+      fail<MisfitError>("the column '{}' {}", columns_[0].name, kIsMultiHot);
     std::fill_n(out, count * sizeof(float), 0);
     for (const std::int64_t number : numbers) {
       if (number < 0 || number >= count)

@@ -7,7 +7,6 @@
 #include "base/fail.h"
 #include "base/hash.h"
 #include "base/log.h"
-#include "dataset/arrays.h"
 #include "field/values.h"
 #include "image/labels.h"
 
@@ -42,7 +41,20 @@ bool holds_images(const Table& table, const Mask& field) {
     column.read(record, cursor, first);
     return !is_missing(first);
   });
-  return first.kind == Datum::Kind::kBytes && !is_npy(first.bytes);
+  return is_encoded(first);
+}
+
+// By an EXIF orientation, or back.
+image::Geometry turning_of(image::Size size, int orientation, bool to_upright) {
+  using enum image::Geometry::Flip;
+  image::Geometry turning;
+  turning.reset(size);
+  const int turn = (orientation - 1) % 4;
+  if (orientation >= 5 && to_upright) turning.add(kDiagonal);
+  if (turn == 1 || turn == 2) turning.add(kHorizontal);
+  if (turn == 2 || turn == 3) turning.add(kVertical);
+  if (orientation >= 5 && !to_upright) turning.add(kDiagonal);
+  return turning;
 }
 
 }  // namespace
@@ -72,19 +84,31 @@ void MaskWriter::fit_to(const Table& table, const ImageWriter& image) {
     return true;
   });
   try {
-    check_mask_size(static_cast<Scratch&>(*scratch).size(), opened->picture.size());
+    static_cast<Scratch&>(*scratch).join(opened->picture);
   } catch (const MisfitError& error) {
     fail<ConfigError>("{}: {}.", table.location(first), error.what());
   }
-  if (!image.traits().has_unseen_moves) return;
+  if (image.traits().moves_unseen.empty()) return;
   log(LogLevel::kAttention,
       "A Mask does not follow what a Lambda does to its image. If the Lambda leaves each pixel "
       "where it is, pass keeps_geometry=True. Otherwise move both in a JointLambda.");
 }
 
 void MaskWriter::Scratch::join(image::Picture& image) {
+  const bool is_turned = image.applied_orientation() > 1;
+  const int orientation = image.header().orientation;
+  if (orientation > 1 && drawn_on_ == (is_turned ? DrawnOn::kStored : DrawnOn::kUpright)) {
+    const image::Geometry turning = turning_of(size(), orientation, is_turned);
+    replace(moved(turning), image.size());
+  }
+  may_be_misaligned_ = is_turned && !drawn_on_ && !is_turned_by_own_exif();
   check_mask_size(size(), image.size());
   image.geometry().masks().push_back(this);
+}
+
+void MaskWriter::Scratch::finish(image::Picture& image, Workspace& workspace) {
+  if (may_be_misaligned_) workspace.notices.push_back({Notice::kMaskNotTurned, image.use().record});
+  emit(image.geometry());
 }
 
 int MaskWriter::remapped(int value) const {
@@ -101,7 +125,7 @@ void check_mask_size(image::Size mask, image::Size image) {
   if (mask == image) return;
   fail<MisfitError>(
       "the mask is {} high and {} wide, but its image is {} high and {} wide. Give them one size, "
-      "and check Image(exif=...) if they are turned",
+      "or pass Mask(drawn_on=...) if EXIF data turns the photo",
       mask.height, mask.width, image.height, image.width);
 }
 

@@ -15,10 +15,20 @@ class MaskWriter : public CompanionWriter {
  protected:
   class Scratch : public CompanionScratch, public image::Overlay {
    public:
+    explicit Scratch(const Mask& field) : drawn_on_(field.drawn_on) {}
+
     void join(image::Picture& image) final;
+    void finish(image::Picture& image, Workspace& workspace) final;
+
     virtual image::Size size() const = 0;
+    virtual bool is_turned_by_own_exif() const { return false; }
+    virtual void emit(const image::Geometry& geometry) = 0;
 
     std::byte* out = nullptr;
+
+   private:
+    std::optional<DrawnOn> drawn_on_;
+    bool may_be_misaligned_ = false;
   };
 
   explicit MaskWriter(const Mask& field);

@@ -90,7 +90,7 @@ Mixer::Mixer(const std::vector<transforms::Mix>& mixes, std::vector<RowSpec>& ou
     if (outputs[i].role != Role::kImage) continue;
     if (outputs[i].shape.size() > 3)
       fail<ConfigError>("mix cannot blend a FiveCrop or a TenCrop. Leave one of them out.");
-    pictures_.push_back({i, outputs[i].picture_size(), outputs[i].format});
+    pictures_.push_back({i, outputs[i]});
   }
   const std::optional<std::int64_t> classes = add_methods(mixes);
   RowSpec& label = outputs[label_];
@@ -132,8 +132,9 @@ void Mixer::mix(Row first, Row second, const BucketShape& bucket, std::uint64_t 
   if (method.cuts) {
     share = swap_boxes(first, second, bucket, method, share, random);
   } else {
-    for (const auto& [output, own_size, format] : pictures_) {
-      const image::Size size = bucket.size.value_or(own_size);
+    for (const auto& [output, spec] : pictures_) {
+      const image::OutputFormat& format = spec.format;
+      const image::Size size = spec.picture_size(bucket);
       image::mix_both(format.dtype, first[output], second[output],
                       static_cast<std::size_t>(size.height) * size.width * format.channels,
                       static_cast<float>(share));
@@ -170,8 +171,9 @@ double Mixer::swap_boxes(Row first, Row second, const BucketShape& bucket, const
   };
   std::optional<double> kept;
   if (!method.corrects_share) kept = share;
-  for (const auto& [output, own_size, format] : pictures_) {
-    const image::Size size = bucket.size.value_or(own_size);
+  for (const auto& [output, spec] : pictures_) {
+    const image::OutputFormat& format = spec.format;
+    const image::Size size = spec.picture_size(bucket);
     const auto [left, right] = reach_of(size.width, 0);
     const auto [top, bottom] = reach_of(size.height, 1);
     if (!kept)

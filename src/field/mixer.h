@@ -39,8 +39,7 @@ class Mixer {
   };
   struct Picture {
     std::size_t output;
-    image::Size size;
-    image::OutputFormat format;
+    RowSpec spec;
   };
 
   std::optional<std::int64_t> add_methods(const std::vector<transforms::Mix>& mixes);

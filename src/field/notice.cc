@@ -10,6 +10,9 @@ std::string_view describe(Notice notice) {
     case Notice::kRotationIgnored:
       return "the photo's EXIF data says to turn it, but it is read as it is stored. Pass "
              "Image(exif=True) to turn such photos upright, or exif=False to keep them as they are";
+    case Notice::kMaskNotTurned:
+      return "the photo is turned upright by its EXIF data, but its mask is not. Pass "
+             "Mask(drawn_on='stored') to turn that too, or 'upright' if it is right as it is";
     case Notice::kMorePages:
       return "the TIFF has several pages, and only the first is read. If they are bands, read the "
              "file in an Apply field";

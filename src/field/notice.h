@@ -9,6 +9,7 @@ namespace infeed {
 enum class Notice {
   kTruncated,
   kRotationIgnored,
+  kMaskNotTurned,
   kMorePages,
   kDecimalComma,
   kRounded,

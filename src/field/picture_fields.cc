@@ -32,6 +32,12 @@ bool read_alike(const Image& one, const Image& other) {
   return source_of(one) == source_of(other);
 }
 
+// A field that names another size than the first, as a small view does, keeps it among buckets.
+bool shares_size(const Image& field, const Image& first) {
+  const std::optional<image::Size> own = image::Chain(field).named_size();
+  return !own || own == image::Chain(first).named_size();
+}
+
 }  // namespace
 
 std::vector<Image> views(const Image& image,
@@ -81,7 +87,7 @@ FieldWriters make_picture_writers(const Table& table, const std::vector<NamedFie
     own.ordinal = ordinal++;
     own.decoded_by = first != index ? writer_at(first) : nullptr;
     own.views = static_cast<int>(std::ranges::count_if(images, is_alike));
-    own.buckets = buckets;
+    if (!buckets.empty() && shares_size(*image, *images.begin()->second)) own.buckets = buckets;
     writers[index] = std::make_shared<ImageWriter>(table, *image, own);
   }
 

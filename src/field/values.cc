@@ -110,6 +110,10 @@ bool takes_a_read(const ColumnView& column) {
   return medium == Medium::kShards || medium == Medium::kCode;
 }
 
+bool is_encoded(const Datum& value) {
+  return value.kind == Datum::Kind::kBytes && !is_npy(value.bytes);
+}
+
 bool is_missing(const Datum& value) {
   return value.kind == Datum::Kind::kNull ||
          (value.kind == Datum::Kind::kText && trimmed(as_text(value.bytes)).empty());

@@ -33,4 +33,7 @@ bool is_missing(const Datum& value);
 // Whether its values are worth staging even if they are a few numbers.
 bool takes_a_read(const ColumnView& column);
 
+// Whether it has the bytes of a file, other than an array's.
+bool is_encoded(const Datum& value);
+
 }  // namespace infeed

@@ -65,14 +65,22 @@ Chain::Chain(const Image& field)
 }
 
 Chain::Chain(const Image& field, Size bucket) : Chain(field) {
-  plan(field, ImageSpec::BucketSize{spec_.size.value_or(bucket), bucket});
+  plan(field, ImageSpec::BucketSize{named_size().value_or(bucket), bucket});
 }
 
 void Chain::plan(const Image& field, std::optional<ImageSpec::BucketSize> bucket) {
   spec_ = ImageSpec(picture_options_.channels);
   spec_.bucket = bucket;
   steps_ = make_step(with_scaling(field), spec_);
-  if (bucket && spec_.size != bucket->size) {
+  const bool can_pad = !spec_.patched && spec_.ended_by.empty();
+  if (bucket && !can_pad) {
+    if (named_size() != bucket->size)
+      fail<ConfigError>(
+          "buckets cannot pad an image after {} has worked on its floats. Give it a size before "
+          "that, as with a Letterbox.",
+          spec_.patched ? "a RandomErasing" : spec_.ended_by);
+    spec_.size = bucket->size;
+  } else if (bucket && spec_.size != bucket->size) {
     const std::array<transforms::Transform, 1> fit{
         transforms::make_foreign(transforms::PadToFit{bucket->size, false})};
     steps_ = [own = steps_, last = make_step(fit, spec_)](Picture& picture, Random& random) {
@@ -124,7 +132,9 @@ Image without_scaling(const Image& field) {
       fail<ConfigError>(
           "normalize_on_device sends bytes, but {} comes after Normalize or works on floats. Put "
           "it earlier, or normalize on the host.",
-          transform_name(transform));
+          std::holds_alternative<transforms::Foreign>(transform)
+              ? "a step such as timm's RandomErasing"
+              : transform_name(transform));
     }
     unscaled.transforms.push_back(std::move(transform));
   }

@@ -27,6 +27,11 @@ class Chain {
   // The size of every result, unless that depends on the images.
   std::optional<Size> fixed_size() const { return spec_.size; }
 
+  // The same, if users' code keeps the size that it is given.
+  std::optional<Size> named_size() const {
+    return spec_.random_size_by.empty() ? spec_.named_size : std::nullopt;
+  }
+
   const ChainTraits& traits() const { return spec_.traits; }
 
   // Of one result of that size.

@@ -163,7 +163,10 @@ void Geometry::apply(std::span<const Move> moves, Picture& picture, const Fill& 
                                                          resize.floors ? kOpenCv : kAntialiased});
                             unknown.reset();
                           },
-                          [&](Flip flip) { picture.flip(flip); },
+                          [&](Flip flip) {
+                            picture.flip(flip);
+                            if (unknown) unknown = size_after(flip, *unknown);
+                          },
                           [&](const Warp& warped) {
                             check_size();
                             Sampling sampling{Interpolation::kNearest, fill};

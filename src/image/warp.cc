@@ -92,7 +92,11 @@ void warp_in_doubles(Picture& picture, Homography map, Size size, const Sampling
   // A map that only scales is added up from pixel to pixel instead, which decides its ties.
   Homography summed{1, 0, 0, 0, 1, 0, 0, 0};
   if (interpolation == Interpolation::kNearest && map[6] == 0 && map[7] == 0) {
-    map[1] == 0 && map[3] == 0 ? std::swap(map, summed) : void(map = in_fixed_point(map, size));
+    if (map[1] == 0 && map[3] == 0) {
+      std::swap(map, summed);
+    } else {
+      map = in_fixed_point(map, size);
+    }
   }
   const std::span<double> centres =
       picture.scratch().doubles.reset(row_stride(size.width) + size.height);

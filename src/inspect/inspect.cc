@@ -76,6 +76,16 @@ struct Findings {
   std::int64_t source_bytes = 0;
 };
 
+// An annotation may tell of the photo as it is stored, or upright.
+void check_stated_size(const BoxFrame& frame, const image::ImageHeader& photo) {
+  const image::Size stated{frame.height, frame.width};
+  if (frame.width == 0 || frame.scales || stated == photo.size() ||
+      stated == image::size_when_opened(photo, true))
+    return;
+  fail<DataError>("its annotation has the size {} x {}, but the photo has {} x {}", stated.width,
+                  stated.height, photo.width, photo.height);
+}
+
 struct Scratch {
   Cursor cursor;
   Datum value;
@@ -146,15 +156,18 @@ class Inspector {
                std::vector<std::string>& texts) const {
     const ImageLimits limits;
     Datum& value = scratch.value;
+    BoxFrame frame;
     for (std::size_t column = 0; column < table_.columns().size(); ++column) {
       table_.columns()[column].read(record, scratch.cursor, value, limits.max_bytes);
       found.kinds.emplace(column, kind_of(value));
+      if (value.frame.width > 0) frame = value.frame;
     }
     if (image_) {
       image_->read(record, scratch.cursor, value, limits.max_bytes);
       found.source_bytes += std::ssize(value.bytes);
       open_image(*image_, value, limits, scratch.decoder);
       const image::StagedImage staged = scratch.decoder.whole();
+      check_stated_size(frame, staged.header());
       ++found.widths[staged.header().width];
       ++found.heights[staged.header().height];
       found.staged_bytes += Area::cost(staged.bytes().size());

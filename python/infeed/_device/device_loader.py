@@ -95,6 +95,7 @@ class DeviceLoader(Loader, abc.ABC):
             yield structure.map_leaves(lambda leaf: leaf, batch)
 
     def __iter__(self) -> Iterator[Any]:
+        self._warn_of_changed_mix()
         options = self._binding.options
         ends = isinstance(self.dataset, Dataset) and options["last"] in ("pad", "short")
         evaluates = ends or not (options["shuffle"] or isinstance(self.dataset, Blend))

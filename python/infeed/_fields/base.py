@@ -28,3 +28,7 @@ def native_dtype(dtype: Any) -> Any:
 
 def class_names(name: str, classes: Any) -> list[str] | None:
     return None if classes is None else arguments.columns(name, classes)
+
+
+def native_drawn_on(given: str | None) -> Any:
+    return None if given is None else arguments.choice("drawn_on", given, _native.DrawnOn)

@@ -8,7 +8,7 @@ import numpy as np
 from infeed import _native
 from infeed._core import arguments
 from infeed._core.errors import ConfigError
-from infeed._fields.base import class_names
+from infeed._fields.base import class_names, native_drawn_on
 from infeed._fields.followers import Follower
 from infeed._fields.unpacking import UnpackingField
 
@@ -71,7 +71,8 @@ class Boxes(UnpackingField):
         self._source_format = _box_format("source_format", source_format)
         self._source_normalized = arguments.flag("source_normalized", source_normalized)
         self._classes = class_names("Each of Boxes' classes", classes)
-        self._drawn_on = drawn_on and arguments.choice("drawn_on", drawn_on, _native.DrawnOn).name
+        self._drawn_on = drawn_on
+        native_drawn_on(drawn_on)  # A wrong one shows at the line that has it.
 
     def __repr__(self) -> str:
         return f"Boxes({', '.join(map(repr, self._columns))}, like={self.like!r})"
@@ -90,7 +91,7 @@ class Boxes(UnpackingField):
             _native.BoxFormat[self._source_format],
             self._source_normalized,
             self._classes,
-            _native.DrawnOn[self._drawn_on] if self._drawn_on else None,
+            native_drawn_on(self._drawn_on),
         )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from infeed import _native
 from infeed._core import arguments
 from infeed._core.errors import ConfigError
-from infeed._fields.base import ColumnField, native_dtype
+from infeed._fields.base import ColumnField, native_drawn_on, native_dtype
 from infeed.transforms import _base
 from infeed.transforms._chain import Chain
 from infeed.transforms._lambdas import InPython
@@ -116,6 +116,8 @@ class Mask(ColumnField):
         channels: The mask then has a dimension of so many, where its image has its own.
         remap: A dict from a stored value to its label, such as `{255: 1}`. Other values stay. For
             a mask in colour, its keys are all the `(red, green, blue)` that it has.
+        drawn_on: "stored" or "upright": whether the mask was drawn before or after the photo was
+            turned by its EXIF data. By default it is taken as it is.
     """
 
     column: str | int
@@ -127,6 +129,7 @@ class Mask(ColumnField):
     suffix: str = ""
     channels: int | None = None
     remap: Mapping[Any, int] | None = None
+    drawn_on: str | None = None
 
     def _columns(self) -> list[str]:
         return [arguments.column("Mask's column", self.column)]
@@ -168,4 +171,5 @@ class Mask(ColumnField):
             arguments.text("suffix", self.suffix),
             arguments.optional_integer("Mask's channels", self.channels, bits=32),
             *self._remapping(),
+            native_drawn_on(self.drawn_on),
         )

@@ -1,9 +1,10 @@
 """One image at a time, for a data set class of the user's own."""
 
+import itertools
 import operator
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from types import FrameType
 from typing import Any
 
@@ -12,27 +13,41 @@ import numpy as np
 from infeed import _native
 from infeed._core import arguments
 from infeed._fields.images import Image
+from infeed.transforms._libraries import is_albumentations, name_in
 
+_LIBRARIES = ("infeed", "timm", "torch.nn", "torchvision", "transformers")
 _MOST_READERS = 64
 _readers: dict[Any, "_Reader"] = {}
 
 
-def _settings_in(item: Any, depth: int = 3) -> Iterator[Any]:
-    """The lists and attributes of a chain's steps. Their iterators show them as they are now."""
-    if isinstance(item, list | tuple):
-        yield item
-        for one in item:
-            yield from _settings_in(one, depth)
-    elif hasattr(item, "__dict__") and depth > 0:
-        yield vars(item).values()
-        yield from _settings_in(getattr(item, "transforms", None), depth - 1)
+def _settings_in(item: Any, seen: set[int]) -> Iterator[Iterable[Any]]:
+    """The lists and attributes that were read from a chain. They show as they are now.
+
+    A user's own transform is called as it is, so its attributes are its own affair.
+    """
+    is_read = is_albumentations(item) or any(name_in(library, item) for library in _LIBRARIES)
+    if is_read and hasattr(item, "__dict__"):
+        parts = [own for key, own in vars(item).items() if key == "_modules" or key[0] != "_"]
+        live = vars(item).values()
+    elif isinstance(item, list | tuple | dict):
+        live = item.values() if isinstance(item, dict) else item
+        parts = list(live)
+    else:
+        return
+    if id(item) not in seen:
+        seen.add(id(item))
+        if not isinstance(item, tuple):
+            yield live
+        for part in parts:
+            yield from _settings_in(part, seen)
 
 
 class _Reader:
     def __init__(self, transforms: Any, options: dict[str, Any]) -> None:
         self._given = transforms  # So that no other object takes its id.
-        self._settings = [(own, list(own)) for own in _settings_in(transforms)]
         self._field = Image("image", transforms, **options)
+        self._settings = list(_settings_in(transforms, set()))
+        self._values = list(itertools.chain(*self._settings))
         self.makes_tensors = self._field._makes_tensors
         if self.makes_tensors and "layout" not in options:
             object.__setattr__(self._field, "layout", "NCHW")
@@ -40,10 +55,8 @@ class _Reader:
 
     def is_current(self) -> bool:
         """Scripts change a transform's size or probability between epochs."""
-        return all(
-            len(now) == len(then) and all(map(operator.is_, now, then))
-            for now, then in self._settings
-        )
+        now = list(itertools.chain(*self._settings))
+        return len(now) == len(self._values) and all(map(operator.is_, now, self._values))
 
 
 def _reader_of(transforms: Any, options: dict[str, Any]) -> _Reader:
@@ -91,6 +104,8 @@ def read_image(
     reader = _reader_of(() if transforms is None else transforms, image_options)
     if isinstance(path_or_bytes, bytes | bytearray | memoryview):
         pixels = reader.native.read_bytes(bytes(path_or_bytes), _key_from(rng))
+    elif not isinstance(path_or_bytes, str | os.PathLike):
+        raise arguments.refuse("read_image()'s first argument", "a path or bytes", path_or_bytes)
     else:
         path = arguments.path("read_image()'s first argument", path_or_bytes)
         pixels = reader.native.read_path(path, _key_from(rng))

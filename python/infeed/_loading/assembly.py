@@ -12,9 +12,9 @@ from infeed._data.dataset import Dataset
 from infeed._data.stream import Stream
 from infeed._fields import Apply, Array, Field, Image, Index, Mask
 from infeed._fields.base import ColumnField
-from infeed._fields.boxes import Boxes
+from infeed._fields.boxes import Boxes, ImageGeometry
 from infeed._fields.columns import ApplyPart
-from infeed._fields.followers import AnswerSpan, Follower
+from infeed._fields.followers import AnswerSpan, Follower, PaddingMask
 from infeed._fields.text import TokenField
 from infeed._fields.unpacking import TextPart, UnpackingField
 from infeed._loading.row_code import Applied, RowCode
@@ -88,27 +88,30 @@ class Assembly:
     def _note_columns(self, names: list[str], user: str) -> None:
         self._read.update(key for name in names for key in self._data._find_columns(name, user))
 
-    def _image_under(self, key: str, follower: tuple[str, ...]) -> tuple[str, ...] | None:
+    def _images_under(self, key: str) -> list[tuple[str, ...]]:
         """Of Views under that key, it is the first."""
-        keyed = [path for path in self._images if path[-1:] == (key,) or path[-2:] == (key, "0")]
-        return _nearest(keyed, follower) if keyed else None
+        return [path for path in self._images if path[-1:] == (key,) or path[-2:] == (key, "0")]
 
     def _beside_image(self, mask: Mask, path: tuple[str, ...]) -> Mask:
         """With the native name of its Image, or else its `like`, to be taken for a column."""
         like = str(mask.like)
-        if (own := self._image_under(like, path)) is not None:
+        if keyed := self._images_under(like):
+            own = _nearest(keyed, path)
             return dataclasses.replace(mask._with_fill_of(self._images[own]), like=ascii(own))
         readers = [one for one in self._images.values() if str(one.column) == like]
         return mask._with_fill_of([*readers, *self._images.values()][0]) if self._images else mask
 
     def _following(self, field: _Follower, path: tuple[str, ...]) -> _Follower:
         """With the native name of what is under the key that it is like, if anything is."""
-        keyed = [other for other in self._tokens if str(field.like) in other]
+        like = str(field.like)
+        names: dict[tuple[str, ...], str] = {}
+        if not isinstance(field, Boxes | ImageGeometry):
+            names |= {own: self._name_of(text) for own, text in self._tokens.items() if like in own}
+        if isinstance(field, Boxes | ImageGeometry | PaddingMask):
+            names |= {own: ascii(own) for own in self._images_under(like)}
         named = copy.copy(field)
-        if (image := self._image_under(str(field.like), path)) is not None:
-            object.__setattr__(named, "like", ascii(image))
-        elif keyed:
-            object.__setattr__(named, "like", self._name_of(self._tokens[_nearest(keyed, path)]))
+        if names:
+            object.__setattr__(named, "like", names[_nearest(list(names), path)])
         return named
 
     def _name_of(self, field: UnpackingField) -> str:

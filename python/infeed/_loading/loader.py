@@ -62,6 +62,7 @@ class Loader:
 
     _further_ranks: Sequence[int] = ()
     _has_warned_of_state = False
+    _given_mix: Any = None
 
     def __init__(
         self,
@@ -112,6 +113,7 @@ class Loader:
             "buckets": _buckets(buckets),
         }
         assembly.check_fields(fields)
+        self._given_mix = mix
         self._binding = Binding(data, structure.map_leaves(lambda field: field, fields), options)
         try:
             self._binding.current()  # What cannot work is refused here.
@@ -163,7 +165,17 @@ class Loader:
         nothing. After an error in the data, `next()` goes on with the following step. Endless
         steps go on from where the last ones stopped.
         """
+        self._warn_of_changed_mix()
         return Steps(self._binding, lambda native: native.epoch(), self._next_batch)
+
+    def _warn_of_changed_mix(self) -> None:
+        """timm's script switches its Mixup off for the last epochs."""
+        if self._given_mix is not None and mixes(self._given_mix) != self._binding.options["mix"]:
+            self._given_mix = None
+            log.warn(
+                "The object that was passed as mix= has changed, but a loader goes on as it was "
+                "built. Build a new one with it, and load this one's state_dict() into that."
+            )
 
     def repeat(self, start_step: int | None = None) -> Iterator[Any]:
         """Every step from `start_step` on: by default from a restored state, or else from 0."""

@@ -110,7 +110,7 @@ def _field_of(transform: Any, mode: str) -> infeed.Image:
     field = infeed.Image("image", steps, layout="NCHW", mode=mode, root="/", exif=False)
     for step in _base.walk(field.transforms):
         if isinstance(step, InPython):
-            name = getattr(getattr(step.fn, "__self__", None), "name", type(step).__name__)
+            name = getattr(getattr(step.fn, "__self__", step), "name", type(step).__name__)
             raise ConfigError(
                 f"its transform {name} runs in Python. Replace it with one of infeed.transforms, "
                 "or use an infeed.Loader, which runs the rest of the chain natively."

@@ -1,6 +1,7 @@
 """Finds the chains in a transform that makes several views of an image, by tracing a call."""
 
 import contextlib
+import inspect
 import random
 import sys
 from collections.abc import Iterator
@@ -10,6 +11,10 @@ from unittest import mock
 import numpy as np
 import torch
 from PIL import Image
+
+from infeed._core import global_random
+
+_GENERATORS = (random.Random, np.random.Generator, np.random.RandomState, torch.Generator)
 
 
 class _Traced(Image.Image):
@@ -48,14 +53,14 @@ class _Trace:
             yield
 
 
-def _random_states() -> list[Any]:
-    numpy_state: Any = np.random.get_state()
-    return [
-        random.getstate(),
-        numpy_state[1].tobytes(),
-        numpy_state[2],
-        torch.get_rng_state().tolist(),
-    ]
+def _held_by(transform: Any) -> list[Any]:
+    """Its attributes, and the variables that its code names."""
+    function = transform if inspect.isroutine(transform) else type(transform).__call__
+    held = [*getattr(getattr(transform, "__self__", transform), "__dict__", {}).values()]
+    with contextlib.suppress(TypeError):  # It is not written in Python.
+        named = inspect.getclosurevars(function)
+        held += [*named.nonlocals.values(), *named.globals.values()]
+    return held
 
 
 def _traced_once(transform: Any) -> list[list[Any]] | None:
@@ -75,8 +80,14 @@ def chains_of(transform: Any) -> list[list[Any]] | None:
     """If all that it does is to give a list of what some `Compose`s make of the image."""
     if not callable(transform):
         return None
+    held = _held_by(transform)
+    if any(isinstance(one, _GENERATORS) for one in held):
+        return None
     with torch.random.fork_rng(devices=[]):
-        before = _random_states()
-        chains = _traced_once(transform)
-        is_steady = chains and chains == _traced_once(transform) and before == _random_states()
-    return chains if is_steady else None
+        before = torch.get_rng_state()
+        (chains, again), has_drawn = global_random.call_aside(
+            lambda: (_traced_once(transform), _traced_once(transform))
+        )
+        has_drawn = has_drawn or not torch.equal(before, torch.get_rng_state())
+    has_state = list(map(id, held)) != list(map(id, _held_by(transform)))
+    return chains if chains and chains == again and not has_drawn and not has_state else None

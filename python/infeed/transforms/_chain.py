@@ -70,6 +70,8 @@ class Chain:
                 self.add(one)
         elif is_mix(item):
             raise ConfigError(f"{type(item).__name__} takes two rows. Pass it as Loader(mix=...).")
+        elif _torchvision.leaves_boxes_as_they_are(item):
+            pass
         elif self._tail is not None:
             self._add_to_tail(self._tail, item)
         elif isinstance(item, Transform):

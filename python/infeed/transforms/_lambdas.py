@@ -56,13 +56,17 @@ class Lambda(InPython):
 
 
 @dataclass(frozen=True)
-class FloatLambda(InPython):
-    """The same of the floats that the batch would have here. It ends a chain."""
+class NamedLambda(Lambda):
+    """Runs another library's transform, which messages name."""
 
-    keeps_geometry: bool = False
+    name: str = ""
 
     def _to_native(self) -> Any:
-        return _native.make_foreign("FloatLambda", self._read)
+        return _native.make_foreign(type(self).__name__, self._read)
+
+
+class FloatLambda(NamedLambda):
+    """The same of the floats that the batch would have here. It ends a chain."""
 
 
 @dataclass(frozen=True)

@@ -140,7 +140,9 @@ class _Albumentations(Call):
         return _Albumentations, (self.item, self.has_crops)
 
     def __call__(self, sample: Sample, rng: np.random.Generator) -> Sample:
-        masks = {f"mask{number}": _narrowed(mask) for number, mask in enumerate(sample["masks"])}
+        masks = {
+            f"mask{number or ''}": _narrowed(mask) for number, mask in enumerate(sample["masks"])
+        }
         boxes = {"bboxes": sample["boxes"], "labels": sample["labels"]} if "boxes" in sample else {}
         compose = self._compose(tuple(masks), bool(boxes))
         compose.set_random_state(rng, random.Random(_seed_from(rng)))
@@ -156,7 +158,7 @@ class _Albumentations(Call):
             copies[key] = sys.modules["albumentations"].Compose(
                 [copy.deepcopy(self.item)],
                 bbox_params=boxes if has_boxes else None,
-                additional_targets=dict.fromkeys(masks, "mask"),
+                additional_targets=dict.fromkeys(masks[1:], "mask"),
             )
         return copies[key]
 

@@ -8,16 +8,22 @@ from typing import Any
 
 import numpy as np
 
+from infeed._core import global_random
 from infeed._core.errors import ConfigError
 from infeed._core.log import logger
 from infeed.transforms import _library_calls
 from infeed.transforms._base import Transform
 from infeed.transforms._colour import Normalize
-from infeed.transforms._lambdas import FloatLambda, JointLambda, Lambda
+from infeed.transforms._lambdas import FloatLambda, JointLambda, NamedLambda
 from infeed.transforms._libraries import derives_from, is_albumentations, name_in
 
+_COLOUR_SPACES = ("HSV", "LAB", "YCbCr")  # Each is the form of a Pillow image in that mode.
 _PROBE_SIDE = 256
 _CALLS_TIMED = 4  # The first of them warms up, and does not count.
+_UNSEEDED = (
+    " It draws from `random` or `numpy.random`, so the loader's seed does not fix its results. "
+    "Have it draw from torch, or from the generator that a Lambda is given."
+)
 
 
 def _to_form(pixels: Any, form: str) -> Any:
@@ -28,6 +34,8 @@ def _to_form(pixels: Any, form: str) -> Any:
         return pixels
     from PIL import Image
 
+    if form in _COLOUR_SPACES:
+        return Image.frombytes(form, pixels.shape[1::-1], pixels.tobytes())
     return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
 
 
@@ -35,7 +43,7 @@ def _form_of(image: Any) -> str | None:
     if derives_from("torch", "Tensor", image):
         return "tensor"
     if derives_from("PIL", "Image", image):
-        return "pillow"
+        return image.mode if image.mode in _COLOUR_SPACES else "pillow"
     return "array" if isinstance(image, np.ndarray) else None
 
 
@@ -46,13 +54,20 @@ def _from_form(image: Any, name: str) -> Any:
             "several views use infeed.Views, and for anything else an Apply field."
         )
     if form == "pillow" and image.mode not in ("L", "RGB"):
-        image = image.convert("RGB")
+        raise ConfigError(
+            f"{name} gives an image in the mode {image.mode}, but the field has RGB or L. Convert "
+            "it back, or use an Apply field."
+        )
     if form == "tensor" and image.is_floating_point():
         image = image.float()
     pixels = np.asarray(image)
     return np.atleast_3d(
         pixels.transpose(1, 2, 0) if (form, pixels.ndim) == ("tensor", 3) else pixels
     )
+
+
+def _name_of(steps: "list[PythonStep]") -> str:
+    return ", and then ".join(step.name for step in steps)
 
 
 class _Stopwatch:
@@ -65,7 +80,7 @@ class _Stopwatch:
     def __reduce__(self) -> tuple[Any, ...]:
         return _Stopwatch, ()
 
-    def run(self, name: str, call: Callable[[], Any]) -> Any:
+    def run(self, steps: "list[PythonStep]", call: Callable[[], Any]) -> Any:
         if len(self._seconds) >= _CALLS_TIMED:
             return call()
         start = time.thread_time()
@@ -76,9 +91,10 @@ class _Stopwatch:
         if timed:
             logger.warning(
                 "%s runs in Python, and takes %.2g ms for an image. The other transforms run "
-                "natively.",
-                name,
+                "natively.%s",
+                _name_of(steps) + "," * (len(steps) > 1),
                 1000 * sum(timed) / len(timed),
+                _UNSEEDED if any(step.draws_globally for step in steps) else "",
             )
         return result
 
@@ -90,6 +106,7 @@ class PythonStep:
         self.name: str = getattr(item, "__name__", type(item).__name__)
         self._call = _library_calls.call_of(item, has_crops)
         self.form = "array" if is_albumentations(item) else form
+        self.draws_globally = False
         self._stopwatch = _Stopwatch()
 
     @property
@@ -107,7 +124,9 @@ class PythonStep:
         rng = np.random.default_rng(0)
         noise = rng.integers(0, 256, (_PROBE_SIDE, _PROBE_SIDE, channels), np.uint8)
         try:
-            result = self.apply(_to_form(noise, self.form), rng)
+            result, self.draws_globally = global_random.call_aside(
+                lambda: self.apply(_to_form(noise, self.form), rng)
+            )
         except Exception:  # It may need a real photo. If not, it fails again with its record.
             return self.form, False
         has_floats = _from_form(result, self.name).dtype.kind == "f"
@@ -116,12 +135,18 @@ class PythonStep:
     def as_transform(self) -> Transform:
         if self._call.is_joint and not self.keeps_geometry:
             return JointLambda(self._on_sample)
-        return Lambda(self._on_pixels, self.keeps_geometry)
+        return NamedLambda(self._on_pixels, self.keeps_geometry, self.name)
 
     def _on_sample(self, sample: dict[str, Any], rng: np.random.Generator) -> dict[str, Any]:
         given = sample | {"image": _to_form(sample["image"], self.form)}
-        result: dict[str, Any] = self._stopwatch.run(self.name, lambda: self._call(given, rng))
-        return result | {"image": _from_form(result["image"], self.name)}
+        result: dict[str, Any] = self._stopwatch.run([self], lambda: self._call(given, rng))
+        image = _from_form(result["image"], self.name)
+        if image.dtype.kind == "f":
+            raise ConfigError(
+                f"{self.name} gives floats, which it did not on the noise that infeed tried it on. "
+                "Have it return bytes, and put a ToTensor after it."
+            )
+        return result | {"image": image}
 
     def _on_pixels(self, pixels: Any, rng: np.random.Generator) -> Any:
         return self._on_sample({"image": pixels, "masks": []}, rng)["image"]
@@ -149,10 +174,11 @@ class FloatSteps:
             self._steps.append(PythonStep(item, "tensor", self._steps[0]._call.has_crops))
 
     def finished(self) -> Transform:
-        return FloatLambda(self._on_floats, all(step.keeps_geometry for step in self._steps))
+        keeps_geometry = all(step.keeps_geometry for step in self._steps)
+        return FloatLambda(self._on_floats, keeps_geometry, _name_of(self._steps))
 
     def _on_floats(self, floats: Any, rng: np.random.Generator) -> Any:
-        name = ", and then ".join(step.name for step in self._steps)
+        name = _name_of(self._steps)
         pixels = np.rint(floats * 255).astype(np.uint8) if self._takes_levels else floats
         form = self._steps[0].form
 
@@ -164,7 +190,7 @@ class FloatSteps:
                 image = step.apply(image, rng)
             return _from_form(image, name)
 
-        result = self._stopwatch.run(name + "," * (len(self._steps) > 1), apply_all)
+        result = self._stopwatch.run(self._steps, apply_all)
         if result.dtype.kind != "f":
             raise ConfigError(f"{name} turns floats into {result.dtype}. Use an Apply field.")
         return np.ascontiguousarray(result, np.float32)

@@ -11,6 +11,7 @@ from infeed._core import arguments as _arguments
 from infeed._core.errors import ConfigError
 from infeed.transforms._base import MaskFill, Transform
 from infeed.transforms._foreign import Foreign, NotNativeError
+from infeed.transforms._libraries import name_in
 
 if TYPE_CHECKING:
     from infeed.transforms._chain import Chain
@@ -44,6 +45,16 @@ def convert(item: Any, chain: Chain) -> None:
             raise NotNativeError from error
     else:
         raise NotNativeError
+
+
+def leaves_boxes_as_they_are(item: Any) -> bool:
+    """Within a chain, infeed's boxes are always clamped and xyxy."""
+    name = name_in("torchvision", item)
+    if name == "ConvertBoundingBoxFormat":
+        given = str(getattr(item.format, "value", item.format)).lower()
+        if given != "xyxy":
+            raise ConfigError(f"In place of {item!r}, pass infeed.Boxes(format={given!r}).")
+    return name in ("ConvertBoundingBoxFormat", "ClampBoundingBoxes")
 
 
 def _for_kind(given: Any, *kinds: str) -> Any:

@@ -12,9 +12,8 @@
 namespace infeed {
 
 void AnnotatedPhoto::add(const image::LabelledBox& box, std::string_view what) {
-  const bool has_size = size.height > 0 && size.width > 0;
   const image::Size any{image::kLongestSide, image::kLongestSide};
-  const auto found = image::fault_of(box, has_size ? size : any, has_fractions);
+  const auto found = image::fault_of(box, has_size() ? size : any, has_fractions);
   found ? refuse(what, *found) : boxes.push_back(box);
 }
 
@@ -67,6 +66,18 @@ std::vector<std::string> files_under(const Tree& tree, const std::string& folder
   }
   std::ranges::sort(files);
   return files;
+}
+
+std::string first_folder(const Tree& tree, const std::string& top,
+                         std::initializer_list<const char*> names) {
+  for (const char* name : names) {
+    if (std::string folder = fmt::format("{}/{}", top, name); tree.is_folder(folder)) return folder;
+  }
+  return top;
+}
+
+int stated_side(double number) {
+  return number >= 1 && number < INT32_MAX ? static_cast<int>(number) : 0;
 }
 
 std::string folder_of(std::string_view path) {

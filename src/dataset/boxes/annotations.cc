@@ -45,8 +45,10 @@ class IndexWriter {
   explicit IndexWriter(Annotations annotations) {
     bytes_.resize(sizeof(Head));
     std::vector<StoredPhoto> photos;
+    photos.reserve(annotations.photos.size());
     for (AnnotatedPhoto& photo : annotations.photos) photos.push_back(add_photo(photo));
     std::vector<Part<char>> classes;
+    classes.reserve(annotations.classes.size());
     for (const std::string& name : annotations.classes) classes.push_back(add<char>(name));
     const Head head{add<StoredPhoto>(photos), add<Part<char>>(classes), annotations.has_text_ids};
     store(head, bytes_.data());
@@ -65,9 +67,8 @@ class IndexWriter {
   }
 
   StoredPhoto add_photo(AnnotatedPhoto& photo) {
-    const bool has_size = photo.size.height > 0 && photo.size.width > 0;
     const image::BoxRepairs repairs =
-        has_size ? image::repair(photo.boxes, photo.size) : image::BoxRepairs();
+        photo.has_size() ? image::repair(photo.boxes, photo.size) : image::BoxRepairs();
     std::vector<float> corners;
     std::vector<std::int64_t> labels;
     for (const image::LabelledBox& box : photo.boxes) {
@@ -75,7 +76,7 @@ class IndexWriter {
         corners.push_back(static_cast<float>(side));
       labels.push_back(box.label);
     }
-    const image::Size size = has_size ? photo.size : image::Size();
+    const image::Size size = photo.has_size() ? photo.size : image::Size();
     return {add<char>(photo.name),
             add<char>(photo.file),
             add<char>(photo.id),

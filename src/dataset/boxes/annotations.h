@@ -21,6 +21,8 @@ struct AnnotatedPhoto {
   void add(const image::LabelledBox& box, std::string_view what);
   void refuse(std::string_view what, std::string_view cause);
 
+  bool has_size() const { return size.height > 0 && size.width > 0; }
+
   std::string name;  // Within the root.
   std::string file;  // Of its annotations.
   std::string id{};
@@ -54,6 +56,13 @@ std::string read_annotation_file(const Tree& tree, const std::string& path);
 // The files in and under a folder, by their paths within it and in order. It leaves out hidden
 // ones.
 std::vector<std::string> files_under(const Tree& tree, const std::string& folder);
+
+// The first of these that is a folder in `top`, or else `top`.
+std::string first_folder(const Tree& tree, const std::string& top,
+                         std::initializer_list<const char*> names);
+
+// Of a photo, as an annotation states it. Zero if it cannot be one.
+int stated_side(double number);
 
 // Of a path, or a URL.
 std::string folder_of(std::string_view path);

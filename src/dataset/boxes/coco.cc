@@ -68,11 +68,6 @@ class CocoParser {
     return static_cast<double>(parse_number(id_in(value)).value_or(NAN));
   }
 
-  static int side_in(ondemand::value value) {
-    const double side = number_in(value);
-    return side >= 1 && side < INT32_MAX ? static_cast<int>(side) : 0;
-  }
-
   void read_list(ondemand::field& list) {
     const std::string name(list.unescaped_key().value());
     if (name != "images" && name != "annotations" && name != "categories") return;
@@ -90,13 +85,16 @@ class CocoParser {
     for (ondemand::field member : item) {
       const ondemand::raw_json_string key = member.key();
       if (key == "file_name") photo.name = member.value().get_string().value();
-      if (key == "width") photo.size.width = side_in(member.value());
-      if (key == "height") photo.size.height = side_in(member.value());
+      if (key == "width") photo.size.width = stated_side(number_in(member.value()));
+      if (key == "height") photo.size.height = stated_side(number_in(member.value()));
       if (key != "id") continue;
       const bool is_text = member.value().type() == ondemand::json_type::string;
       photo.id = id_in(member.value());
-      result_.has_text_ids = result_.has_text_ids || is_text || photo.id.size() > 18 ||
-                             photo.id.find_first_not_of("-0123456789") != std::string::npos;
+      result_.has_text_ids =
+          result_.has_text_ids || is_text || photo.id.size() > 18 ||
+          photo.id.find_first_not_of("0123456789", photo.id.starts_with('-') ? 1 : 0) !=
+              std::string::npos ||
+          photo.id == "-";
     }
     if (photo.id.empty() || photo.name.empty())
       fail<DataError>("{}{} lacks an 'id' or a 'file_name'. Add it.", path_, where_);
@@ -195,7 +193,8 @@ std::string usual_root(const std::string& path, const Tree& tree) {
   const std::string split = stem.substr(stem.rfind('_') + 1);
   const std::string above = folder_of(beside);
   for (const std::string& folder :
-       {above + '/' + split, above + "/images/" + split, beside + "/images"}) {
+       {fmt::format("{}/{}", above, split), fmt::format("{}/images/{}", above, split),
+        beside + "/images"}) {
     if (tree.is_folder(folder)) return folder;
   }
   return beside;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "base/decode_text.h"
 #include "base/fail.h"
 #include "base/hash.h"
 #include "base/utf8.h"
@@ -19,10 +20,29 @@ double number_under(pugi::xml_node parent, const char* name) {
       parse_number(trimmed(parent.child_value(name)), Decimal::kEither).value_or(NAN));
 }
 
+// To UTF-8. Tools on Windows write Windows-1252, and declare nothing or UTF-8.
+bool convert_as_declared(std::string& text) {
+  pugi::xml_document head;
+  head.load_buffer(text.data(), std::min(text.find('>'), text.size() - 1) + 1,
+                   pugi::parse_declaration | pugi::parse_fragment, pugi::encoding_utf8);
+  const std::string declared = head.child("xml").attribute("encoding").value();
+  if (declared.empty() || lower_case(declared).starts_with("utf")) {
+    if (!is_utf8(text)) append_windows_1252(std::exchange(text, {}), text);
+    return true;
+  }
+  try {
+    const std::string stored = std::exchange(text, {});
+    return TextDecoder(declared).decode(stored, text) == stored.size();
+  } catch (const ConfigError&) {
+    return false;
+  }
+}
+
 // Labels are indices of `names` for now.
 void read_voc_file(std::string text, AnnotatedPhoto& photo,
                    std::map<std::string, std::int64_t>& names) {
-  if (!is_utf8(text)) append_windows_1252(std::exchange(text, {}), text);
+  if (!convert_as_declared(text))
+    return photo.refuse("the file", "is not in the encoding that its first line names");
   pugi::xml_document document;
   const pugi::xml_parse_result parsed =
       document.load_buffer(text.data(), text.size(), pugi::parse_default, pugi::encoding_utf8);
@@ -31,11 +51,8 @@ void read_voc_file(std::string text, AnnotatedPhoto& photo,
     return photo.refuse("the file", fmt::format("is not valid XML at byte {} ({})", parsed.offset,
                                                 parsed.description()));
   if (!top) return photo.refuse("the file", "has no <annotation>");
-  const auto side = [&](const char* name) {
-    const double given = number_under(top.child("size"), name);
-    return given >= 1 && given < INT32_MAX ? static_cast<int>(given) : 0;
-  };
-  photo.size = {side("height"), side("width")};
+  photo.size = {stated_side(number_under(top.child("size"), "height")),
+                stated_side(number_under(top.child("size"), "width"))};
   if (photo.name.empty()) photo.name = trimmed(top.child_value("filename"));
   for (int number = 1; const pugi::xml_node object : top.children("object")) {
     const std::string name(trimmed(object.child_value("name")));
@@ -74,15 +91,7 @@ Annotations parse_voc(std::vector<AnnotatedPhoto> photos, const Tree& tree,
   return result;
 }
 
-std::string first_folder(const Tree& tree, const std::string& top,
-                         std::initializer_list<const char*> names) {
-  for (const char* name : names) {
-    if (std::string folder = top + '/' + name; tree.is_folder(folder)) return folder;
-  }
-  return top;
-}
-
-// Of a file of ImageSets/Main, each of whose lines begins with a name.
+// Of a file of ImageSets/Main, which has a name on each line.
 std::vector<std::string> listed_files(const Tree& tree, const std::string& list) {
   std::vector<std::string> files;
   std::istringstream lines(read_annotation_file(tree, list));
@@ -116,11 +125,15 @@ AnnotationFiles find_voc(const Files& files, const Tree& tree, const OpenOptions
   std::uint64_t version = 0;
   for (const std::string& name : is_list ? listed_files(tree, path) : files_under(tree, folder)) {
     if (!lower_case(name).ends_with(".xml")) continue;
-    const AnnotatedPhoto& photo =
-        photos.emplace_back(AnnotatedPhoto{by_stem[without_extension(name)], folder + '/' + name});
-    if (is_list && !tree.exists(photo.file))
-      fail<DataError>("{} lists a photo that has no file {}. Add that, or remove the line.", path,
-                      photo.file);
+    const AnnotatedPhoto& photo = photos.emplace_back(
+        AnnotatedPhoto{by_stem[without_extension(name)], fmt::format("{}/{}", folder, name)});
+    if (is_list && !tree.exists(photo.file)) {
+      const bool has_flag =
+          name.ends_with(" 1.xml") || name.ends_with(" -1.xml") || name.ends_with(" 0.xml");
+      fail<DataError>("{} lists a photo that has no file {}. {}.", path, photo.file,
+                      has_flag ? "It is the list of one class, so open a split's, such as train.txt"
+                               : "Add that, or remove the line");
+    }
     version = hash(photo.file + photo.name, version + tree.version(photo.file));
   }
   if (photos.empty())

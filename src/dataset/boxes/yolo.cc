@@ -1,6 +1,7 @@
 #include <yaml.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "base/fail.h"
@@ -15,6 +16,7 @@ namespace infeed {
 namespace {
 
 using Names = std::vector<std::string>;
+using Paths = std::set<std::string>;
 
 std::vector<std::string_view> parts_between(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> parts;
@@ -72,15 +74,16 @@ std::optional<Names> names_in_yaml(const std::string& text, const std::string& p
 }
 
 bool is_list_of_names(std::string_view file) {
-  return file.ends_with("classes.txt") || file.ends_with(".names");
+  return file.ends_with("classes.txt") || file.ends_with(".names") || file.ends_with(".labels");
 }
 
-std::optional<Names> names_in_folder(const Tree& tree, const std::string& folder) {
+std::optional<Names> names_in_folder(const Tree& tree, const std::string& folder,
+                                     const Paths& label_files) {
   std::optional<Names> found;
   for (const std::string& name : tree.is_folder(folder) ? tree.list(folder).files : Names()) {
-    const std::string path = folder + '/' + name;
+    const std::string path = fmt::format("{}/{}", folder, name);
     std::optional<Names> own;
-    if (name.starts_with('.')) continue;
+    if (name.starts_with('.') || label_files.contains(path)) continue;
     if (name.ends_with(".yaml") || name.ends_with(".yml"))
       own = names_in_yaml(read_annotation_file(tree, path), path);
     if (is_list_of_names(name)) {
@@ -101,19 +104,21 @@ std::optional<Names> names_in_folder(const Tree& tree, const std::string& folder
 // The labels of "images/val/1.jpg" are "labels/val/1.txt". Darknet has them beside the photos.
 std::string labels_folder(const Tree& tree, const std::string& photos) {
   std::string folder = photos + '/';
-  const std::size_t at = folder.rfind("/images/");
-  if (at != std::string::npos) folder.replace(at + 1, std::string_view("images").size(), "labels");
+  const std::size_t at = lower_case(folder).rfind("/images/");
+  if (at != std::string::npos)
+    folder.replace(at + 1, std::string_view("images").size(),
+                   folder[at + 1] == 'I' ? "Labels" : "labels");
   folder.pop_back();
   return tree.is_folder(folder) ? folder : photos;
 }
 
 // It looks no higher than the folder of a whole data set, which is above "images" and a split.
-Names find_names(const Tree& tree, const std::string& labels) {
+Names find_names(const Tree& tree, const std::string& labels, const Paths& label_files) {
   std::string folder = labels;
   for (int level = 0; level < 4; ++level, folder = folder_of(folder)) {
-    if (auto names = names_in_folder(tree, folder)) return std::move(*names);
+    if (auto names = names_in_folder(tree, folder, label_files)) return std::move(*names);
     const std::string name = folder.substr(folder.rfind('/') + 1);
-    if (level > 0 && name != "labels" && splits_in(name).empty()) break;
+    if (level > 0 && lower_case(name) != "labels" && splits_in(name).empty()) break;
   }
   return {};
 }
@@ -132,8 +137,11 @@ void read_yolo_line(std::string_view line, const std::string& what, std::size_t 
   if (numbers.size() != 5) {
     return photo.refuse(
         what,
-        fmt::format("has {}, but a box has 5: its class, its centre, its width and its height",
-                    counted(std::ssize(numbers), "number")));
+        fmt::format("has {}, but a box has 5: its class, its centre, its width and its height{}",
+                    counted(std::ssize(numbers), "number"),
+                    numbers.size() > 6
+                        ? ". It may be an outline or a pose, which infeed does not read"
+                        : ""));
   }
   const double label = numbers[0];
   if (!(label >= 0 && label < static_cast<double>(classes > 0 ? classes : INT32_MAX)) ||
@@ -147,26 +155,49 @@ void read_yolo_line(std::string_view line, const std::string& what, std::size_t 
             what);
 }
 
-std::map<std::string, std::string> labels_by_stem(const Tree& tree, const std::string& folder) {
-  std::map<std::string, std::string> paths;
+bool is_note(std::string_view stem) {
+  return is_list_of_names(fmt::format("{}.txt", stem)) || stem.starts_with("README") ||
+         is_split_name(stem);
+}
+
+// Each photo's file of labels, or nothing.
+Names label_files_of(const Names& photos, const std::string& root, const Tree& tree,
+                     const std::string& folder) {
+  std::map<std::string, std::string> by_stem;
   for (const std::string& name : files_under(tree, folder)) {
-    if (lower_case(name).ends_with(".txt") && !is_list_of_names(name) &&
-        !name.starts_with("README"))
-      paths[without_extension(name)] = fmt::format("{}/{}", folder, name);
+    if (lower_case(name).ends_with(".txt"))
+      by_stem[without_extension(name)] = fmt::format("{}/{}", folder, name);
   }
-  if (!paths.empty()) return paths;
-  fail<ConfigError>("{} has no .txt files of YOLO's. Open the folder that has images/ and labels/.",
-                    folder);
+  auto unused = by_stem;
+  Names paths;
+  paths.reserve(photos.size());
+  for (const std::string& photo : photos) {
+    paths.push_back(by_stem[without_extension(photo)]);
+    unused.erase(without_extension(photo));
+  }
+  std::erase_if(unused, [](const auto& file) {
+    return is_note(file.first.substr(file.first.rfind('/') + 1));
+  });
+  if (!unused.empty())
+    fail<DataError>("{} has no photo under {}. Restore the photo, or remove the file.",
+                    unused.begin()->second, root);
+  if (std::ranges::all_of(paths, &std::string::empty))
+    fail<ConfigError>(
+        "{} has no .txt files of YOLO's. Open the folder that has images/ and labels/.", folder);
+  return paths;
 }
 
 void check_one_split(const std::string& path, const Names& files) {
-  std::set<std::string> splits;
+  std::map<std::string, std::string> folders;  // By split.
   for (const std::string& file : files) {
-    if (file.find('/') != std::string::npos) splits.merge(splits_in(folder_of(file)));
+    if (file.find('/') == std::string::npos) continue;
+    for (const std::string& split : splits_in(folder_of(file)))
+      folders.emplace(split, folder_of(file));
   }
-  if (splits.size() < 2) return;
+  if (folders.size() < 2) return;
+  const auto names = std::views::values(folders);
   fail<ConfigError>("{} holds the splits {}. Open the folder of one split's images.", path,
-                    quoted_list(Names(splits.begin(), splits.end())));
+                    quoted_list(Names(names.begin(), names.end())));
 }
 
 }  // namespace
@@ -177,33 +208,32 @@ AnnotationFiles find_yolo(const Files& files, const Tree& tree, const OpenOption
     fail<ConfigError>(
         "{} is a file. Open the folder that has YOLO's images/ and labels/, or one split's images.",
         path);
-  const std::string own_photos = tree.is_folder(path + "/images") ? path + "/images" : path;
+  const std::string own_photos = first_folder(tree, path, {"images", "Images"});
   const std::string root = options.root ? options.root->string() : own_photos;
-  const std::string labels =
-      tree.is_folder(path + "/labels") ? path + "/labels" : labels_folder(tree, own_photos);
+  const std::string inside = first_folder(tree, path, {"labels", "Labels"});
+  const std::string labels = inside != path ? inside : labels_folder(tree, own_photos);
   if (!tree.is_folder(root))
     fail<ConfigError>("The root {} is not a folder. Check the path.", root);
   Names names = files_under(tree, root);
   std::erase_if(names, [](const std::string& name) { return !is_image_name(name); });
-  if (names.empty()) fail_without_images(root);
+  if (names.empty())
+    fail<ConfigError>("{} has no photos. Open the folder of the images, or pass it as root=.",
+                      root);
   check_one_split(path, names);
 
-  const std::map<std::string, std::string> label_files = labels_by_stem(tree, labels);
-  auto unused = label_files;
-  Annotations found{{}, options.classes ? *options.classes : find_names(tree, labels)};
+  const Names label_files = label_files_of(names, root, tree, labels);
+  Annotations found{{},
+                    options.classes
+                        ? *options.classes
+                        : find_names(tree, labels, {label_files.begin(), label_files.end()})};
   std::uint64_t version = 0;
   for (const std::string& name : found.classes) version = hash(name, version);
-  for (const std::string& name : names) {
-    const auto own = label_files.find(without_extension(name));
-    const bool has_labels = own != label_files.end();
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const std::string& own = label_files[i];
     found.photos.push_back(
-        {name, has_labels ? own->second : fmt::format("{}/{}", root, name), {}, {1, 1}, true});
-    version = hash(name, version + (has_labels ? tree.version(own->second) : 0));
-    if (has_labels) unused.erase(own->first);
+        {names[i], own.empty() ? fmt::format("{}/{}", root, names[i]) : own, {}, {1, 1}, true});
+    version = hash(names[i], version + (own.empty() ? 0 : tree.version(own)));
   }
-  if (!unused.empty())
-    fail<DataError>("{} has no photo under {}. Restore the photo, or remove the file.",
-                    unused.begin()->second, root);
   const auto parse = [&tree, found] {
     Annotations result = found;
     for (AnnotatedPhoto& photo : result.photos) {

@@ -145,7 +145,8 @@ Labels tiff_labels(Bytes file, const ImageLimits& limits) {
       !std::has_single_bit<unsigned>(bits) ||
       field_or<std::uint16_t>(tiff, TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT) != SAMPLEFORMAT_UINT) {
     fail<MisfitError>(
-        "the mask is a TIFF of other than one unsigned sample of up to 16 bits. Save it as a PNG");
+        "the mask is a TIFF of other than one unsigned sample of up to 16 bits. Save labels as a "
+        "PNG, and other numbers as a .npy array");
   }
   const bool tiled = TIFFIsTiled(tiff) != 0;
   const std::uint32_t strip_rows = std::min<std::uint32_t>(

@@ -51,7 +51,8 @@ Step make_step(const transforms::CropOrPad& given, ImageSpec& spec) {
     place.size = spec.resize_to(name, given.size);
   } else {
     spec.resize(name, given.size);  // The images may all be smaller, which their rows will show.
-    spec.size = before ? std::optional(result_size(place, *before)) : std::nullopt;
+    spec.size = spec.named_size =
+        before ? std::optional(result_size(place, *before)) : std::nullopt;
   }
   const PaddingMode mode = place.pad == "none" ? PaddingMode::kConstant : place.padding_mode;
   return std::bind_front(crop_or_pad, place, spec.border(name, mode, place.fill));

@@ -30,12 +30,22 @@ struct ByRecord {
   INFEED_DECLARE(ByRecord, transforms, ends)
 };
 
-// A Lambda of the floats that the batch would have here. It ends a chain.
+// A transform that runs in Python, with its name for messages.
+struct NamedLambda {
+  decltype(Lambda::fn) fn;
+  bool keeps_geometry;
+  std::string name;
+
+  INFEED_DECLARE(NamedLambda, fn, keeps_geometry, name)
+};
+
+// The same of the floats that the batch would have here. It ends a chain.
 struct FloatLambda {
   decltype(Lambda::fn) fn;
   bool keeps_geometry;
+  std::string name;
 
-  INFEED_DECLARE(FloatLambda, fn, keeps_geometry)
+  INFEED_DECLARE(FloatLambda, fn, keeps_geometry, name)
 };
 
 // Their resizes are OpenCV's.
@@ -231,8 +241,8 @@ struct TimmErasing {
 
 struct Foreign::Impl {
   using Arguments =
-      std::variant<SomeOf, ByRecord, FloatLambda, WithOpenCvResize, MaxSize, DetrResize,
-                   ResizeKeepRatio, CropOrPad, PadToFit, Transpose, OpenCvAffine,
+      std::variant<SomeOf, ByRecord, NamedLambda, FloatLambda, WithOpenCvResize, MaxSize,
+                   DetrResize, ResizeKeepRatio, CropOrPad, PadToFit, Transpose, OpenCvAffine,
                    BrightnessContrast, HueSaturationValue, OpenCvColorJitter, OpenCvBlur,
                    LevelNoise, CoarseDropout, FilterBoxes, TimmOperation, TimmAugMix, TimmErasing>;
   Arguments arguments;

@@ -14,7 +14,7 @@ namespace infeed::image {
 void ImageSpec::resize(std::string_view transform, std::optional<Size> to) {
   check_movable(transform);
   ++resizes;
-  size = to;
+  size = named_size = to;
   if (!to) return;
   random_size_by = {};
   for (const int side : {to->height, to->width})

@@ -21,10 +21,10 @@ struct Scaling {
 
 // What some step of a chain does or needs, in whichever branch. Each name is that of such a step.
 struct ChainTraits {
-  bool has_unseen_moves = false;  // Whether a user's code may have moved pixels alone,
-  bool has_joint_code = false;    // or with the masks and the boxes.
-  std::string_view blends{};      // So that no mask can follow.
-  std::string_view mirrors{};     // Objects, into its padding.
+  std::string moves_unseen{};   // A user's code that may have moved pixels alone.
+  bool has_joint_code = false;  // Whether some has moved them with the masks and the boxes.
+  std::string_view blends{};    // So that no mask can follow.
+  std::string_view mirrors{};   // Objects, into its padding.
   std::string_view needs_boxes{};
   int crops = 0;  // Of a FiveCrop or a TenCrop.
 };
@@ -67,11 +67,13 @@ struct ImageSpec {
   void check_channels(std::string_view argument, const std::vector<double>& values) const;
 
   std::optional<Size> size;         // If the arguments fix it.
+  std::optional<Size> named_size;   // The same, if a user's code since then keeps the size.
   std::string_view random_size_by;  // The transform that has made it random, if one has.
   int resizes = 0;
   std::vector<Scaling> scaling;  // Of each channel.
   bool normalized = false;
   bool patched = false;
+  std::string ended_by;  // A user's code that has given floats.
   ChainTraits traits;
   std::optional<Resampling::Style> style;  // Of the resizes here, where it is another library's.
 

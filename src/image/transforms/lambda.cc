@@ -40,7 +40,7 @@ void note_size(Size before, Picture& picture) {
   picture.geometry().add(Geometry::UnknownResize{picture.size()});
 }
 
-void call_lambda(const transforms::Lambda& lambda, Picture& picture, Random& random) {
+void call_lambda(const transforms::NamedLambda& lambda, Picture& picture, Random& random) {
   const Size before = picture.size();
   replace_pixels(lambda.fn(pixels_of(picture), random.bits()), picture);
   note_size(before, picture);
@@ -115,19 +115,24 @@ void call_jointly(const transforms::JointLambda& lambda, Picture& picture, Rando
 }
 
 // The code is taken to keep the size, but is free not to.
-void note_code(bool keeps_geometry, ImageSpec& spec) {
-  spec.traits.has_unseen_moves = spec.traits.has_unseen_moves || !keeps_geometry;
+void note_code(const std::string& name, bool keeps_geometry, ImageSpec& spec) {
   spec.size.reset();
-  if (!keeps_geometry) spec.random_size_by = {};
+  if (keeps_geometry) return;
+  spec.traits.moves_unseen = name;
+  spec.random_size_by = {};
 }
 
 }  // namespace
 
-Step make_step(const transforms::Lambda& lambda, ImageSpec& spec) {
+Step make_step(const transforms::NamedLambda& lambda, ImageSpec& spec) {
   if (!lambda.fn) fail<ConfigError>("Lambda needs a function.");
-  spec.check_has_levels("Lambda");
-  note_code(lambda.keeps_geometry, spec);
+  spec.check_has_levels(lambda.name);
+  note_code(lambda.name, lambda.keeps_geometry, spec);
   return std::bind_front(call_lambda, lambda);
+}
+
+Step make_step(const transforms::Lambda& lambda, ImageSpec& spec) {
+  return make_step(transforms::NamedLambda{lambda.fn, lambda.keeps_geometry, "A Lambda"}, spec);
 }
 
 Step make_step(const transforms::JointLambda& lambda, ImageSpec& spec) {
@@ -141,8 +146,9 @@ Step make_step(const transforms::JointLambda& lambda, ImageSpec& spec) {
 
 Step make_step(const transforms::FloatLambda& lambda, ImageSpec& spec) {
   const OutputFormat format = spec.format(DType::kFloat32, Layout::kNhwc);
-  note_code(lambda.keeps_geometry, spec);
-  spec.normalized = spec.patched = true;
+  note_code(lambda.name, lambda.keeps_geometry, spec);
+  spec.normalized = true;
+  spec.ended_by = lambda.name;
   return std::bind_front(call_on_floats, lambda, format);
 }
 

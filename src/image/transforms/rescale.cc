@@ -13,7 +13,7 @@ namespace {
 
 // `choose(size, random)` gives the new size.
 template <class Choose>
-Step resize_by(Resampling resampling, Choose choose) {
+Step resize_by(Resampling resampling, const Choose& choose) {
   return [resampling, choose](Picture& picture, Random& random) {
     picture.resize(choose(picture.size(), random), resampling);
   };

@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "base/fail.h"
 #include "image/transforms/foreign.h"
 
 namespace infeed::image {
@@ -23,6 +24,9 @@ Step make_step(std::span<const transforms::Transform> transforms, ImageSpec& spe
   std::vector<Step> steps;
   steps.reserve(transforms.size());
   for (const transforms::Transform::variant& transform : transforms) {
+    if (!spec.ended_by.empty())
+      fail<ConfigError>("{} gives floats in Python, which ends a chain. Put the rest before it.",
+                        spec.ended_by);
     steps.push_back(std::visit([&](const auto& own) { return step_of(own, spec); }, transform));
   }
   return [steps](Picture& picture, Random& random) {

@@ -13,7 +13,7 @@ from pycocotools.coco import COCO
 
 import infeed
 from infeed import transforms as T
-from support import Process, records, shared, whole, written
+from support import Process, command, records, shared, whole, written
 
 FIELDS = {"image": infeed.Image("image", [T.Letterbox(64)]), **infeed.Boxes()}
 
@@ -227,9 +227,7 @@ def test_splits_are_opened_apart(folder):
         for split in ("train", "val"):
             shutil.copytree(folder / part, folder / "splits" / split / part)
     shutil.copy(folder / "data.yaml", folder / "splits")
-    with pytest.raises(
-        infeed.ConfigError, match=r"the splits 'train' and 'validation'|'train', 'validation'"
-    ):
+    with pytest.raises(infeed.ConfigError, match=r"the splits 'train/images'.* 'val/images'"):
         opened(folder / "splits", "yolo")
     assert opened(folder / "splits/val", "yolo").classes == ["cat", "dog"]
     listed = infeed.open(written(folder / "ImageSets/Main/val.txt", "b\n"), format="voc")
@@ -251,3 +249,49 @@ def test_cocos_file_is_parsed_once_a_host(folder):
         assert first.hear() == [2, True]
         with Process(code, folder / "all.json") as second:
             assert second.hear() == [2, False]
+
+
+@pytest.mark.parametrize("stem", ["two_classes", "README_1", "train"])
+def test_a_photos_labels_are_read_whatever_its_name(folder, stem):
+    (folder / "images/a.png").rename(folder / f"images/{stem}.png")
+    (folder / "labels/a.txt").rename(folder / f"labels/{stem}.txt")
+    data = opened(folder, "yolo")
+    assert (data.classes, sorted(map(len, data["labels"]))) == (["cat", "dog"], [0, 2])
+
+
+@pytest.mark.parametrize(
+    ("photos", "labels", "names"),
+    [("obj_train_data", "obj_train_data", "obj.names"), ("Images", "Labels", "_darknet.labels")],
+)
+def test_other_tools_layouts_of_yolo(folder, photos, labels, names):
+    written(folder / "export" / photos / "a.png", (folder / "images/a.png").read_bytes())
+    written(folder / "export" / labels / "a.TXT", (folder / "labels/a.txt").read_bytes())
+    written(folder / "export" / names, "cat\ndog\n")
+    written(folder / "export/train.txt", f"data/{photos}/a.png\n")
+    data = opened(folder / "export", "yolo")
+    assert (data.classes, data[0]["labels"].tolist()) == (["cat", "dog"], [1, 0])
+
+
+def test_voc_in_the_encoding_that_it_declares(folder):
+    text = '<?xml version="1.0" encoding="GBK"?>' + VOC.replace("cat", "猫")
+    written(folder / "Annotations/a.xml", text.encode("gbk"))
+    assert opened(folder, "voc").classes == ["dog", "猫"]
+    with pytest.raises(infeed.DataError, match="the list of one class"):
+        infeed.open(written(folder / "ImageSets/Main/cat_val.txt", "a  1\n"), format="voc")
+
+
+def test_an_id_that_is_no_number_is_text(folder):
+    edit(folder, "coco", '"id": 6', '"id": 1-2')
+    assert opened(folder, "coco")["image_id"] == ["5", "1-2"]
+
+
+@pytest.mark.parametrize("format", ANNOTATED)
+def test_the_commands_know_boxes(folder, format):
+    source = [folder / "all.json" if format == "coco" else folder, "--format", format]
+    assert "50.0%  dog" in command("inspect", *source).stdout
+    command("preview", *source, "--recipe", "center", "-o", folder / "sheet.png")
+    sheet = np.array(Image.open(folder / "sheet.png").convert("RGB"))
+    assert (sheet[20:200] != sheet[20]).any()  # The photos are of one colour.
+    if format == "coco":
+        edit(folder, format, '"width": 80', '"width": 90')
+        assert "has the size 90 x 40" in command("inspect", *source).stdout

@@ -85,3 +85,25 @@ def test_when_it_falls_back_it_says_what_to_change(small_photos, caplog, transfo
 def test_a_class_of_ones_own_is_told_of_read_image(caplog):
     assert not compared([(torch.zeros(3), 1)] * 4)
     assert "call infeed.read_image(path, transform)" in caplog.text
+
+
+class OwnChoice:
+    def __init__(self):
+        self.random = random.Random(0)
+
+    def __call__(self, image):
+        return [(SMALL if self.random.random() < 0.999 else FLIPPED)(image)]
+
+
+class Schedule:
+    def __init__(self):
+        self.calls = 0
+
+    def __call__(self, image):
+        self.calls += 1
+        return [(SMALL if self.calls < 999 else FLIPPED)(image)]
+
+
+@pytest.mark.parametrize("kind", [OwnChoice, Schedule])
+def test_views_that_are_chosen_anew_for_each_image_stay_in_python(small_photos, kind):
+    assert infeed.torch.DataLoader(ImageFolder(small_photos, kind()), 16).stats() is None

@@ -93,3 +93,19 @@ def test_torchs_workers_share_what_they_decode_across_epochs(own_photos):
         tell([sum(int(were_read.sum()) for _, were_read in loader) for _ in range(3)])
     """
     assert run(code, own_photos) == [[96, 0, 0]]
+
+
+def test_it_sees_changes_deep_in_a_chain_and_leaves_ones_own_state_alone(small_photos):
+    class Counter:
+        calls = 0
+
+        def __call__(self, image):
+            self.calls += 1
+            return image
+
+    path, resize, counter = files_in(small_photos)[0], v2.Resize([8, 8]), Counter()
+    chain = [counter, torch.nn.Sequential(v2.RandomApply(torch.nn.ModuleList([resize]), 1))]
+    assert {infeed.read_image(path, chain).shape for _ in range(3)} == {(8, 8, 3)}
+    assert counter.calls == 1 + 3  # The first is on noise.
+    resize.size[0] = 16
+    assert infeed.read_image(path, chain).shape == (16, 8, 3)

@@ -1,4 +1,5 @@
 import io
+import itertools
 
 import numpy as np
 import pytest
@@ -242,7 +243,7 @@ def test_bad_boxes_are_refused(boxes, message):
     ("step", "message"),
     [
         (T.Lambda(lambda pixels, rng: pixels), "Lambda.*cannot move Boxes.*JointLambda"),
-        (ImageOps.mirror, "in Python.*cannot move Boxes"),
+        (ImageOps.mirror, "mirror cannot move Boxes. It runs in Python"),
         (T.AugMix(), "AugMix cannot move Boxes"),
         (T.FiveCrop(9), "FiveCrop.*cannot move Boxes"),
         (T.Pad(9, padding_mode="reflect"), "Pad with a reflecting border cannot"),
@@ -287,3 +288,30 @@ def test_a_preview_draws_boxes():
     drawn = sheet.crop((6, 6, 206, 206))
     assert np.allclose(drawn.getbbox(), (50, 60, 150, 170), atol=1)
     assert drawn.getpixel((100, 120)) == (0, 0, 0)
+
+
+@pytest.mark.parametrize("orientation", range(2, 9))
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+def test_a_mask_drawn_before_or_after_turning(orientation, dtype):
+    stored, exif, file = BLACK.copy(), Image.Exif(), io.BytesIO()
+    stored[12:40, 20:55], exif[274] = 255, orientation
+    Image.fromarray(stored).save(file, "PNG", exif=exif)
+    frames = {"stored": stored, "upright": np.array(ImageOps.exif_transpose(Image.open(file)))}
+
+    def read(turns, frame, **options):
+        fields = infeed.Image(exif=turns), infeed.Mask("mask", dtype=dtype, **options)
+        return whole({"image": [file.getvalue()], "mask": [frames[frame][..., 0]]}, fields)
+
+    for turns, frame in itertools.product([False, True], frames):
+        image, mask = read(turns, frame, drawn_on=frame)
+        assert np.array_equal(image[..., 0], mask)
+    with pytest.warns(UserWarning, match="its mask is not.*drawn_on='stored'"):
+        read(True, "upright")
+
+
+def test_torchvisions_detection_preset_ends_as_it_does_there():
+    floats = [v2.ToImage(), v2.RandomHorizontalFlip(1), v2.ToDtype(torch.float, scale=True)]
+    end = [v2.ConvertBoundingBoxFormat("XYXY"), v2.ClampBoundingBoxes(), v2.SanitizeBoundingBoxes()]
+    assert np.array_equal(moved([*floats, *end])["boxes"], moved(floats)["boxes"])
+    with pytest.raises(infeed.ConfigError, match=r"pass infeed.Boxes\(format='cxcywh'\)"):
+        moved([v2.ConvertBoundingBoxFormat("CXCYWH")])

@@ -188,3 +188,16 @@ def test_one_caption_is_drawn_from_a_list_each_time():
     assert loader.stats().truncated == 0
     with pytest.raises(infeed.DataError, match="no text to choose"):
         whole({"captions": [[]]}, {**text})
+
+
+@pytest.mark.parametrize("first", ["""['a', "men's"]""", """['a' "men's"]""", r"['a', 'men\'s']"])
+def test_lists_of_names_as_python_prints_them(first):
+    label = infeed.Label("tags", multi=True, separator=",")
+    assert whole({"tags": [first, "['a', 'b']"]}, label).tolist() == [[1, 0, 1], [1, 1, 0]]
+    with pytest.raises(infeed.DataError, match="begins as a list of names"):
+        whole({"tags": [first[:-3]]}, infeed.Label("tags", multi=True, classes=["a"]))
+
+
+def test_rows_of_zeros_and_ones_are_not_taken_for_class_numbers():
+    with pytest.raises(infeed.ConfigError, match="a 0 or a 1 for each class"):
+        whole({"tags": np.eye(4, dtype=int)}, infeed.Label("tags", multi=True))

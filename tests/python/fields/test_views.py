@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
+import torchvision.transforms as v1
 from PIL import Image
 
 import infeed
@@ -130,6 +131,7 @@ def test_a_bucket_too_small_for_a_step_joins_its_neighbour(shapes, records):
     ("fields", "buckets", "message"),
     [
         (infeed.Label(), BUCKETS, "no Image field"),
+        (infeed.Image("image", [v1.ToTensor(), abs]), BUCKETS, "cannot pad an image after abs"),
         (infeed.Image(), [(9, 9), 5], "all lengths, or all"),
         (infeed.Image(), [(9, 9), (9, 9)], "a size twice"),
         (infeed.Image(), [(0, 9)], "size must be from 1"),
@@ -139,3 +141,38 @@ def test_a_bucket_too_small_for_a_step_joins_its_neighbour(shapes, records):
 def test_buckets_that_cannot_work_are_refused(shapes, fields, buckets, message):
     with pytest.raises(infeed.ConfigError, match=message):
         infeed.Loader(shapes, fields, batch_size=2, buckets=buckets)
+
+
+def unchanged(image):
+    return image
+
+
+@pytest.mark.parametrize(
+    "end", [[T.Lambda(lambda pixels, _: pixels, True)], [unchanged], [v1.ToTensor(), unchanged]]
+)
+def test_a_crop_before_python_takes_the_buckets_size(shapes, end):
+    field = infeed.Image("image", [T.RandomResizedCrop(9), *end])
+    batches = list(infeed.Loader(shapes, field, batch_size=3, buckets=BUCKETS))
+    assert {batch.shape[1:3] for batch in batches} == set(BUCKETS)
+    assert all(batch[..., 0].min() > 0 for batch in batches)
+
+
+def test_a_field_that_names_another_size_keeps_it_among_buckets(shapes):
+    chains = [[T.RandomResizedCrop(20)]] * 2 + [[T.RandomResizedCrop(8)]]
+    fields = infeed.Views("image", chains), infeed.PaddingMask(2), infeed.Label()
+    options = {"batch_size": 4, "buckets": BUCKETS, "mix": T.CutMix(num_classes=2)}
+    for (first, second, small), real, _ in infeed.Loader(shapes, fields, **options):
+        assert first.shape[1:3] == second.shape[1:3] in BUCKETS
+        assert small.shape[1:3] == real.shape[1:] == (8, 8)
+
+
+def test_a_follower_is_like_the_nearest_field_of_its_key():
+    text = infeed.Text("text", infeed.Characters("ab"), 4)
+    fields = {
+        "vision": {"input": infeed.Image(), "real": infeed.PaddingMask("input")},
+        "text": {"input": text["input_ids"], "real": infeed.PaddingMask("input")},
+        "length": infeed.Length("input"),
+    }
+    batch = whole({"image": np.zeros((1, 8, 8, 3), np.uint8), "text": ["ab"]}, fields)
+    assert (batch["vision"]["real"].shape, batch["text"]["real"].shape) == ((1, 8, 8), (1, 4))
+    assert batch["length"].tolist() == [2]

@@ -1,8 +1,10 @@
 """Transforms that infeed does not know run in Python, between the native ones."""
 
 import logging
+import random
 import re
 
+import albumentations as A
 import numpy as np
 import pytest
 import torch
@@ -46,6 +48,8 @@ CHAINS = {
         v2.CenterCrop(9),
     ],
     "normalized": [v1.ToTensor(), v2.Normalize(*MOMENTS), v2.RandomApply([torch.tanh], 1)],
+    "hsv": [lambda image: image.convert("HSV"), v2.CenterCrop(32), v1.ToTensor()],
+    "and back": [lambda image: image.convert("YCbCr"), lambda image: image.convert("RGB")],
     "makes floats": [v2.CenterCrop(32), to_floats, v2.Normalize(*MOMENTS)],
 }
 
@@ -140,3 +144,39 @@ def test_a_fill_for_each_type_reaches_the_mask():
     pad = v2.Pad(1, {tv_tensors.Image: (1, 2, 3), tv_tensors.Mask: 255})
     image, mask = whole(RECORD, (infeed.Image("image", pad), infeed.Mask("mask")))
     assert (image[0, 0, 0].tolist(), mask[0, 0, 0]) == ([1, 2, 3], 255)
+
+
+def test_a_step_that_the_seed_cannot_fix_is_named(small_photos, caplog):
+    def unseeded(image):
+        return image.rotate(random.uniform(0, 9))
+
+    before = random.getstate()
+    field = infeed.Image("image", [T.CenterCrop(9), unseeded])
+    assert random.getstate() == before
+    list(make_loader(small_photos, {"image": field}))
+    assert "the loader's seed does not fix its results" in caplog.text
+
+
+def test_what_cannot_follow_python_is_refused():
+    with pytest.raises(infeed.ConfigError, match="in the mode CMYK"):
+        infeed.Image("image", [lambda image: image.convert("CMYK")])
+    floats = infeed.Image("image", [v1.ToTensor(), torch.sqrt]).transforms
+    with pytest.raises(infeed.ConfigError, match="sqrt gives floats in Python, which ends a chain"):
+        views(PHOTO, [*floats, T.RandomHorizontalFlip(1)])
+    with pytest.raises(infeed.Error, match="<lambda> gives floats, which it did not on the noise"):
+        views(PHOTO, [lambda image: to_floats(image).reshape(3, 75, 101)])
+    with pytest.raises(infeed.ConfigError, match="Median cannot move Boxes"):
+        together(Median())
+
+
+def test_a_mask_does_not_follow_a_new_size_through_a_transposition():
+    steps = [T.Lambda(lambda pixels, _: pixels.transpose(1, 0, 2)), A.Transpose(p=1)]
+    with pytest.warns(UserWarning, match="Lambda"), pytest.raises(infeed.Error, match="its mask"):
+        whole(RECORD, (infeed.Image("image", steps), infeed.Mask("mask")))
+
+
+def test_albumentations_can_look_at_the_mask():
+    mask = np.zeros((1, 75, 101), np.uint8)
+    mask[0, 70, 90] = 1
+    fields = infeed.Image("image", A.CropNonEmptyMaskIfExists(8, 8)), infeed.Mask("mask")
+    assert whole({"image": [PHOTO], "mask": mask}, fields)[1].sum() == 1

@@ -117,3 +117,17 @@ def test_mixup_gives_its_parameters(options):
         described(*(own[: rows // 2].numpy() for own in theirs)),
         0.004,
     )
+
+
+def test_switching_mixup_off_is_not_ignored_in_silence():
+    mixup = Mixup(num_classes=2)
+    data = infeed.open({"image": [PHOTO] * 2, "label": [0, 1]})
+    fields = infeed.Image(), infeed.Label()
+    loader = infeed.Loader(data, fields, batch_size=2, mix=mixup)
+    list(loader)
+    mixup.mixup_enabled = False
+    with pytest.warns(UserWarning, match="mix= has changed"):
+        iter(loader)
+    plain = infeed.Loader(data, fields, batch_size=2, mix=mixup)
+    plain.load_state_dict(loader.state_dict())
+    assert np.allclose(next(iter(plain))[1], [[0.95, 0.05], [0.05, 0.95]])
