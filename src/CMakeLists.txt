@@ -15,7 +15,7 @@ target_link_libraries(infeed_internals INTERFACE
   BZip2::BZip2 LibLZMA::LibLZMA PkgConfig::BROTLI PkgConfig::ZSTD PkgConfig::ZIP
   CURL::libcurl OpenSSL::Crypto pugixml::pugixml nlohmann_json::nlohmann_json
   PkgConfig::ISAL PkgConfig::WEBP PkgConfig::WEBP_DECODER PkgConfig::XXHASH PkgConfig::YAML
-  Threads::Threads)
+  PkgConfig::FLAC PkgConfig::MPG123 PkgConfig::SNDFILE Threads::Threads)
 target_link_libraries(infeed PRIVATE infeed_internals)
 
 if(INFEED_PORTABLE)

@@ -1,4 +1,4 @@
-"""Downloads the tokenizers and the model that the tests use, and any model that it is given."""
+"""Downloads the tokenizers and the models that the tests use, and any model that it is given."""
 
 import contextlib
 import os
@@ -9,12 +9,21 @@ os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_PROGRESS_BARS="1"
 from huggingface_hub import errors, hf_hub_download
 
 TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "vocab.txt", "config.json")
+SPEECH_FILES = (
+    "preprocessor_config.json",
+    "generation_config.json",
+    "vocab.json",
+    "merges.txt",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "normalizer.json",
+)
 
 
-def fetch(name: str, required: str) -> None:
+def fetch(name: str, required: str, *others: str) -> None:
     """It asks for each file by its name, since a mirror may have no listings."""
     hf_hub_download(name, required)
-    for file in TOKENIZER_FILES:
+    for file in (*TOKENIZER_FILES, *others):
         with contextlib.suppress(errors.EntryNotFoundError):
             hf_hub_download(name, file)
 
@@ -31,5 +40,7 @@ for name in (
     "HuggingFaceTB/SmolLM2-135M-Instruct",
 ):
     fetch(name, "tokenizer.json")
+for name in ("openai/whisper-tiny", "facebook/wav2vec2-base-960h"):
+    fetch(name, "model.safetensors", *SPEECH_FILES)
 for name in ("timm/resnet18.a1_in1k", *sys.argv[1:]):
     fetch(name, "model.safetensors")

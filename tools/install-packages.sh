@@ -2,10 +2,10 @@
 # Installs the Debian packages that a build from source needs, and any others that it is given.
 set -eu
 
-libraries="libbrotli-dev libbz2-dev libcli11-dev libcurl4-openssl-dev libfmt-dev libgif-dev libhwy-dev
-  libisal-dev libjpeg-dev liblzma-dev libpng-dev libpugixml-dev libsimdjson-dev libssl-dev
-  libtiff-dev libwebp-dev libxxhash-dev libyaml-dev libzip-dev libzstd-dev nlohmann-json3-dev
-  python3-dev zlib1g-dev"
+libraries="libbrotli-dev libbz2-dev libcli11-dev libcurl4-openssl-dev libflac-dev libfmt-dev libgif-dev
+  libhwy-dev libisal-dev libjpeg-dev liblzma-dev libmpg123-dev libpng-dev libpugixml-dev
+  libsimdjson-dev libsndfile1-dev libssl-dev libtiff-dev libwebp-dev libxxhash-dev libyaml-dev
+  libzip-dev libzstd-dev nlohmann-json3-dev python3-dev zlib1g-dev"
 tools="build-essential ccache cmake ninja-build pkg-config python3-venv"
 
 if ! command -v dpkg-query >/dev/null; then

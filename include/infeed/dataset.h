@@ -102,6 +102,15 @@ enum class Format {
   kCoco,
   kYolo,
   kVoc,
+  kAudio,  ///< A folder of clips, even if it has images too.
+  /// These give the columns "audio", "text" and "path". The first two and Kaldi's are folders, and
+  /// the others are manifests.
+  kLibriSpeech,
+  kLjSpeech,
+  kNemo,
+  kLhotse,
+  kKaldi,
+  kCommonVoice,
 };
 
 /// What is left out is found from the file, or refused if that would be a guess.
@@ -135,16 +144,16 @@ struct OpenOptions {
   std::function<void(std::int64_t done, std::int64_t total)> on_progress{};
   std::optional<DType> dtype{};  ///< Of the ids in a file that has neither an index nor a header.
   /// Of annotations of boxes: the folder of their photos, the names of their classes in order, and
-  /// whether COCO's crowds count.
+  /// whether COCO's crowds count. Of speech, `root` is where a manifest's paths start.
   std::optional<std::filesystem::path> root{};
   std::optional<std::vector<std::string>> classes{};
   bool crowds = false;
 };
 
-/// Opens a folder of images, or WebDataset tar, TFRecord, ArrayRecord, MDS, CSV, TSV, JSON or text
-/// files, each plain or compressed, or files of ids. A source is the path of a file or a folder, a
-/// gs://, s3://, hf:// or http(s):// URL, a glob or a `{000..127}` range. It finds where the
-/// records are, once a host, and leaves bad ones to be reported when they are read. Throws
+/// Opens a folder of images or clips, or WebDataset tar, TFRecord, ArrayRecord, MDS, CSV, TSV, JSON
+/// or text files, each plain or compressed, or files of ids. A source is the path of a file or a
+/// folder, a gs://, s3://, hf:// or http(s):// URL, a glob or a `{000..127}` range. It finds where
+/// the records are, once a host, and leaves bad ones to be reported when they are read. Throws
 /// ConfigError, StorageError, or DataError for a file whose records cannot be told apart.
 Dataset open(const std::filesystem::path& source, const OpenOptions& options = {});
 Dataset open_all(const std::vector<std::filesystem::path>& sources,

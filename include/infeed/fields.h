@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "infeed/audio.h"
 #include "infeed/tensor.h"
 #include "infeed/text_fields.h"
 #include "infeed/transforms.h"
@@ -128,7 +129,7 @@ struct Valid {};
 /// The position of the row's part in a Blend, as int64.
 struct DatasetIndex {};
 
-/// How many tokens of another field's row are real, as int64.
+/// How many tokens, samples or frames of another field's row are real, as int64.
 struct Length {
   std::string like;  ///< The name of that field, or else its column.
 };
@@ -138,9 +139,9 @@ struct PaddingMask {
   std::string like;
 };
 
-using Field =
-    std::variant<Image, Mask, Label, Array, Text, Index, Valid, DatasetIndex, CausalLM, Chat,
-                 MaskedLM, TokenLabels, AnswerSpan, Length, PaddingMask, Boxes, ImageGeometry>;
+using Field = std::variant<Image, Mask, Label, Array, Text, Index, Valid, DatasetIndex, CausalLM,
+                           Chat, MaskedLM, TokenLabels, AnswerSpan, Length, PaddingMask, Boxes,
+                           ImageGeometry, Audio>;
 
 struct NamedField {
   std::string name;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "infeed/audio.h"
 #include "infeed/dataset.h"
 #include "infeed/error.h"
 #include "infeed/fields.h"

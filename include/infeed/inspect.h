@@ -19,7 +19,8 @@ struct Roles {
   std::optional<std::string> image{};
   std::optional<std::string> label{};
   std::optional<std::string> text{};
-  std::optional<std::filesystem::path> root{};  ///< Of the files that `image` names.
+  std::optional<std::filesystem::path> root{};  ///< Of the files that `image` or `audio` names.
+  std::optional<std::string> audio{};
 };
 
 /// Fills in the roles that some column fits. Throws ConfigError, or DataError if no record is
@@ -33,6 +34,7 @@ struct InspectOptions {
   bool check = false;  ///< Reads and decodes every record, rather than a sample.
   /// Called now and then. It may throw, to give up.
   std::function<void(std::int64_t done, std::int64_t total)> on_progress{};
+  int sample_rate = 16000;  ///< At which clips would be staged.
 };
 
 struct Spread {
@@ -40,6 +42,22 @@ struct Spread {
   std::int64_t median = 0;
   std::int64_t percentile_95 = 0;
   std::int64_t most = 0;
+};
+
+/// Of the clips that were sampled.
+struct ClipFacts {
+  struct Bucketing {
+    std::vector<double> seconds;  ///< As a loader would choose them.
+    double padding_fraction;
+  };
+
+  double hours = 0;                                 ///< Of all the records, by that sample.
+  std::vector<std::pair<int, std::int64_t>> rates;  ///< Each with its number of clips.
+  Spread milliseconds;
+  std::vector<std::pair<double, std::int64_t>>
+      histogram;                      ///< The clips up to so many seconds, in steps.
+  std::vector<Bucketing> bucketings;  ///< For 1, 2, 4, 8 and 16 buckets.
+  std::int64_t overstated = 0;        ///< Clips whose manifest tells of more than they have.
 };
 
 struct Inspection {
@@ -64,6 +82,7 @@ struct Inspection {
   std::int64_t staging_bytes = 0;  ///< For all the records' images, and tokens.
   std::int64_t source_bytes = 0;   ///< Of all their images and texts, as they are stored.
   std::vector<BadRecord> bad;      ///< Of those that were read.
+  ClipFacts clips;
 };
 
 /// Tells what a data set holds. Throws ConfigError.

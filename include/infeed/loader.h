@@ -37,7 +37,7 @@ struct Balanced {};
 using Weights = std::variant<std::monostate, std::vector<double>, Balanced>;
 
 struct SizeBucket {
-  double length;  ///< In tokens.
+  double length;  ///< In seconds if the loader has an Audio field, and otherwise in tokens.
   /// Give it for all buckets or for none. It takes the place of the loader's.
   std::optional<std::int64_t> global_batch_size{};
 };
@@ -91,8 +91,8 @@ struct LoaderOptions {
   std::int64_t repeats = 1;
   /// Where an epoch ends. The next one goes on from there, so no record is left out for good.
   std::optional<std::int64_t> steps_per_epoch{};
-  /// Groups a data set's rows by their longest field of tokens, or by their first image's aspect
-  /// ratio, and pads only to the bucket.
+  /// Groups a data set's rows by their longest clip or field of tokens, or by their first image's
+  /// aspect ratio, and pads only to the bucket.
   Buckets buckets{};
 };
 
@@ -129,11 +129,12 @@ enum class Missing {
   kEstimate,        ///< At once and roughly, so that some records come twice or wait for a pass.
 };
 
-/// A grid of a batch's images, and its tokens as text.
+/// A grid of a batch's images and spectrograms, and its tokens as text.
 struct Preview {
   std::vector<std::uint8_t> png;
   std::vector<std::string> captions;  ///< Of each row: its class, if there is a Label.
   std::string text{};
+  std::vector<std::vector<std::uint8_t>> clips{};  ///< A WAV file for each row, of its first wave.
 };
 
 class Steps;

@@ -40,7 +40,7 @@ struct Stats {
   std::int64_t staged_bytes = 0;
   std::string stage_dir_trouble;       ///< Why nothing more can be kept there, if that is so.
   std::vector<SkippedRecord> skipped;  ///< Each once, by number.
-  std::int64_t truncated = 0;          ///< Records so far whose text was cut.
+  std::int64_t truncated = 0;          ///< Records so far whose text or clip was cut.
   std::vector<PartStats> parts;
 
   /// These are of this rank's steps so far. What is cut or skipped when a data set is packed counts
@@ -57,6 +57,11 @@ struct Stats {
   std::int64_t clamped_boxes = 0;  ///< That reached a little past their photos.
   std::int64_t empty_boxes = 0;    ///< That were dropped, since they had no area.
   std::int64_t excess_boxes = 0;   ///< That were left out, past `max_boxes`.
+
+  /// Of the first Audio field, in this rank's steps so far.
+  double audio_seconds = 0;  ///< Without the padding.
+  double audio_padding_fraction = 0;
+  std::int64_t overstated_durations = 0;  ///< Records whose manifest tells of more than they have.
 };
 
 /// A few lines, with the bottleneck and the advice.

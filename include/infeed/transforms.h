@@ -7,17 +7,11 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <variant>
 #include <vector>
 
+#include "infeed/declare.h"
 #include "infeed/tensor.h"
-
-// Names a transform and its arguments, from which the Python module builds it.
-#define INFEED_DECLARE(name, ...)                              \
-  static constexpr std::string_view kName = #name;             \
-  static constexpr std::string_view kArguments = #__VA_ARGS__; \
-  auto arguments() { return std::tie(__VA_ARGS__); }
 
 /// Transforms have the names, arguments, defaults and distributions of torchvision's, and give
 /// what those give on Pillow images. Their arguments are checked when a Loader is built.
@@ -490,5 +484,3 @@ struct CutMix {
 using Mix = std::variant<MixUp, CutMix>;
 
 }  // namespace infeed::transforms
-
-#undef INFEED_DECLARE

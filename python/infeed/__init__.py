@@ -3,7 +3,7 @@
 import importlib as _importlib
 from types import ModuleType as _ModuleType
 
-from infeed import _native, _released_names, transforms
+from infeed import _native, _released_names, audio, transforms
 from infeed._check.batch_size import find_batch_size
 from infeed._check.findings import Finding, Findings
 from infeed._check.steps import check
@@ -14,6 +14,7 @@ from infeed._data.dataset import Dataset
 from infeed._data.open import open as open
 from infeed._data.stream import Stream, stream
 from infeed._fields import Apply, Array, DatasetIndex, Image, Index, Label, Mask, Valid
+from infeed._fields.audio import Audio
 from infeed._fields.boxes import Boxes, ImageGeometry, boxes_in_original
 from infeed._fields.followers import AnswerSpan, Length, PaddingMask, TokenLabels
 from infeed._fields.images import Views
@@ -35,6 +36,7 @@ __all__ = [
     "AnswerSpan",
     "Apply",
     "Array",
+    "Audio",
     "Blend",
     "Boxes",
     "CausalLM",
@@ -65,6 +67,7 @@ __all__ = [
     "TokenLabels",
     "Valid",
     "Views",
+    "audio",
     "blend",
     "boxes_in_original",
     "check",

@@ -15,13 +15,11 @@ _opened: list[Any] = []  # They hold the files that native code reads.
 
 
 def _read_columnar(paths: list[str], format: str | None, streamed: bool) -> Any:
-    callback_threads.start()
     _opened.append((infeed.stream if streamed else infeed.open)(paths, format=format))
     return _opened[-1]._native
 
 
 def _load_tokenizer(name: str, lowercase: bool | None) -> Any:
-    callback_threads.start()
     return tokenizers.describe(name, lowercase, None).load()
 
 
@@ -45,6 +43,7 @@ _COMMANDS = {
 def main() -> int:
     on_interrupt = signal.signal(signal.SIGINT, signal.SIG_DFL)
     arguments = [os.fsencode(argument) for argument in sys.argv[1:]]
+    callback_threads.start()
     result = _native.run_command(
         arguments, _read_columnar, _load_tokenizer, _make_chat, _find_frameworks
     )

@@ -30,6 +30,7 @@ void bind_stream(nb::module_& module);
 void bind_text(nb::module_& module);
 void bind_command(nb::module_& module);
 void bind_transforms(nb::module_& module);
+void bind_audio(nb::module_& module);
 void bind_fields(nb::module_& module);
 void bind_loader(nb::module_& module);
 void bind_adapters(nb::module_& module);

@@ -44,6 +44,9 @@ nb::dict to_dict(const Stats& stats) {
   values["clamped_boxes"] = stats.clamped_boxes;
   values["empty_boxes"] = stats.empty_boxes;
   values["excess_boxes"] = stats.excess_boxes;
+  values["audio_seconds"] = stats.audio_seconds;
+  values["audio_padding_fraction"] = stats.audio_padding_fraction;
+  values["overstated_durations"] = stats.overstated_durations;
   nb::list parts;
   for (const auto& [rows, passes] : stats.parts) parts.append(nb::make_tuple(rows, passes));
   values["parts"] = parts;
@@ -132,7 +135,10 @@ nb::tuple preview_of(Loader& loader, std::int64_t step, int count) {
   const Preview preview = without_gil([&] { return loader.preview(step, count); });
   nb::list captions;
   for (const std::string& caption : preview.captions) captions.append(caption);
-  return nb::make_tuple(nb::bytes(preview.png.data(), preview.png.size()), captions, preview.text);
+  nb::list clips;
+  for (const auto& clip : preview.clips) clips.append(nb::bytes(clip.data(), clip.size()));
+  return nb::make_tuple(nb::bytes(preview.png.data(), preview.png.size()), captions, preview.text,
+                        nb::tuple(clips));
 }
 
 // The package refuses a user's Index of a stream itself, since the adapters add one.

@@ -31,6 +31,7 @@ NB_MODULE(_native, module) {
   python::bind_text(module);
   python::bind_command(module);
   python::bind_transforms(module);
+  python::bind_audio(module);
   python::bind_fields(module);
   python::bind_loader(module);
   python::bind_adapters(module);

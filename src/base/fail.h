@@ -27,6 +27,12 @@ class AdvisedError : public DataError {
   using DataError::DataError;
 };
 
+// A record that a field's own option says to skip, whatever `on_error` says.
+class SkippedError : public DataError {
+ public:
+  using DataError::DataError;
+};
+
 // A bad record whose message is complete, its location included.
 class LocatedError : public DataError {
  public:

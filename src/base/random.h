@@ -31,7 +31,8 @@ enum class Purpose : std::uint64_t {
   kPack,
   kBucket,
   kMask,
-  kChoose
+  kChoose,
+  kAudio
 };
 
 // Mixes after every part, so that (seed 1, epoch 0) has nothing to do with (seed 0, epoch 1).

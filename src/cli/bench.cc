@@ -28,8 +28,9 @@ void print(const Speed& speed, std::string_view title, std::string_view noun) {
 
 std::string describe_work(const Input& input, const BenchFlags& flags, int threads) {
   return fmt::format("{}, on {} with {}",
-                     input.tokenizer || input.is_for_language_model()
-                         ? fmt::format("{} tokens each", input.flags.max_length)
+                     input.has_tokens() ? fmt::format("{} tokens each", input.flags.max_length)
+                     : input.has_clips()
+                         ? fmt::format("LogMel of {} s each", input.flags.clip_seconds)
                          : fmt::format("RandomResizedCrop({}) and flip", flags.size),
                      counted(threads, "thread"), simd_target());
 }

@@ -46,9 +46,9 @@ Blend::Part open_with_progress(const InputFlags& flags, const PythonParts& pytho
     if (!flags.stream && !options.index_dir && !options.stage_dir) {
       Files files(paths, format_in(options), Files::Sniff::kFirstFile);
       if (files.format != Format::kFolder || files.is_folder(0)) {
-        const auto images = images_or_shards(files, options);
-        if (images && files.paths.size() == 1) return Dataset(std::make_shared<Table>(images));
-        streamed = !images && !has_boxes(files.format) && are_large(files);
+        const auto folder = folder_or_shards(files, options);
+        if (folder && files.paths.size() == 1) return Dataset(std::make_shared<Table>(folder));
+        streamed = !folder && !lists_files(files.format) && are_large(files);
       }
     }
     return streamed ? Blend::Part(stream_all(paths, options)) : open_all(paths, options);
@@ -87,14 +87,25 @@ std::int64_t Input::records() const {
 
 std::int64_t Input::stored_bytes() const { return stream()->impl().corpus().stored_bytes(); }
 
-Field Input::main_field(std::vector<transforms::Transform> transforms) const {
+bool Input::has_clips() const {
+  const Roles roles = find_roles(data, flags.roles);
+  return !tokenizer && roles.audio && (!roles.image || flags.roles.audio);
+}
+
+Field Input::main_field(std::vector<transforms::Transform> transforms,
+                        std::vector<audio::Transform> of_clips) const {
   const Roles roles = find_roles(data, flags.roles);
   if (tokenizer && roles.text) return Text{{*roles.text}, tokenizer, flags.max_length};
+  if (roles.audio && has_clips())
+    return Audio{*roles.audio,       std::move(of_clips),          flags.sample_rate,
+                 flags.clip_seconds, audio::Overlong::kRandomCrop, {},
+                 roles.root};
   if (!tokenizer && roles.image)
     return Image{.column = *roles.image, .transforms = std::move(transforms), .root = roles.root};
-  fail<ConfigError>("None of the columns {} holds {}.", quoted_list(data.columns()),
-                    tokenizer ? "text. Name one with --text, or one of messages with --chat"
-                              : "images. Pass --root for names of files, or --tokenizer for text");
+  fail<ConfigError>(
+      "None of the columns {} holds {}.", quoted_list(data.columns()),
+      tokenizer ? "text. Name one with --text, or one of messages with --chat"
+                : "images or clips. Pass --root for names of files, or --tokenizer for text");
 }
 
 bool Input::is_for_language_model() const {

@@ -18,6 +18,8 @@ struct InputFlags {
   std::optional<std::string> tokenizer;
   std::optional<bool> lowercase;
   int max_length = 128;
+  int sample_rate = 16000;
+  double clip_seconds = 10;
   std::optional<std::string> chat;  // The column of messages.
   std::optional<std::string> pack;
   std::optional<std::uint32_t> eos;
@@ -28,9 +30,12 @@ struct InputFlags {
 struct Input {
   Input(const InputFlags& given, const PythonParts& parts);
 
-  // Its text if there is a tokenizer, and otherwise its images.
-  Field main_field(std::vector<transforms::Transform> transforms) const;
-  const char* noun() const { return tokenizer || is_for_language_model() ? "row" : "image"; }
+  // Its text if there is a tokenizer, and otherwise its images, or else random crops of its clips.
+  Field main_field(std::vector<transforms::Transform> transforms,
+                   std::vector<audio::Transform> of_clips = {audio::LogMel()}) const;
+  bool has_tokens() const { return tokenizer || is_for_language_model(); }
+  bool has_clips() const;
+  const char* noun() const { return has_tokens() ? "row" : has_clips() ? "clip" : "image"; }
 
   // Chats, token files, or text that is to be packed.
   bool is_for_language_model() const;

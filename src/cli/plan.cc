@@ -54,7 +54,8 @@ Measured measure(const Input& input, const CommonFlags& common, const PlanFlags&
   const Speed later = stream != nullptr ? first : time_later_epochs(loader, 2);
   const Inspection found = inspect(sample, {.roles = input.flags.roles,
                                             .tokenizer = input.tokenizer,
-                                            .max_length = input.flags.max_length});
+                                            .max_length = input.flags.max_length,
+                                            .sample_rate = input.flags.sample_rate});
   const auto each = [&](std::int64_t bytes) {
     return static_cast<double>(bytes) / static_cast<double>(sample.size());
   };

@@ -57,6 +57,15 @@ Dataset sample_of(const Dataset& data, int count, const PreviewFlags& flags) {
   return data.select(order.batch(0).tensors[0].values<std::int64_t>());
 }
 
+void save(Bytes bytes, const std::string& path) {
+  std::ofstream file(path, std::ios::binary);
+  file << as_text(bytes);
+  file.close();
+  if (!file)
+    fail<StorageError>("{} cannot be written ({}). Choose another place with -o.", path,
+                       last_error());
+}
+
 int preview_tokens(const Input& input, const CommonFlags& common, const PreviewFlags& flags) {
   using enum TokenOutput;
   constexpr int kSampled = 1000;
@@ -77,10 +86,11 @@ int preview_tokens(const Input& input, const CommonFlags& common, const PreviewF
 }  // namespace
 
 int preview(const Input& input, const CommonFlags& common, const PreviewFlags& flags) {
-  if (input.tokenizer || input.is_for_language_model()) return preview_tokens(input, common, flags);
-  const int count = flags.count.value_or(32);
-  std::vector<NamedField> fields{{"image", input.main_field(recipe_of(flags))}};
-  std::get<Image>(fields[0].field).exif = flags.exif;
+  if (input.has_tokens()) return preview_tokens(input, common, flags);
+  std::vector<NamedField> fields{{"image", input.main_field(recipe_of(flags), {})}};
+  auto* image = std::get_if<Image>(&fields[0].field);
+  const int count = flags.count.value_or(image != nullptr ? 32 : 8);
+  if (image != nullptr) image->exif = flags.exif;
   const Dataset shown = sample_of(input.data, count, flags);
   if (const auto label = label_of(shown, find_roles(input.data, input.flags.roles)))
     fields.push_back({"label", *label});
@@ -93,16 +103,20 @@ int preview(const Input& input, const CommonFlags& common, const PreviewFlags& f
              {.batch_size = shown.size(), .seed = flags.seed, .world_size = 1, .stage_bytes = 0})
           .preview(0, count);
 
-  std::ofstream file(flags.output, std::ios::binary);
-  file.write(reinterpret_cast<const char*>(grid.png.data()), std::ssize(grid.png));
-  file.close();
-  if (!file)
-    fail<StorageError>("{} cannot be written ({}). Choose another place with -o.", flags.output,
-                       last_error());
+  save(grid.png, flags.output);
+  const std::string stem = std::filesystem::path(flags.output).replace_extension();
+  std::vector<std::string> clips;
+  for (const std::vector<std::uint8_t>& clip : grid.clips)
+    save(clip, clips.emplace_back(fmt::format("{}-{}.wav", stem, clips.size())));
   if (common.json) {
-    print_json({{"path", flags.output}, {"captions", grid.captions}});
-  } else {
+    Json json{{"path", flags.output}, {"captions", grid.captions}};
+    if (!clips.empty()) json["clips"] = clips;
+    print_json(json);
+  } else if (clips.empty()) {
     fmt::print("Wrote {} images to {}.\n", grid.captions.size(), printable(flags.output));
+  } else {
+    fmt::print("Wrote {} spectrograms to {}, and their clips to {}-*.wav.\n", clips.size(),
+               printable(flags.output), printable(stem));
   }
   return kFine;
 }

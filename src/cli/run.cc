@@ -39,6 +39,8 @@ class Commands {
     if (check_ && stream_ == true)
       throw ConfigError("--check reads every record, and --stream only a sample. Leave one out.");
     InputFlags input = input_;
+    if (has_boxes(input.open.format) || is_speech(input.open.format))
+      std::swap(input.open.root, input.roles.root);
     if (can_stream_ && !check_) input.stream = stream_;
     if (app_.got_subcommand("tokenize")) input.stream = true;
     return chosen_(Input(input, python_));
@@ -76,8 +78,12 @@ class Commands {
 
   void add_column_flags(CLI::App& group) {
     group.add_option("--image", input_.roles.image, "The column of images");
-    add_optional<std::string>(group, "--root", input_.roles.root,
-                              "The folder of the files that it names");
+    group.add_option("--audio", input_.roles.audio, "The column of clips");
+    add_optional<std::string>(
+        group, "--root", input_.roles.root,
+        "The folder of the files that it names, or where a manifest's paths start");
+    group.add_option("--sample-rate", input_.sample_rate, "To which clips are resampled");
+    group.add_option("--clip-seconds", input_.clip_seconds, "To which clips are cropped or padded");
     group.add_option("--label", input_.roles.label, "The column of labels");
     group.add_option("--text", input_.roles.text, "The column of text");
     group.add_option("--tokenizer", input_.tokenizer,
@@ -179,7 +185,8 @@ class Commands {
         ->check(CLI::IsMember({"crop", "trivial", "rand", "center"}));
     command.add_option("--size", preview_.size, "The side of each image")
         ->check(CLI::Range(1, 4096));
-    command.add_option("--count", preview_.count, "By default 32 images, or 4 rows of tokens")
+    command
+        .add_option("--count", preview_.count, "By default 32 images, 8 clips or 4 rows of tokens")
         ->check(CLI::Range(1, 1024));
     command.add_option("--seed", preview_.seed, "Chooses them, and their transforms");
     command.add_flag("--exif", preview_.exif, "Turn photos upright");

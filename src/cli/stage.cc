@@ -30,7 +30,7 @@ int stage(const Input& input, const CommonFlags& common) {
   const std::string dir = input.flags.open.stage_dir.value();
   const bool is_language = input.is_for_language_model();  // Then building the loader stages it.
   const Field field =
-      is_language ? input.language_field() : input.main_field({transforms::CenterCrop{{1, 1}}});
+      is_language ? input.language_field() : input.main_field({transforms::CenterCrop{{1, 1}}}, {});
   Loader loader(data, {{"", field}, {"valid", Valid{}}},
                 {.batch_size = kBatchSize,
                  .last = Last::kShort,

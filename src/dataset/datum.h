@@ -71,6 +71,7 @@ struct Datum {
   const Value* nested = nullptr;
   Version version = 0;
   BoxFrame frame;
+  bool is_overstated = false;  // Whether a manifest gives this clip too long a duration.
 
   ByteBuffer storage;
   Value held;
@@ -83,6 +84,7 @@ struct Datum {
     decimal = Decimal::kPoint;
     version = 0;
     frame = {};
+    is_overstated = false;
   }
 };
 

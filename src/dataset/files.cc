@@ -36,7 +36,7 @@ std::optional<Format> format_of_file(const Shard& file, std::string_view path) {
 // An empty file may have none.
 std::optional<Format> format_of(const Files& files, std::size_t number) {
   const std::string& path = files.paths[number];
-  if (files.is_folder(number) || is_image_name(path)) return Format::kFolder;
+  if (files.is_folder(number) || is_image_name(path) || is_audio_name(path)) return Format::kFolder;
   const std::unique_ptr<StoredShard> file = files.open(number, FileShard::Keep::kOpen);
   try {
     const std::optional<Format> format = format_of_file(*file, path);
@@ -120,7 +120,7 @@ Files::Files(const std::vector<fs::path>& patterns, std::optional<Format> given,
   if (urls > 0 && urls < std::ssize(patterns))
     fail<ConfigError>("open() was given both URLs and paths. Open them apart.");
   const auto needs_no_head = [&](std::string_view key) {
-    return sniff == Sniff::kFirstFile || is_image_name(key);
+    return sniff == Sniff::kFirstFile || is_image_name(key) || is_audio_name(key);
   };
   if (urls > 0) objects = find_objects({patterns.begin(), patterns.end()}, needs_no_head);
   for (const auto& object : objects) paths.push_back(object->path());
@@ -144,7 +144,7 @@ Files::Files(const std::vector<fs::path>& patterns, std::optional<Format> given,
     top_length =
         std::min(top_length, fs::absolute(first.substr(0, star + 1)).parent_path().native().size());
   format = given ? *given : common_format(*this);
-  if (format != Format::kFolder && !has_boxes(format)) expand_folders();
+  if (!lists_files(format)) expand_folders();
 }
 
 bool Files::is_folder(std::size_t number) const {

@@ -13,7 +13,7 @@ namespace {
 using NamedFormat = std::pair<std::string_view, Format>;
 
 // A format's first name is its own.
-constexpr std::array<NamedFormat, 21> kFormatNames{{{"folder", Format::kFolder},
+constexpr std::array<NamedFormat, 28> kFormatNames{{{"folder", Format::kFolder},
                                                     {"webdataset", Format::kWebDataset},
                                                     {"tar", Format::kWebDataset},
                                                     {"tfrecord", Format::kTfRecord},
@@ -33,7 +33,14 @@ constexpr std::array<NamedFormat, 21> kFormatNames{{{"folder", Format::kFolder},
                                                     {"megatron", Format::kTokens},
                                                     {"coco", Format::kCoco},
                                                     {"yolo", Format::kYolo},
-                                                    {"voc", Format::kVoc}}};
+                                                    {"voc", Format::kVoc},
+                                                    {"audio", Format::kAudio},
+                                                    {"librispeech", Format::kLibriSpeech},
+                                                    {"ljspeech", Format::kLjSpeech},
+                                                    {"nemo", Format::kNemo},
+                                                    {"lhotse", Format::kLhotse},
+                                                    {"kaldi", Format::kKaldi},
+                                                    {"commonvoice", Format::kCommonVoice}}};
 
 constexpr std::array<NamedFormat, 21> kExtensions{{{".tar", Format::kWebDataset},
                                                    {".tgz", Format::kWebDataset},
@@ -68,7 +75,8 @@ Format format_named(std::string_view name) {
   if (found != kFormatNames.end()) return found->second;
   fail<ConfigError>(
       "format must be 'folder', 'webdataset', 'tfrecord', 'csv', 'tsv', 'jsonl', 'text', "
-      "'parquet', 'arrow', 'arrayrecord', 'mds', 'tokens', 'coco', 'yolo' or 'voc', not {}.",
+      "'parquet', 'arrow', 'arrayrecord', 'mds', 'tokens', 'coco', 'yolo', 'voc', 'audio', "
+      "'librispeech', 'ljspeech', 'nemo', 'lhotse', 'kaldi' or 'commonvoice', not {}.",
       excerpt(name));
 }
 

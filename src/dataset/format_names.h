@@ -26,6 +26,14 @@ inline bool has_boxes(std::optional<Format> format) {
   return format == Format::kCoco || format == Format::kYolo || format == Format::kVoc;
 }
 
+inline bool is_speech(std::optional<Format> format) { return format >= Format::kLibriSpeech; }
+
+// Whether each record has a file of its own.
+inline bool lists_files(Format format) {
+  return format == Format::kFolder || format == Format::kAudio || has_boxes(format) ||
+         is_speech(format);
+}
+
 inline bool has_token_name(std::string_view path) {
   return path.ends_with(".bin") || path.ends_with(".idx");
 }

@@ -49,6 +49,13 @@ class NamedFiles final : public Source {
     out.version = version;
   }
 
+  std::optional<ClipFile> open_clip(const Wanted& wanted, Cursor& cursor) const override {
+    ClipFile clip;
+    with_path(wanted, cursor,
+              [&](const std::string& path) { return (clip.file = tree_->open(path))->version(); });
+    return clip;
+  }
+
   Version version(const Wanted& wanted, Cursor& cursor) const override {
     return with_path(wanted, cursor, [&](const std::string& path) { return tree_->version(path); });
   }
@@ -107,7 +114,7 @@ class NamedFiles final : public Source {
       if (tree_->exists(path) || !tree_->is_folder(root_)) rethrow_with_prefix(path + ": ");
       const bool has_suffix = std::filesystem::path(path).has_extension();
       fail<AdvisedError>("there is no file {}. Correct the name or the root{}", path,
-                         has_suffix ? "" : R"(, or pass one such as suffix=".jpg")");
+                         has_suffix ? "" : R"(, or pass one such as suffix=".jpg" or ".wav")");
     } catch (...) {
       rethrow_with_prefix(path + ": ");
     }

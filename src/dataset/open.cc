@@ -7,6 +7,7 @@
 #include "dataset/folder.h"
 #include "dataset/partitions.h"
 #include "dataset/sharded.h"
+#include "dataset/speech/manifest.h"
 #include "dataset/table.h"
 #include "dataset/token_files.h"
 #include "infeed/dataset.h"
@@ -24,17 +25,18 @@ void check_options(const Files& files, const OpenOptions& options) {
         files.describe(), name_of(files.format));
   }
   if (options.encoding && !csv && files.format != Format::kJsonLines &&
-      files.format != Format::kText) {
+      files.format != Format::kText && !is_speech(files.format)) {
     fail<ConfigError>("{} is read as {}, which has no encoding. Leave it out.", files.describe(),
                       name_of(files.format));
   }
   if (options.dtype && files.format != Format::kTokens)
     fail<ConfigError>("{} is read as {}, which has no dtype. Leave it out.", files.describe(),
                       name_of(files.format));
-  if ((options.root || options.classes) && !has_boxes(files.format)) {
+  if (((options.root && !is_speech(files.format)) || options.classes) && !has_boxes(files.format)) {
     fail<ConfigError>(
-        "{} is read as {}, but root and classes are for 'coco', 'yolo' and 'voc'. Pass that "
-        "format, or give them to Image and Label.",
+        "{} is read as {}, but root and classes are for 'coco', 'yolo' and 'voc', and root for "
+        "manifests of speech too. Pass that "
+        "format, or give them to the fields.",
         files.describe(), name_of(files.format));
   }
   if (options.crowds && files.format != Format::kCoco)
@@ -51,15 +53,15 @@ void check_options(const Files& files, const OpenOptions& options) {
 
 }  // namespace
 
-std::shared_ptr<const Source> images_or_shards(Files& files, const OpenOptions& options) {
-  std::shared_ptr<const Source> images;
-  if (files.format == Format::kFolder) images = open_images(files, options);
-  if (files.format == Format::kFolder && !images) {
+std::shared_ptr<const Source> folder_or_shards(Files& files, const OpenOptions& options) {
+  const bool is_folder = files.format == Format::kFolder || files.format == Format::kAudio;
+  std::shared_ptr<const Source> folder = is_folder ? open_folder(files, options) : nullptr;
+  if (is_folder && !folder) {
     if (options.format) fail_without_images(files.paths[0]);
     files.expand_folders();
   }
   check_options(files, options);
-  return images;
+  return folder;
 }
 
 void fail_without_pyarrow(const Files& files) {
@@ -76,8 +78,9 @@ Dataset open_all(const std::vector<std::filesystem::path>& sources, const OpenOp
     if (options.on_progress) options.on_progress(0, 0);
   });
   Files files(sources, format_in(options));
-  if (const auto images = images_or_shards(files, options))
-    return Dataset(std::make_shared<Table>(images));
+  if (const auto folder = folder_or_shards(files, options))
+    return Dataset(std::make_shared<Table>(folder));
+  if (is_speech(files.format)) return Dataset(std::make_shared<Table>(open_speech(files, options)));
   if (has_boxes(files.format))
     return Dataset(std::make_shared<Table>(open_annotations(files, options)));
   if (needs_pyarrow(files.format)) fail_without_pyarrow(files);

@@ -8,9 +8,9 @@
 // What opening a data set and streaming it share.
 namespace infeed {
 
-// Gives the images of a folder. Otherwise it gives null, and leaves `files` listing shards. It
-// checks the options against the format, and throws as `open` does.
-std::shared_ptr<const Source> images_or_shards(Files& files, const OpenOptions& options);
+// Gives the images or clips of a folder. Otherwise it gives null, and leaves `files` listing
+// shards. It checks the options against the format, and throws as `open` does.
+std::shared_ptr<const Source> folder_or_shards(Files& files, const OpenOptions& options);
 
 [[noreturn]] void fail_without_pyarrow(const Files& files);
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "audio/decoder.h"
 #include "dataset/datum.h"
 
 namespace infeed {
@@ -89,6 +90,12 @@ class RawArrays {
   ~RawArrays() = default;
 };
 
+// A file that has been opened but not read, and the part of it that a record has.
+struct ClipFile {
+  std::unique_ptr<StoredShard> file;
+  audio::Stretch stretch{};
+};
+
 // The records of one format, as they lie in storage. Immutable, so any thread may call.
 // What reads a record throws with the cause alone, for the caller to add the location.
 class Source {
@@ -132,6 +139,11 @@ class Source {
   virtual void read(const Wanted& wanted, Cursor& cursor, Datum& out) const = 0;
 
   virtual const RawArrays* raw_arrays(int /*column*/) const { return nullptr; }
+
+  // For a value that is a file of its own, whose header may be all that the caller needs.
+  virtual std::optional<ClipFile> open_clip(const Wanted& /*wanted*/, Cursor& /*cursor*/) const {
+    return std::nullopt;
+  }
 
   // The version of what `read` would give now.
   virtual Version version(const Wanted& wanted, Cursor& cursor) const;

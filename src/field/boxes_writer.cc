@@ -19,7 +19,7 @@ using image::Size;
 constexpr int kMostBoxes = 1 << 20;
 
 std::vector<ColumnView> box_columns(const Table& table, const Boxes& field) {
-  image::check_range("Boxes' max_boxes", field.max_boxes, 1, kMostBoxes);
+  check_range("Boxes' max_boxes", field.max_boxes, 1, kMostBoxes);
   std::vector<ColumnView> columns{column_for_field(table, field.boxes, "Boxes")};
   if (field.labels) columns.push_back(column_for_field(table, *field.labels, "Boxes"));
   return columns;

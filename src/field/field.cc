@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "base/overloaded.h"
 #include "base/words.h"
+#include "field/audio_writer.h"
 #include "field/image_writer.h"
 #include "field/token_writer.h"
 #include "field/values.h"
@@ -69,7 +70,8 @@ std::size_t find_tokens(const std::vector<NamedField>& fields, const std::string
   }
   if (readers.size() == 1) return readers[0];
   fail<ConfigError>(
-      "A field is to be like {}, which names no field of tokens, nor the column of just one. Give "
+      "A field is to be like {}, which names no field of tokens or audio, nor the column of just "
+      "one. Give "
       "like= the name of one.",
       excerpt(like));
 }
@@ -83,7 +85,9 @@ concept LikeTokens = requires(const Own& field, const Table& table, const Like& 
 
 std::vector<std::int64_t> RowSpec::shape_in(const BucketShape& bucket) const {
   std::vector<std::int64_t> sides = shape;
-  if (length_axis) sides[*length_axis] = std::min(shape[*length_axis], bucket.length);
+  if (length_axis)
+    sides[*length_axis] = audio ? audio->steps_of(audio->samples_in(bucket.seconds))
+                                : std::min(shape[*length_axis], bucket.length);
   if (height_axis) {
     sides[*height_axis] = picture_size(bucket).height;
     sides[*height_axis + 1] = picture_size(bucket).width;
@@ -157,6 +161,7 @@ FieldWriters make_writers(const Table& table, const std::vector<NamedField>& fie
   }
   using Writer = FieldWriters::value_type;
   FieldWriters writers = make_picture_writers(table, fields, buckets.sizes);
+  add_audio_writers(table, fields, writers);
   int masked = 0;
   for (std::size_t i = 0; i < fields.size(); ++i) {
     if (writers[i]) continue;

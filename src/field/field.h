@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "audio/chain.h"
 #include "dataset/table.h"
 #include "field/staged_column.h"
 #include "field/workspace.h"
@@ -19,7 +20,7 @@
 
 namespace infeed {
 
-enum class Role { kOther, kImage, kMask, kLabel, kTokens, kArray, kBoxes };
+enum class Role { kOther, kImage, kMask, kLabel, kTokens, kArray, kBoxes, kAudio };
 
 inline constexpr std::int64_t kNoBucket = std::numeric_limits<std::int64_t>::max();
 
@@ -27,6 +28,7 @@ inline constexpr std::int64_t kNoBucket = std::numeric_limits<std::int64_t>::max
 struct BucketShape {
   std::int64_t length = kNoBucket;
   std::optional<image::Size> size{};
+  std::optional<double> seconds{};
 };
 
 // The type and shape of one tensor's part of a row.
@@ -44,6 +46,7 @@ struct RowSpec {
   std::optional<std::size_t> length_axis{};  // The side that a bucket shortens.
   std::optional<std::size_t> height_axis{};  // Of a picture. Its width is the next.
   bool takes_bucket_size = false;
+  std::shared_ptr<const audio::Chain> audio{};  // If its length is that of this one's rows.
 
   // Of boxes, whose labels are the next output.
   BoxFormat box_format = BoxFormat::kXyxy;
@@ -74,6 +77,7 @@ struct WriteContext {
   FieldScratch* scratch;                        // The writer's own,
   std::span<FieldScratch* const> dependencies;  // and that of each writer that it depends on.
   BucketShape bucket;
+  std::span<const std::unique_ptr<StagedColumn>> side_staged;  // Of its side kinds.
 
   // For a field of one record a row.
   std::int64_t record() const { return pieces.front().record; }
@@ -88,6 +92,9 @@ class FieldWriter {
 
   const std::vector<RowSpec>& outputs() const { return outputs_; }
   const std::optional<StagedKind>& staged_kind() const { return staged_kind_; }
+
+  // Of other data sets, from which it draws records by itself.
+  virtual std::vector<StagedKind> side_kinds() const { return {}; }
 
   // The columns that it reads.
   virtual std::vector<ColumnView> inputs() const {

@@ -21,17 +21,16 @@ void check_mask_options(const Mask& field) {
                       name_of(field.dtype));
   const bool bytes = field.dtype == DType::kUint8;
   const auto check_label = [&](std::string_view name, int label) {
-    image::check_range(name, label, bytes ? 0 : INT16_MIN,
-                       bytes                          ? 255
-                       : field.dtype == DType::kInt16 ? INT16_MAX
-                                                      : image::kLargestLabel);
+    check_range(name, label, bytes ? 0 : INT16_MIN,
+                bytes                          ? 255
+                : field.dtype == DType::kInt16 ? INT16_MAX
+                                               : image::kLargestLabel);
   };
   check_label("Mask's fill", field.fill);
   for (const auto& [value, label] : field.remap) check_label("Each label of Mask's remap", label);
   for (const auto& [colour, label] : field.colours)
     check_label("Each label of Mask's remap", label);
-  image::check_range("Mask's channels", field.channels.value_or(1), 1,
-                     field.colours.empty() ? 4096 : 1);
+  check_range("Mask's channels", field.channels.value_or(1), 1, field.colours.empty() ? 4096 : 1);
 }
 
 bool holds_images(const Table& table, const Mask& field) {

@@ -59,10 +59,10 @@ std::size_t find_target(const std::vector<RowSpec>& outputs) {
 std::optional<std::int64_t> Mixer::add_methods(const std::vector<transforms::Mix>& mixes) {
   std::optional<std::int64_t> classes;
   const auto add = [&](const auto& method) {
-    image::check_range("mix's alpha", method.alpha, image::kTiny, image::kHuge);
-    image::check_range("mix's label_smoothing", method.label_smoothing, 0, 1);
-    image::check_range("mix's p", method.p, 0, 1);
-    image::check_range("mix's weight", method.weight, 0, image::kHuge);
+    check_range("mix's alpha", method.alpha, image::kTiny, image::kHuge);
+    check_range("mix's label_smoothing", method.label_smoothing, 0, 1);
+    check_range("mix's p", method.p, 0, 1);
+    check_range("mix's weight", method.weight, 0, image::kHuge);
     if (classes && method.num_classes && method.num_classes != classes) {
       fail<ConfigError>("mix has both {} and {} as num_classes. Make them alike.", *classes,
                         *method.num_classes);
@@ -75,7 +75,7 @@ std::optional<std::int64_t> Mixer::add_methods(const std::vector<transforms::Mix
     std::visit(add, mix);
     const auto* cut = std::get_if<transforms::CutMix>(&mix);
     if (cut == nullptr) continue;
-    if (cut->sides) image::check_interval("CutMix's sides", *cut->sides, 0, 1);
+    if (cut->sides) check_interval("CutMix's sides", *cut->sides, 0, 1);
     methods_.back().cuts = true;
     methods_.back().sides = cut->sides;
     methods_.back().corrects_share = cut->corrects_share || cut->sides;
@@ -104,8 +104,8 @@ Mixer::Mixer(const std::vector<transforms::Mix>& mixes, std::vector<RowSpec>& ou
   if (!classes && label.classes.empty())
     fail<ConfigError>("mix needs num_classes, since the data set does not name its classes.");
   classes_ = classes.value_or(std::ssize(label.classes));
-  image::check_range("mix's num_classes", static_cast<double>(classes_),
-                     std::max(2.0, static_cast<double>(label.classes.size())), kMostClasses);
+  check_range("mix's num_classes", static_cast<double>(classes_),
+              std::max(2.0, static_cast<double>(label.classes.size())), kMostClasses);
   label.dtype = DType::kFloat32;
   label.shape = {classes_};
 }

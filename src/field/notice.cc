@@ -30,6 +30,12 @@ std::string_view describe(Notice notice) {
     case Notice::kExcessBoxes:
       return "it has more boxes than max_boxes, and the last are left out. Raise "
              "Boxes(max_boxes=...). stats().excess_boxes counts them";
+    case Notice::kClipTruncated:
+      return "its clip is longer than Audio's seconds, and is cut. stats().truncated counts such "
+             "records";
+    case Notice::kOverstatedDuration:
+      return "the manifest gives it a longer duration than it has, so it is read to its end. "
+             "stats().overstated_durations counts such records";
     case Notice::kRounded: break;
   }
   return "it has a whole number that the Array's floats cannot hold exactly. Give Array a dtype, "

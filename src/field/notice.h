@@ -16,7 +16,9 @@ enum class Notice {
   kNoLoss,
   kClampedBoxes,
   kEmptyBoxes,
-  kExcessBoxes
+  kExcessBoxes,
+  kClipTruncated,
+  kOverstatedDuration
 };
 
 struct RecordNotice {

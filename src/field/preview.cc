@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "base/random.h"
+#include "field/audio_preview.h"
 #include "field/boxes_writer.h"
 #include "image/font.h"
 #include "image/sheet.h"
@@ -17,7 +18,8 @@ namespace {
 struct Part {
   const RowSpec& spec;
   const std::uint8_t* bytes;
-  image::Size size{};  // Of a picture, in the batch's bucket.
+  image::Size size{};      // Of a picture, in the batch's bucket.
+  std::int64_t steps = 0;  // Of audio, likewise.
 
   double at(std::size_t index) const {
     return static_cast<double>(load_number(spec.dtype, bytes + index * size_of(spec.dtype)));
@@ -159,6 +161,8 @@ class BatchRows {
         caption += (caption.empty() ? "" : "\n") +
                    (has_several ? several_classes_of(own) : caption_of(own));
       }
+      if (own.spec.role == Role::kAudio)
+        pictures.push_back(draw_audio(own.spec, own.bytes, own.steps));
       if (own.spec.role != Role::kImage && own.spec.role != Role::kMask) continue;
       for (std::int64_t crop = 0; crop < (own.spec.shape.size() > 3 ? own.spec.shape[0] : 1);
            ++crop) {
@@ -173,11 +177,22 @@ class BatchRows {
     }
   }
 
+  void add_clip(std::size_t row, std::vector<std::vector<std::uint8_t>>& clips) const {
+    const auto wave = std::ranges::find_if(outputs_, [](const RowSpec& spec) {
+      return spec.role == Role::kAudio && !spec.audio->spectrogram();
+    });
+    if (wave == outputs_.end()) return;
+    const Part own = part(wave - outputs_.begin(), row);
+    clips.push_back(wav_file_of(own.spec, own.bytes, own.steps));
+  }
+
  private:
   Part part(std::size_t output, std::size_t row) const {
     const RowSpec& spec = outputs_[output];
     const Tensor& tensor = batch_.tensors[output];
     Part own{spec, bytes_in(tensor).data() + bytes_in(tensor).size() / size() * row};
+    if (spec.role == Role::kAudio)
+      own.steps = std::span(tensor.shape).last(spec.shape.size())[spec.length_axis.value()];
     if (!spec.height_axis) return own;
     const auto sides = std::span(tensor.shape).last(spec.shape.size() - *spec.height_axis);
     own.size = {static_cast<int>(sides[0]), static_cast<int>(sides[1])};
@@ -198,10 +213,13 @@ Preview make_preview(const FieldWriters& writers, const std::vector<RowSpec>& ou
   if (count < 1 || count > kMostShown)
     fail<ConfigError>("A preview's count must be from 1 to {}, not {}.", kMostShown, count);
   Preview preview{{}, {}, describe_tokens(writers, batch, count)};
-  if (std::ranges::count(outputs, Role::kImage, &RowSpec::role) == 0) {
+  if (std::ranges::count(outputs, Role::kImage, &RowSpec::role) +
+          std::ranges::count(outputs, Role::kAudio, &RowSpec::role) ==
+      0) {
     if (!preview.text.empty()) return preview;
     fail<ConfigError>(
-        "A preview shows images or text, and the loader has no Image field and no tokens.");
+        "A preview shows images, audio or text, and the loader has no Image field, no Audio field "
+        "and no tokens.");
   }
   const BatchRows rows(writers, outputs, batch);
   image::Sheet sheet;
@@ -209,6 +227,7 @@ Preview make_preview(const FieldWriters& writers, const std::vector<RowSpec>& ou
     std::vector<image::Canvas> pictures;
     std::string caption;
     rows.add_to(row, pictures, caption);
+    rows.add_clip(row, preview.clips);
     sheet.add(pictures, caption);
     preview.captions.push_back(caption);
   }

@@ -45,8 +45,8 @@ ColumnView image_column(const Table& table, const Image& field, std::string_view
 void check_not_name(const ColumnView& column, const Datum& value, std::string_view user) {
   if (is_missing(value) && column.source().summary().format == "webdataset") {
     fail<AdvisedError>(
-        R"(it has no .{} member. For members of several kinds, give {} a column such as "jpg;png")",
-        column.name, user);
+        R"(it has no .{} member. For members of several kinds, give {} a column such as "{}")",
+        column.name, user, user == "Audio" ? "flac;wav" : "jpg;png");
   }
   if (is_missing(value)) fail<DataError>("the column '{}' has no value", column.name);
   if (value.kind != Datum::Kind::kText) return;

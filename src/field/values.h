@@ -12,7 +12,7 @@ namespace infeed {
 // The column of an Image field, or the files that it names.
 ColumnView image_column(const Table& table, const Image& field, std::string_view user = "Image");
 
-// Of a value that should be a picture: that it is there, and is not text.
+// Of a value that should be a picture or a clip: that it is there, and is not text.
 void check_not_name(const ColumnView& column, const Datum& value, std::string_view user);
 
 // Opens encoded bytes, or an array of levels.

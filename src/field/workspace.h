@@ -10,7 +10,7 @@
 
 namespace infeed {
 
-struct TokenCounts {
+struct PaddedCounts {
   void add(std::int64_t more, std::int64_t more_places) {
     real += more;
     places += more_places;
@@ -32,7 +32,8 @@ struct Workspace {
   std::vector<Datum> values;
   ByteBuffer decoded;
   std::vector<RecordNotice> notices;  // Of the work item under way,
-  TokenCounts tokens;                 // as are these.
+  PaddedCounts tokens;                // as are these two.
+  PaddedCounts audio;                 // In microseconds.
 };
 
 }  // namespace infeed

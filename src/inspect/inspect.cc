@@ -10,7 +10,9 @@
 #include "base/fail.h"
 #include "base/parallel.h"
 #include "base/words.h"
+#include "field/clip_reader.h"
 #include "field/values.h"
+#include "packing/buckets.h"
 #include "sampling/permutation.h"
 #include "staging/area.h"
 #include "storage/remote/download.h"
@@ -60,6 +62,9 @@ struct Findings {
     merge(widths, more.widths);
     merge(heights, more.heights);
     merge(lengths, more.lengths);
+    merge(rates, more.rates);
+    merge(milliseconds, more.milliseconds);
+    overstated += more.overstated;
     kinds.insert(more.kinds.begin(), more.kinds.end());
     causes.insert(more.causes.begin(), more.causes.end());
     staged_bytes += more.staged_bytes;
@@ -70,6 +75,9 @@ struct Findings {
   Histogram widths;
   Histogram heights;
   Histogram lengths;
+  Histogram rates;
+  Histogram milliseconds;
+  std::int64_t overstated = 0;
   std::set<std::pair<std::size_t, std::string>> kinds;  // By column.
   std::map<std::int64_t, std::string> causes;           // By record.
   std::int64_t staged_bytes = 0;
@@ -90,13 +98,60 @@ struct Scratch {
   Cursor cursor;
   Datum value;
   image::Decoder decoder;
+  OpenedClip clip;
 };
+
+// In steps of 1, 2 or 5 times a power of ten.
+std::vector<std::pair<double, std::int64_t>> steps_of(const Histogram& milliseconds) {
+  constexpr int kMostSteps = 12;
+  const std::int64_t longest = milliseconds.rbegin()->first;
+  std::int64_t step = 1;
+  for (int i = 0; step * kMostSteps < longest; ++i) step = i % 3 == 1 ? step / 2 * 5 : step * 2;
+  std::vector<std::pair<double, std::int64_t>> steps;
+  for (std::int64_t end = step; end < longest + step; end += step)
+    steps.emplace_back(static_cast<double>(end) / 1000,
+                       count_in(milliseconds, end - step) - count_in(milliseconds, end));
+  return steps;
+}
+
+// `times` is how many records there are for each that was sampled.
+ClipFacts clip_facts(const Findings& found, double times) {
+  if (found.milliseconds.empty()) return {};
+  ClipFacts facts{0,
+                  {found.rates.begin(), found.rates.end()},
+                  spread_of(found.milliseconds),
+                  steps_of(found.milliseconds),
+                  {},
+                  found.overstated};
+  std::vector<std::uint32_t> frames;  // Of 10 ms, in order.
+  double seconds = 0;
+  for (const auto& [length, count] : found.milliseconds) {
+    frames.insert(frames.end(), count, divide_up(length, 10));
+    seconds += static_cast<double>(length * count) / 1000;
+  }
+  facts.hours = seconds * times / 3600;
+  for (const int count : {1, 2, 4, 8, 16}) {
+    const std::vector<std::int64_t> chosen = choose_buckets(frames, count, frames.back());
+    double padded = 0;
+    for (const std::int64_t own : frames)
+      padded += static_cast<double>(*std::ranges::lower_bound(chosen, own)) / 100;
+    ClipFacts::Bucketing& bucketing =
+        facts.bucketings.emplace_back(ClipFacts::Bucketing{{}, 1 - seconds / padded});
+    for (const std::int64_t length : chosen)
+      bucketing.seconds.push_back(static_cast<double>(length) / 100);
+  }
+  return facts;
+}
 
 class Inspector {
  public:
   Inspector(const Table& table, const Roles& roles, const InspectOptions& options)
       : table_(table), options_(options) {
     if (roles.image) image_ = image_column(table, {.column = *roles.image, .root = roles.root});
+    if (roles.audio)
+      clips_.emplace(
+          table,
+          Audio{.column = *roles.audio, .sample_rate = options.sample_rate, .root = roles.root});
     if (roles.label) label_ = table.find_column(*roles.label, "inspect");
     if (roles.text) text_ = table.find_column(*roles.text, "inspect");
   }
@@ -104,7 +159,7 @@ class Inspector {
   // The first `sampled` records of a shuffled order are looked at whole, and the rest up to
   // `labelled` for their labels alone.
   Findings run(std::int64_t sampled, std::int64_t labelled) const {
-    const std::int64_t per_task = image_ && sampled == labelled ? 64 : 1024;
+    const std::int64_t per_task = (image_ || clips_) && sampled == labelled ? 64 : 1024;
     std::mutex mutex;
     Findings total;
     const auto task = [&](std::int64_t number, TaskContext& context) {
@@ -158,8 +213,11 @@ class Inspector {
     Datum& value = scratch.value;
     BoxFrame frame;
     for (std::size_t column = 0; column < table_.columns().size(); ++column) {
-      table_.columns()[column].read(record, scratch.cursor, value, limits.max_bytes);
+      const ColumnView& own = table_.columns()[column];
+      const bool is_clips = clips_ && own.name == clips_->column().name;
+      own.read(record, scratch.cursor, value, is_clips ? Audio().max_bytes : limits.max_bytes);
       found.kinds.emplace(column, kind_of(value));
+      if (is_clips) look_at_clip(record, scratch, found);
       if (value.frame.width > 0) frame = value.frame;
     }
     if (image_) {
@@ -176,6 +234,18 @@ class Inspector {
       text_->read(record, scratch.cursor, value);
       found.source_bytes += std::ssize(texts.emplace_back(text_in(*text_, value)));
     }
+  }
+
+  // The scratch has the column's value, which may only name the clip.
+  void look_at_clip(std::int64_t record, Scratch& scratch, Findings& found) const {
+    const ClipReader& reader = clips_.value();
+    if (options_.roles.root)
+      reader.column().read(record, scratch.cursor, scratch.value, Audio().max_bytes);
+    found.source_bytes += std::ssize(scratch.value.bytes);
+    ++found.rates[reader.decode(scratch.value, scratch.clip)];
+    ++found.milliseconds[divide_up(scratch.clip.samples.size() * 1000, options_.sample_rate)];
+    found.staged_bytes += Area::cost(scratch.clip.entry.size());
+    found.overstated += scratch.clip.is_overstated ? 1 : 0;
   }
 
   void count_label(std::int64_t record, Scratch& scratch, Findings& found) const {
@@ -224,6 +294,7 @@ class Inspector {
   const Table& table_;
   const InspectOptions& options_;
   std::optional<ColumnView> image_;
+  std::optional<ClipReader> clips_;
   std::optional<ColumnView> label_;
   std::optional<ColumnView> text_;
 };
@@ -241,9 +312,9 @@ Inspection inspect(const Dataset& data, const InspectOptions& options) {
   if (options.tokenizer && !result.roles.text)
     fail<ConfigError>("No column looks like text. Name one of {}.",
                       quoted_list(table.column_names()));
-  result.sampled = std::min<std::int64_t>(options.check        ? result.records
-                                          : result.roles.image ? 1000
-                                                               : 50'000,
+  result.sampled = std::min<std::int64_t>(options.check ? result.records
+                                          : result.roles.image || result.roles.audio ? 1000
+                                                                                     : 50'000,
                                           result.records);
   // A TFRecord's label is read with its image, and a remote shard's takes a request.
   const bool costly = (result.roles.image && result.format == "tfrecord") ||
@@ -273,6 +344,7 @@ Inspection inspect(const Dataset& data, const InspectOptions& options) {
   const auto for_all = [&](std::int64_t bytes) {
     return std::llround(share(bytes, result.sampled) * static_cast<double>(result.records));
   };
+  result.clips = clip_facts(found, share(result.records, result.sampled));
   result.staging_bytes = for_all(found.staged_bytes);
   result.source_bytes = for_all(found.source_bytes);
   for (const auto& [record, cause] : found.causes)

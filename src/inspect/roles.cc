@@ -5,6 +5,7 @@
 #include "base/words.h"
 #include "dataset/folder.h"
 #include "dataset/table.h"
+#include "field/clip_reader.h"
 #include "image/decoder.h"
 #include "infeed/inspect.h"
 
@@ -26,15 +27,25 @@ bool is_image(const Datum& value, bool under_root) {
           value.shape.size() >= 2);
 }
 
+bool is_audio(const Datum& value, bool under_root) {
+  return under_root
+             ? value.kind == Datum::Kind::kText && is_audio_name(trimmed(as_text(value.bytes)))
+             : is_clip(value);
+}
+
 }  // namespace
 
 Roles find_roles(const Dataset& data, Roles given) {
   constexpr int kRecordsLookedAt = 20;
   const Table& table = data.table();
-  for (std::optional<std::string>* role : {&given.image, &given.label, &given.text}) {
+  for (std::optional<std::string>* role : {&given.image, &given.label, &given.text, &given.audio}) {
     if (*role) *role = table.find_column(**role, "The command").name;
   }
-  if (table.summary().medium == Medium::kFiles && !given.image) given.image = "image";
+  const std::string& first = table.columns()[0].name;
+  const bool is_of_clips = first == "audio" && table.summary().medium == Medium::kFiles;
+  if (is_of_clips && !given.audio) given.audio = first;
+  if (table.summary().medium == Medium::kFiles && !given.image && !is_of_clips)
+    given.image = "image";
 
   std::map<std::string, std::ptrdiff_t> spaces;  // The text is the column with the most words.
   Datum value;
@@ -44,6 +55,7 @@ Roles find_roles(const Dataset& data, Roles given) {
       for (const ColumnView& column : table.columns()) {
         column.read(record, cursor, value);
         if (!given.image && is_image(value, given.root.has_value())) given.image = column.name;
+        if (!given.audio && is_audio(value, given.root.has_value())) given.audio = column.name;
         if (value.kind == Datum::Kind::kText)
           spaces[column.name] +=
               std::ranges::count(value.bytes, ' ') + (column.name == "text" ? 1000 : 0);
@@ -54,7 +66,8 @@ Roles find_roles(const Dataset& data, Roles given) {
   for (const ColumnView& column : table.columns()) {
     if (!given.label && is_label_name(column.name)) given.label = column.name;
   }
-  for (const auto& taken : {given.image, given.label}) spaces.erase(taken.value_or(""));
+  for (const auto& taken : {given.image, given.label, given.audio})
+    spaces.erase(taken.value_or(""));
   const auto wordiest =
       std::ranges::max_element(spaces, {}, [](const auto& entry) { return entry.second; });
   if (!given.text && wordiest != spaces.end() && wordiest->second > 0) given.text = wordiest->first;

@@ -168,6 +168,7 @@ void LoaderConfig::choose_sampler(const LoaderData& data, const std::vector<Name
 
 BucketShape LoaderConfig::bucket_shape(int bucket) const {
   if (buckets.empty()) return {};
+  if (buckets[bucket].seconds) return {.seconds = buckets[bucket].seconds};
   return buckets[bucket].size ? BucketShape{.size = buckets[bucket].size}
                               : BucketShape{buckets[bucket].length};
 }

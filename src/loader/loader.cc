@@ -149,12 +149,12 @@ std::int64_t Loader::lanes() const { return state(0).lanes; }
 
 std::vector<std::vector<std::int64_t>> Loader::shapes() const {
   const LoaderConfig& config = impl_->config();
-  const auto shortened = std::ranges::find_if(config.outputs, [&](const RowSpec& output) {
-    return config.bucket_shape(0).size ? output.role == Role::kImage
-                                       : output.length_axis.has_value();
-  });
-  return config.tensor_shapes(shortened != config.outputs.end() ? shortened - config.outputs.begin()
-                                                                : 0);
+  auto shown = std::ranges::find(
+      config.outputs, config.bucket_shape(0).size ? Role::kImage : Role::kAudio, &RowSpec::role);
+  if (shown == config.outputs.end())
+    shown = std::ranges::find_if(
+        config.outputs, [](const RowSpec& output) { return output.length_axis.has_value(); });
+  return config.tensor_shapes(shown != config.outputs.end() ? shown - config.outputs.begin() : 0);
 }
 
 Batch Loader::batch(std::int64_t step) { return impl_->batch(step); }

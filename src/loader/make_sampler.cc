@@ -11,6 +11,7 @@
 #include "base/random.h"
 #include "base/words.h"
 #include "dataset/class_weights.h"
+#include "loader/audio_buckets.h"
 #include "loader/image_buckets.h"
 #include "packing/buckets.h"
 #include "sampling/repeat_sampler.h"
@@ -74,10 +75,15 @@ RecordSampler::Options row_options_of(const SamplerRequest& request, bool is_end
                    [](const auto&) { return true; }},
         named.field);
   });
-  if (options.on_error == OnError::kSkip && replaces_rows && !is_random(options) && !is_endless &&
-      !has_valid) {
-    fail<ConfigError>(R"(on_error="skip" fills a bad record's row with another record, which an )"
-                      "evaluation would count twice. Add a Valid() field, which marks such rows.");
+  const bool skips_clips = std::ranges::any_of(fields, [](const NamedField& named) {
+    const auto* audio = std::get_if<Audio>(&named.field);
+    return audio != nullptr && audio->overlong == audio::Overlong::kSkip;
+  });
+  if ((options.on_error == OnError::kSkip || skips_clips) && replaces_rows && !is_random(options) &&
+      !is_endless && !has_valid) {
+    fail<ConfigError>(R"({}="skip" fills a bad record's row with another record, which an )"
+                      "evaluation would count twice. Add a Valid() field, which marks such rows.",
+                      skips_clips ? "overlong" : "on_error");
   }
   check_count("stack", options.stack, kMostRows / rows);
   check_count("repeats, which are rows of one global batch,", options.repeats, rows);
@@ -137,9 +143,7 @@ std::vector<LengthBucket> buckets_of(const SamplerRequest& request, const Loader
     buckets.push_back(
         {static_cast<std::int64_t>(length), rows.value_or(request.global_batch_size)});
   }
-  std::ranges::sort(buckets, {}, &LengthBucket::length);
-  if (std::ranges::adjacent_find(buckets, {}, &LengthBucket::length) != buckets.end())
-    fail<ConfigError>("buckets has a length twice. Give each once.");
+  sort_buckets(buckets);
   const auto longest = std::ranges::max_element(lengths);
   if (*longest <= buckets.back().length) return buckets;
   fail<ConfigError>(
@@ -156,6 +160,9 @@ std::shared_ptr<const Sampler> in_buckets(const SamplerRequest& request, const L
   if (const auto* sizes = std::get_if<std::vector<ImageBucket>>(&request.options.buckets)) {
     buckets = in_order_of_aspect(*sizes, request.global_batch_size);
     lengths = nearest_buckets(part, buckets, request.options.on_wait);
+  } else if (has_audio(request.fields)) {
+    lengths = clip_lengths(part, request.options.on_wait);
+    buckets = buckets_in_seconds(part, request.options.buckets, lengths, request.global_batch_size);
   } else {
     lengths.resize(part.rows->size());
     for (std::int64_t row = 0; std::uint32_t& length : lengths)
@@ -283,9 +290,10 @@ void check_sampling(const SamplerRequest& request, const std::vector<LoaderPart>
   }
   if (const auto* sizes = std::get_if<std::vector<ImageBucket>>(&given.buckets))
     return check_count("The number of buckets", std::ssize(*sizes), kMostBuckets);
-  if (part.preparers.empty() || part.is_packed()) {
+  if ((part.preparers.empty() && !has_audio(request.fields)) || part.is_packed()) {
     fail<ConfigError>(
-        "buckets groups rows by their tokens, but {}. Leave it out, or for images give it a list "
+        "buckets groups rows by their tokens or seconds, but {}. Leave it out, or for images give "
+        "it a list "
         "of (height, width).",
         part.is_packed() ? "packed rows all have one length" : "no field has any");
   }

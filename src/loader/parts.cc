@@ -23,9 +23,10 @@ void merge_classes(const std::vector<Blend::Part>& data, const std::string& colu
   if (std::ranges::count(own, own[0]) < std::ssize(own)) classes = MergedClasses(own).names();
 }
 
-BucketPlan plan_of(const Buckets& buckets) {
+BucketPlan plan_of(const Buckets& buckets, const std::vector<NamedField>& fields) {
   const auto* of_images = std::get_if<std::vector<ImageBucket>>(&buckets);
-  BucketPlan plan{of_images == nullptr && !std::holds_alternative<std::monostate>(buckets)};
+  BucketPlan plan{of_images == nullptr && !has_audio(fields) &&
+                  !std::holds_alternative<std::monostate>(buckets)};
   for (const ImageBucket& bucket : of_images != nullptr ? *of_images : std::vector<ImageBucket>())
     plan.sizes.push_back(bucket.size);
   return plan;
@@ -68,6 +69,11 @@ void check_beside_packed(const LoaderPart& part, const std::vector<NamedField>& 
 
 }  // namespace
 
+bool has_audio(const std::vector<NamedField>& fields) {
+  return std::ranges::any_of(
+      fields, [](const NamedField& named) { return std::holds_alternative<Audio>(named.field); });
+}
+
 std::vector<LoaderPart> make_parts(const std::vector<Blend::Part>& data,
                                    std::vector<NamedField> fields, const LoaderOptions& options) {
   for (NamedField& named : fields) {
@@ -76,7 +82,7 @@ std::vector<LoaderPart> make_parts(const std::vector<Blend::Part>& data,
     if (auto* boxes = std::get_if<Boxes>(&named.field); boxes != nullptr && boxes->labels)
       merge_classes(data, *boxes->labels, "Boxes", boxes->classes);
   }
-  const BucketPlan buckets = plan_of(options.buckets);
+  const BucketPlan buckets = plan_of(options.buckets, fields);
   std::vector<LoaderPart> parts;
   for (const Blend::Part& given : data) {
     LoaderPart& part = parts.emplace_back(

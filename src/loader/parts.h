@@ -18,6 +18,9 @@ struct LoaderPart {
   bool is_packed() const { return !preparers.empty() && preparers[0]->facts().rule.is_packed(); }
 };
 
+// Then its buckets go by seconds.
+bool has_audio(const std::vector<NamedField>& fields);
+
 // Throws ConfigError for fields that cannot work, or whose tensors would differ between the parts.
 std::vector<LoaderPart> make_parts(const std::vector<Blend::Part>& data,
                                    std::vector<NamedField> fields, const LoaderOptions& options);

@@ -41,6 +41,12 @@ RowMaker::Part RowMaker::make_part(const LoaderPart& given) const {
   for (std::size_t output = 0; const auto& writer : given.writers) {
     Task& task = part.tasks.emplace_back(
         Task{writer.get(), nullptr, std::exchange(output, output + writer->outputs().size())});
+    auto& sides = part.side_columns.emplace_back();
+    StagingOptions of_side = options;  // Every rank draws from all of such a data set.
+    of_side.is_streamed = false;
+    for (const StagedKind& side : writer->side_kinds())
+      sides.push_back(std::make_unique<StagedColumn>(side, of_side));
+    task.side_columns = sides;
     const std::optional<StagedKind>& kind = writer->staged_kind();
     if (!kind) continue;
     // Without an identity, the name does not tell columns apart.
@@ -176,15 +182,17 @@ std::optional<std::string> RowMaker::try_to_write(std::span<const Piece> pieces,
   const auto write = [&]() -> std::optional<std::string> {
     try {
       for (std::size_t i = 0; i < tasks.size(); ++i) {
-        const auto& [writer, column, first_output] = tasks[i];
+        const auto& [writer, column, first_output, sides] = tasks[i];
         writer->write({pieces, valid, std::span(out).subspan(first_output), column,
-                       own.fields[i].get(), own.dependencies[i], scratch.bucket},
+                       own.fields[i].get(), own.dependencies[i], scratch.bucket, sides},
                       scratch.workspace);
       }
       if (config_.mixer) config_.mixer->check(out);
       return std::nullopt;
     } catch (const MisfitError&) {
       throw;
+    } catch (const SkippedError& error) {
+      return error.what();
     } catch (const DataError& error) {
       if (config_.options.on_error != OnError::kSkip) throw;
       return error.what();

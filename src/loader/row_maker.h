@@ -70,10 +70,12 @@ class RowMaker {
     const FieldWriter* writer;
     StagedColumn* column;
     std::size_t first_output;
+    std::span<const std::unique_ptr<StagedColumn>> side_columns{};
   };
 
   struct Part {
     std::vector<std::unique_ptr<StagedColumn>> columns;
+    std::vector<std::vector<std::unique_ptr<StagedColumn>>> side_columns;  // Of each writer.
     std::vector<Task> tasks;
     bool is_packed = false;
   };

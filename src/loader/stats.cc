@@ -24,6 +24,13 @@ std::string to_string(const Stats& stats) {
                         with_commas(std::llround(stats.tokens_per_second)),
                         with_commas(stats.tokens), 100 * stats.padding_fraction);
   }
+  if (stats.audio_seconds > 0) {
+    text += fmt::format("audio: {:.3g} hours so far; {:.1f}% of the rows is padding\n",
+                        stats.audio_seconds / 3600, 100 * stats.audio_padding_fraction);
+  }
+  if (stats.overstated_durations > 0)
+    text += fmt::format("shorter than the manifest says: {}\n",
+                        counted(stats.overstated_durations, "clip"));
   if (stats.records > 0 || stats.parts.empty()) {
     text += fmt::format("staged: {} of {}, in {}\n", with_commas(stats.staged_records),
                         counted(stats.records, "record"),

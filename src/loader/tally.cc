@@ -31,6 +31,7 @@ void Tally::add(const Outcome& outcome, Messages& messages) {
   for (const RecordNotice& notice : outcome.notices) add_notice(notice, messages);
   rows_ += outcome.rows;
   tokens_.add(outcome.tokens.real, outcome.tokens.places);
+  audio_.add(outcome.audio.real, outcome.audio.places);
 }
 
 void Tally::add_skip(const Skip& skip, int part, Messages& messages) {
@@ -68,7 +69,8 @@ void Tally::add_notice(const RecordNotice& given, Messages& messages) {
   const auto& [notice, record, count, part] = given;
   const Table& table = config_.table(part);
   const bool is_of_record = notice == Notice::kTruncated || notice == Notice::kClampedBoxes ||
-                            notice == Notice::kEmptyBoxes;
+                            notice == Notice::kEmptyBoxes || notice == Notice::kClipTruncated ||
+                            notice == Notice::kOverstatedDuration;
   if (is_of_record && !table.summary().streamed) {
     std::vector<bool>& is_counted = is_counted_[{notice, part}];
     is_counted.resize(table.size());
@@ -95,7 +97,10 @@ void Tally::fill(Stats& stats) const {
   const auto count_of = [&](Notice notice) {
     return counts_.contains(notice) ? counts_.at(notice) : 0;
   };
-  stats.truncated = count_of(Notice::kTruncated);
+  stats.truncated = count_of(Notice::kTruncated) + count_of(Notice::kClipTruncated);
+  stats.overstated_durations = count_of(Notice::kOverstatedDuration);
+  stats.audio_seconds = static_cast<double>(audio_.real) / 1e6;
+  stats.audio_padding_fraction = share(audio_.places - audio_.real, audio_.places);
   stats.clamped_boxes = count_of(Notice::kClampedBoxes);
   stats.empty_boxes = count_of(Notice::kEmptyBoxes);
   stats.excess_boxes = count_of(Notice::kExcessBoxes);

@@ -49,7 +49,8 @@ class Tally {
   std::map<Notice, std::int64_t> counts_;
   std::int64_t cut_tokens_ = 0;
   std::int64_t rows_ = 0;
-  TokenCounts tokens_;
+  PaddedCounts tokens_;
+  PaddedCounts audio_;
   std::set<Notice> told_of_;
   bool told_of_overlong_ = false;
 };

@@ -213,8 +213,10 @@ void Workers::work_on(Job& job, int thread, RowMaker::Scratch& scratch,
   outcome.notices.insert(outcome.notices.end(), notices.begin(), notices.end());
   notices.clear();
   std::ranges::move(scratch.plan.losses, std::back_inserter(outcome.losses));
-  const TokenCounts tokens = std::exchange(scratch.workspace.tokens, {});
+  const PaddedCounts tokens = std::exchange(scratch.workspace.tokens, {});
   outcome.tokens.add(tokens.real, tokens.places);
+  const PaddedCounts audio = std::exchange(scratch.workspace.audio, {});
+  outcome.audio.add(audio.real, audio.places);
   if (item.failure && (!outcome.failure || item.next < job.failed_row)) {
     outcome.failure = item.failure;
     job.failed_row = item.next;

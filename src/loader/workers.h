@@ -26,7 +26,8 @@ struct Outcome {
   std::vector<Skip> skipped{};
   std::vector<RecordNotice> notices{};
   std::vector<std::pair<int, std::shared_ptr<const Losses>>> losses{};  // With their parts.
-  TokenCounts tokens{};
+  PaddedCounts tokens{};
+  PaddedCounts audio{};
   std::vector<std::shared_ptr<const void>> held{};  // So that those records can still be named.
   std::exception_ptr failure{};  // Of the first row that failed, however the threads ran.
   bool waited = false;           // Whether it was unfinished when it was asked for.

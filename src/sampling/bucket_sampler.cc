@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/arithmetic.h"
+#include "base/fail.h"
 #include "base/hash.h"
 #include "sampling/permutation.h"
 #include "sampling/state.h"
@@ -70,6 +71,12 @@ std::vector<BucketMembers> fill_buckets(std::span<const LengthBucket> buckets,
 }
 
 }  // namespace
+
+void sort_buckets(std::vector<LengthBucket>& buckets) {
+  std::ranges::sort(buckets, {}, &LengthBucket::length);
+  if (std::ranges::adjacent_find(buckets, {}, &LengthBucket::length) != buckets.end())
+    fail<ConfigError>("buckets has a length twice. Give each once.");
+}
 
 BucketSampler::BucketSampler(const RecordSampler::Options& options,
                              std::span<const LengthBucket> buckets,

@@ -17,7 +17,11 @@ struct LengthBucket {
   std::int64_t global_batch_size;
   // Of images, whose "length" is the number of their bucket, in the order of the aspect ratios.
   std::optional<transforms::Size> size{};
+  std::optional<double> seconds{};  // Of clips, whose length is in samples.
 };
+
+// Throws ConfigError if two have one length.
+void sort_buckets(std::vector<LengthBucket>& buckets);
 
 // Each step is of one bucket, whose rows a sampler of its own draws. Shorter rows of tokens fill up
 // a bucket's last step, so only the shortest bucket has rows left over. Images stay in their own

@@ -99,8 +99,9 @@ Version read_file(const std::string& path, Inodes inodes, std::int64_t max_bytes
 
 void check_image_bytes(std::int64_t size, std::int64_t max_bytes) {
   if (size <= max_bytes) return;
-  fail<AdvisedError>("the file has {}, more than the limit of {}. Raise Image(max_bytes=...)",
-                     counted(size, "byte"), with_commas(max_bytes));
+  fail<AdvisedError>(
+      "the file has {}, more than the limit of {}. Raise Image(max_bytes=...), or Audio's",
+      counted(size, "byte"), with_commas(max_bytes));
 }
 
 }  // namespace infeed

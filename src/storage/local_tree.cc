@@ -31,6 +31,10 @@ class LocalTree final : public Tree {
 
   Version version(const std::string& path) const override { return version_of(path, inodes_); }
 
+  std::unique_ptr<StoredShard> open(const std::string& path) const override {
+    return std::make_unique<FileShard>(path, FileShard::Keep::kOpen);
+  }
+
  private:
   Inodes inodes_;
 };

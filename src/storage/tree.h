@@ -10,10 +10,11 @@
 #include "storage/local_file.h"
 #include "storage/remote/download.h"
 #include "storage/remote/find.h"
+#include "storage/shard.h"
 
 namespace infeed {
 
-// Folders of files that are each read whole, on a disk or in a bucket. Any thread may call.
+// Folders of files on a disk or in a bucket. Any thread may call.
 class Tree {
  public:
   Tree() = default;
@@ -29,6 +30,9 @@ class Tree {
   // As `read_file` and `version_of`.
   virtual Version read(const std::string& path, std::int64_t max_bytes, ByteBuffer& out) const = 0;
   virtual Version version(const std::string& path) const = 0;
+
+  // To read it in part. Throws StorageError with the cause.
+  virtual std::unique_ptr<StoredShard> open(const std::string& path) const = 0;
 
   virtual bool is_remote() const { return false; }
   // What `read` would download.

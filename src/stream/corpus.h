@@ -168,7 +168,7 @@ class Corpus {
 // All throw as `open` does.
 std::shared_ptr<const Corpus> token_corpus(const Files& files, const OpenOptions& options);
 std::shared_ptr<const Corpus> shard_corpus(const Files& files, const OpenOptions& options);
-std::shared_ptr<const Corpus> folder_corpus(std::shared_ptr<const Source> images,
+std::shared_ptr<const Corpus> folder_corpus(std::shared_ptr<const Source> source,
                                             const Files& files);
 
 }  // namespace infeed

@@ -111,6 +111,7 @@ class ShardCorpus final : public Corpus {
     const std::size_t seen = names.names().size();
     if (kind_->name == Format::kWebDataset) {
       for (const std::string_view extension : image_extensions()) names.add(extension.substr(1));
+      for (const std::string_view extension : audio_extensions()) names.add(extension.substr(1));
     }
     kind_->columns = names.names();
     std::vector<Column>& columns = facts_.summary.columns;

@@ -9,6 +9,7 @@
 #include "base/random.h"
 #include "dataset/open.h"
 #include "dataset/partitions.h"
+#include "dataset/speech/manifest.h"
 #include "stream/stream_impl.h"
 
 namespace infeed {
@@ -156,8 +157,10 @@ Stream stream_files(
         "Annotations of boxes are read whole, and their photos only when they are needed. Use "
         "open().");
   Files files(sources, format_in(options), Files::Sniff::kFirstFile);
-  if (auto images = images_or_shards(files, options))
-    return stream_of(folder_corpus(std::move(images), files));
+  if (auto folder = folder_or_shards(files, options))
+    return stream_of(folder_corpus(std::move(folder), files));
+  if (is_speech(files.format))
+    return stream_of(folder_corpus(open_speech(files, options).rows().source, files));
   if (files.format == Format::kTokens) return stream_of(token_corpus(files, options));
   return stream_of(needs_pyarrow(files.format) ? read_with_pyarrow(files)
                                                : shard_corpus(files, options));

@@ -10,6 +10,7 @@ os.environ.update(
     HF_HUB_DISABLE_TELEMETRY="1",
     HF_HUB_OFFLINE="1",
     NO_ALBUMENTATIONS_UPDATE="1",
+    NUMBA_DISABLE_JIT="1",  # librosa would compile for 20 seconds.
     GLOO_SOCKET_IFNAME="lo",
     MPLBACKEND="agg",
 )

@@ -20,11 +20,12 @@ def open(source: Any, *, format: str | None = None, **options: Any) -> Dataset:
             table; a dict of arrays or lists; or any object with `__len__` and `__getitem__`.
         format: "folder", "webdataset", "tfrecord", "csv", "tsv", "jsonl", "text", "parquet",
             "arrow", "arrayrecord", "mds" or "tokens". By default by the files' first bytes, or else
-            by their names. Annotations of boxes need "coco", "yolo" or "voc".
+            by their names. Annotations of boxes need "coco", "yolo" or "voc", and speech
+            "librispeech", "ljspeech", "nemo", "lhotse", "kaldi" or "commonvoice".
         **options: For files, `stage_dir` and `index_dir` (keep the index), `encoding`,
             `max_record_bytes` and `max_expansion`; for CSV, `names`, `header`, `delimiter`,
             `skip_rows`, `quoting` and `decimal`; for bare ids, `dtype`; for boxes, `root`,
-            `classes` and `crowds`; for an object, `parallel` and `stage`.
+            `classes` and `crowds`; for speech, `root`; for an object, `parallel` and `stage`.
             docs/data.md explains them.
     """
     if isinstance(source, Dataset):

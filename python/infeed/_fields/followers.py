@@ -19,7 +19,7 @@ class Follower(ColumnField):
 
 @dataclasses.dataclass(frozen=True)
 class Length(Follower):
-    """How many tokens of another field's row are real, as int64."""
+    """How many tokens, samples or frames of another field's row are real, as int64."""
 
     like: str | int
 
@@ -29,7 +29,7 @@ class Length(Follower):
 
 @dataclasses.dataclass(frozen=True)
 class PaddingMask(Follower):
-    """Which tokens of another field's row are real, or which pixels of an image, as bool."""
+    """Which tokens, samples, frames or pixels of another field's row are real, as bool."""
 
     like: str | int
 

@@ -54,6 +54,8 @@ class Text(TokenField):
         words: The column holds a list of words.
         count: A column holds a list of texts, and a row has so many: `[batch, count, max_length]`.
         choose: A column holds a list of texts, such as captions, and a row has one at random.
+        start_tokens: The special tokens before each text, in place of the tokenizer's own, such as
+            Whisper's for the language and the task.
         dtype: int64 or int32.
         prefix: Goes before the name of each output.
     """
@@ -79,6 +81,7 @@ class Text(TokenField):
         words: bool = False,
         count: int | None = None,
         choose: bool = False,
+        start_tokens: Sequence[str] | None = None,
         dtype: Any = None,
         prefix: str = "",
     ) -> None:
@@ -95,6 +98,11 @@ class Text(TokenField):
             self._truncation = arguments.choice("truncation", truncation, _native.Truncation).name
         lowercase = None if lowercase is None else arguments.flag("lowercase", lowercase)
         self._description = tokenizers.describe(tokenizer, lowercase, token_id("pad_id", pad_id))
+        if start_tokens is not None:
+            if len(self._columns) > 1:
+                raise arguments.refuse("With start_tokens, Text's columns", "just one", columns)
+            tokens = [arguments.text("Each start token", t) for t in arguments.listed(start_tokens)]
+            self._description = tokenizers.with_start_tokens(self._description, tokens)
         self._loaded()
         names = _USUAL_OUTPUTS if outputs is None else outputs
         if isinstance(names, str) and names == "model":

@@ -186,6 +186,25 @@ def _describe_files(
     )
 
 
+def with_start_tokens(description: Description, tokens: Sequence[str]) -> Description:
+    root = json.loads(description.json_text or "{}")
+    processor = root.get("post_processor") or {}
+    templates = [own for own in processor.get("processors", [processor]) if "single" in own]
+    if not templates:
+        raise ConfigError(
+            f"{description.name} has no template of special tokens, whose start could be replaced. "
+            "Put the tokens into the texts."
+        )
+    ids, template = _added_ids(root), templates[0]
+    for token in tokens:
+        if token not in ids:
+            raise ConfigError(f"{description.name} has no special token {token!r}. Correct it.")
+        template["special_tokens"][token] = {"id": token, "ids": [ids[token]], "tokens": [token]}
+    text_at = next(i for i, piece in enumerate(template["single"]) if "Sequence" in piece)
+    template["single"][:text_at] = [{"SpecialToken": {"id": own, "type_id": 0}} for own in tokens]
+    return dataclasses.replace(description, json_text=json.dumps(root))
+
+
 def _added_ids(root: dict[str, Any]) -> dict[str, int]:
     return {token["content"]: token["id"] for token in root.get("added_tokens") or ()}
 

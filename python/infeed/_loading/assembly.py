@@ -11,15 +11,16 @@ from infeed._data import blend
 from infeed._data.dataset import Dataset
 from infeed._data.stream import Stream
 from infeed._fields import Apply, Array, Field, Image, Index, Mask
+from infeed._fields.audio import Audio
 from infeed._fields.base import ColumnField
 from infeed._fields.boxes import Boxes, ImageGeometry
 from infeed._fields.columns import ApplyPart
-from infeed._fields.followers import AnswerSpan, Follower, PaddingMask
+from infeed._fields.followers import AnswerSpan, Follower, Length, PaddingMask
 from infeed._fields.text import TokenField
 from infeed._fields.unpacking import TextPart, UnpackingField
 from infeed._loading.row_code import Applied, RowCode
 
-_Follower = TypeVar("_Follower", bound=Follower | AnswerSpan | Boxes)
+_Follower = TypeVar("_Follower", bound=Follower | AnswerSpan | Boxes | Audio)
 
 
 def check_fields(tree: Any) -> None:
@@ -50,6 +51,7 @@ class Assembly:
         paths = structure.paths(tree)
         named = dict(zip(paths, structure.leaves(tree), strict=True))
         self._images = {path: leaf for path, leaf in named.items() if isinstance(leaf, Image)}
+        self._audio = [path for path, leaf in named.items() if isinstance(leaf, Audio)]
         self._tokens = {
             path: leaf.text
             for path, leaf in named.items()
@@ -58,7 +60,7 @@ class Assembly:
         self.shape = structure.map_leaves(lambda leaf: self._add(leaf, paths.pop(0)), tree)
         """The tree, with the index of a tensor in a native batch at each leaf."""
         self.data = self._with_code()
-        self.runs_python = bool(self._code or self._tokens) or any(
+        self.runs_python = bool(self._code or self._tokens or self._audio) or any(
             image._runs_python() for image in self._images.values()
         )
 
@@ -81,7 +83,7 @@ class Assembly:
             self.image_indices.append(self._tensors)
         if isinstance(field, Mask):
             field = self._beside_image(field, path)
-        if isinstance(field, Follower):
+        if isinstance(field, Follower) or (isinstance(field, Audio) and field.like is not None):
             field = self._following(field, path)
         return self._add_native(field._to_native(), name=ascii(path))
 
@@ -105,10 +107,12 @@ class Assembly:
         """With the native name of what is under the key that it is like, if anything is."""
         like = str(field.like)
         names: dict[tuple[str, ...], str] = {}
-        if not isinstance(field, Boxes | ImageGeometry):
+        if not isinstance(field, Boxes | ImageGeometry | Audio):
             names |= {own: self._name_of(text) for own, text in self._tokens.items() if like in own}
         if isinstance(field, Boxes | ImageGeometry | PaddingMask):
             names |= {own: ascii(own) for own in self._images_under(like)}
+        if isinstance(field, Audio | Length | PaddingMask):
+            names |= {own: ascii(own) for own in self._audio if own[-1:] == (like,) and own != path}
         named = copy.copy(field)
         if names:
             object.__setattr__(named, "like", names[_nearest(list(names), path)])

@@ -55,9 +55,10 @@ class Loader:
         repeats: Each record that is drawn fills this many rows of one global batch, differently
             augmented. The epoch keeps its number of steps.
         steps_per_epoch: Where an epoch ends. The next one goes on from there.
-        buckets: Groups a data set's rows by their tokens, and pads only to the bucket. A number of
-            buckets to choose, a list of lengths, or a dict from a length to its global batch size.
-            With `(height, width)` in place of each length, it groups photos by their aspect ratio.
+        buckets: Groups a data set's rows by their tokens, or with an `Audio` field by their
+            seconds, and pads only to the bucket. A number of buckets to choose, a list of lengths,
+            or a dict from a length to its global batch size. With `(height, width)` in place of
+            each length, it groups photos by their aspect ratio.
     """
 
     _further_ranks: Sequence[int] = ()
@@ -155,7 +156,7 @@ class Loader:
 
     @property
     def shapes(self) -> list[tuple[int, ...]]:
-        """Of the first array of tokens or pixels in each bucket, for a job to compile ahead."""
+        """Of the first array of audio, tokens or pixels in each bucket, to compile ahead."""
         return list(map(tuple, self._binding.current().shapes()))
 
     def __iter__(self) -> Iterator[Any]:
@@ -196,7 +197,7 @@ class Loader:
         return self._to_batch(arrays)
 
     def preview(self, step: int = 0, count: int = 32) -> Preview:
-        """The first rows of that batch as the model will see them: images, or tokens as text."""
+        """The first rows of that batch as the model sees them: images, audio or text."""
         native = self._binding.settled()
         return Preview(
             *native.preview(

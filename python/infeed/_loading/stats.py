@@ -24,7 +24,7 @@ class Stats:
     """The `record`, `path` and `cause` of each bad record."""
     _text: str
     truncated: int = 0
-    """The records so far whose text was cut to the length of a row."""
+    """The records so far whose text or clip was cut to the length of a row."""
     parts: list[dict[str, Any]] = dataclasses.field(default_factory=list)
     """Of a stream, or of each part of a blend: the `rows` that it has given to all ranks since step
     0, and how many `passes` over its data those are."""
@@ -45,6 +45,11 @@ class Stats:
     """That were dropped, since they had no area."""
     excess_boxes: int = 0
     """That were left out of the rows so far, past `max_boxes`."""
+    audio_seconds: float = 0
+    """Of the first `Audio` field, in this rank's batches so far, without the padding."""
+    audio_padding_fraction: float = 0
+    overstated_durations: int = 0
+    """The records so far whose manifest gives them a longer duration than they have."""
 
     def __setstate__(self, values: dict[str, Any]) -> None:
         vars(self).update(

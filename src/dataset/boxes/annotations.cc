@@ -1,28 +1,23 @@
 #include "dataset/boxes/annotations.h"
 
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include "base/fail.h"
 #include "base/hash.h"
-#include "base/mapping.h"
-#include "base/parallel.h"
 #include "base/random.h"
+#include "base/words.h"
 #include "dataset/named_files.h"
+#include "dataset/parsed_index.h"
 #include "image/decoder.h"
-#include "staging/built_once.h"
+#include "image/limits.h"
 
 namespace infeed {
 namespace {
 
-// The index that a host's processes share. It begins with a Head, and its parts are aligned to 8.
-constexpr int kIndexLayout = 1;
+constexpr int kIndexLayout = 2;
 
 template <class T>
-struct Part {
-  std::uint64_t offset = 0;
-  std::uint64_t count = 0;
-};
+using Part = ParsedIndex::Part<T>;
 
 struct StoredPhoto {
   Part<char> name;
@@ -40,62 +35,35 @@ struct Head {
   bool has_text_ids;
 };
 
-class IndexWriter {
- public:
-  explicit IndexWriter(Annotations annotations) {
-    bytes_.resize(sizeof(Head));
-    std::vector<StoredPhoto> photos;
-    photos.reserve(annotations.photos.size());
-    for (AnnotatedPhoto& photo : annotations.photos) photos.push_back(add_photo(photo));
-    std::vector<Part<char>> classes;
-    classes.reserve(annotations.classes.size());
-    for (const std::string& name : annotations.classes) classes.push_back(add<char>(name));
-    const Head head{add<StoredPhoto>(photos), add<Part<char>>(classes), annotations.has_text_ids};
-    store(head, bytes_.data());
+StoredPhoto store_photo(AnnotatedPhoto& photo, ParsedIndex::Writer& index) {
+  const image::BoxRepairs repairs =
+      photo.has_size() ? image::repair(photo.boxes, photo.size) : image::BoxRepairs();
+  std::vector<float> corners;
+  std::vector<std::int64_t> labels;
+  for (const image::LabelledBox& box : photo.boxes) {
+    for (const double side : {box.left, box.top, box.right, box.bottom})
+      corners.push_back(static_cast<float>(side));
+    labels.push_back(box.label);
   }
+  const image::Size size = photo.has_size() ? photo.size : image::Size();
+  return {index.add<char>(photo.name),
+          index.add<char>(photo.file),
+          index.add<char>(photo.id),
+          index.add<char>(photo.fault),
+          index.add<float>(corners),
+          index.add<std::int64_t>(labels),
+          {size.width, size.height, photo.has_fractions, repairs.clamped, repairs.dropped}};
+}
 
-  Bytes bytes() const { return bytes_; }
-
- private:
-  template <class T>
-  Part<T> add(std::span<const T> items) {
-    const Part<T> part{round_up(bytes_.size(), 8), items.size()};
-    bytes_.resize(part.offset + items.size_bytes());
-    std::ranges::copy(std::as_bytes(items),
-                      reinterpret_cast<std::byte*>(bytes_.data() + part.offset));
-    return part;
-  }
-
-  StoredPhoto add_photo(AnnotatedPhoto& photo) {
-    const image::BoxRepairs repairs =
-        photo.has_size() ? image::repair(photo.boxes, photo.size) : image::BoxRepairs();
-    std::vector<float> corners;
-    std::vector<std::int64_t> labels;
-    for (const image::LabelledBox& box : photo.boxes) {
-      for (const double side : {box.left, box.top, box.right, box.bottom})
-        corners.push_back(static_cast<float>(side));
-      labels.push_back(box.label);
-    }
-    const image::Size size = photo.has_size() ? photo.size : image::Size();
-    return {add<char>(photo.name),
-            add<char>(photo.file),
-            add<char>(photo.id),
-            add<char>(photo.fault),
-            add<float>(corners),
-            add<std::int64_t>(labels),
-            {size.width, size.height, photo.has_fractions, repairs.clamped, repairs.dropped}};
-  }
-
-  std::vector<std::uint8_t> bytes_;
-};
-
-BuiltOnce::Recipe recipe_of(const AnnotationFiles& found) {
-  const auto fill = [&](const Descriptor& file) {
-    if (!file.write_at(BuiltOnce::kContent, IndexWriter(found.parse()).bytes()))
-      fail<StorageError>("The index of the annotations could not be kept ({}). Free some memory.",
-                         last_error());
-  };
-  return {.fill = fill, .on_wait = WhileWaiting::call};
+void store_annotations(Annotations annotations, ParsedIndex::Writer& index) {
+  std::vector<StoredPhoto> photos;
+  photos.reserve(annotations.photos.size());
+  for (AnnotatedPhoto& photo : annotations.photos) photos.push_back(store_photo(photo, index));
+  std::vector<Part<char>> classes;
+  classes.reserve(annotations.classes.size());
+  for (const std::string& name : annotations.classes) classes.push_back(index.add<char>(name));
+  index.finish(Head{index.add<StoredPhoto>(photos), index.add<Part<char>>(classes),
+                    annotations.has_text_ids});
 }
 
 class AnnotatedPhotos final : public Source {
@@ -108,43 +76,46 @@ class AnnotatedPhotos final : public Source {
         index_(fmt::format("annotations {} {} {} {} {:x} {} {}", kIndexLayout, summary_.format,
                            files.paths[0], root_, found.version, options.crowds,
                            options.classes.value_or(std::vector<std::string>())),
-               recipe_of(found)),
-        mapping_(map_read_only(index_.file(), ::lseek(index_.file().get(), 0, SEEK_END))),
-        head_(load<Head>(mapping_.get() + BuiltOnce::kContent)) {
+               [&](ParsedIndex::Writer& index) { store_annotations(found.parse(), index); }),
+        head_(index_.head<Head>()) {
     summary_.location = files.paths[0];
-    summary_.records = std::ssize(items(head_.photos));
+    summary_.records = std::ssize(index_.items(head_.photos));
     summary_.columns = {{"path"}, {"boxes"}, {"labels"}};
     if (files.format == Format::kCoco) summary_.columns.push_back({"image_id"});
-    for (const Part<char> name : items(head_.classes))
-      summary_.columns[kLabels].classes.emplace_back(text(name));
-    for (const StoredPhoto& photo : items(head_.photos))
-      summary_.fingerprint = make_key(summary_.fingerprint, hash(text(photo.name)));
+    for (const Part<char> name : index_.items(head_.classes))
+      summary_.columns[kLabels].classes.emplace_back(index_.text(name));
+    for (const StoredPhoto& photo : index_.items(head_.photos))
+      summary_.fingerprint = make_key(summary_.fingerprint, hash(index_.text(photo.name)));
     // Each value's version is a hash of it, so all sets of annotations can share their photos'
     // entries.
     summary_.identity = "annotated photos";
   }
 
-  std::uint64_t key(std::int64_t record) const override { return hash(text(photo(record).name)); }
+  std::uint64_t key(std::int64_t record) const override {
+    return hash(index_.text(photo(record).name));
+  }
   std::string path(std::int64_t record) const override {
-    return std::string(text(photo(record).file));
+    return std::string(index_.text(photo(record).file));
   }
   std::string location(std::int64_t record) const override {
     const StoredPhoto& own = photo(record);
     if (own.id.count == 0) return path(record);
-    return fmt::format("{}, image {} ({})", path(record), text(own.id), text(own.name));
+    return fmt::format("{}, image {} ({})", path(record), index_.text(own.id),
+                       index_.text(own.name));
   }
 
   void read(const Wanted& wanted, Cursor& /*cursor*/, Datum& out) const override {
     const StoredPhoto& own = photo(wanted.record);
     if (wanted.column == kPath) return out.hold(path_of(own));
-    if (wanted.column == kImageId && head_.has_text_ids) return out.set_text(text(own.id));
+    if (wanted.column == kImageId && head_.has_text_ids) return out.set_text(index_.text(own.id));
     if (wanted.column == kImageId)
       return out.set_number(DType::kInt64,
-                            static_cast<std::int64_t>(parse_number(text(own.id)).value()));
-    if (own.fault.count > 0) fail<AdvisedError>("{}. Correct the annotation", text(own.fault));
+                            static_cast<std::int64_t>(parse_number(index_.text(own.id)).value()));
+    if (own.fault.count > 0)
+      fail<AdvisedError>("{}. Correct the annotation", index_.text(own.fault));
     const auto count = static_cast<std::int64_t>(own.labels.count);
-    wanted.column == kLabels ? out.set_numbers(DType::kInt64, bytes(own.labels))
-                             : out.set_numbers(DType::kFloat32, bytes(own.corners));
+    wanted.column == kLabels ? out.set_numbers(DType::kInt64, index_.bytes(own.labels))
+                             : out.set_numbers(DType::kFloat32, index_.bytes(own.corners));
     out.shape.push_back(count);
     if (wanted.column == kLabels) return;
     out.shape.push_back(4);
@@ -152,26 +123,15 @@ class AnnotatedPhotos final : public Source {
   }
 
  private:
-  template <class T>
-  std::span<const T> items(Part<T> part) const {
-    return {reinterpret_cast<const T*>(mapping_.get() + BuiltOnce::kContent + part.offset),
-            part.count};
-  }
-  template <class T>
-  Bytes bytes(Part<T> part) const {
-    return {reinterpret_cast<const std::uint8_t*>(items(part).data()), items(part).size_bytes()};
-  }
-  std::string_view text(Part<char> part) const { return as_text(bytes(part)); }
-  const StoredPhoto& photo(std::int64_t record) const { return items(head_.photos)[record]; }
+  const StoredPhoto& photo(std::int64_t record) const { return index_.items(head_.photos)[record]; }
 
   std::string path_of(const StoredPhoto& own) const {
-    const std::string_view name = text(own.name);
+    const std::string_view name = index_.text(own.name);
     return name.starts_with('/') ? std::string(name) : fmt::format("{}/{}", root_, name);
   }
 
   std::string root_;
-  BuiltOnce index_;
-  Mapping mapping_;
+  ParsedIndex index_;
   Head head_;
 };
 
@@ -209,6 +169,30 @@ class BoxesInPixels final : public Source {
 };
 
 }  // namespace
+
+void AnnotatedPhoto::add(const image::LabelledBox& box, std::string_view what) {
+  const image::Size any{image::kLongestSide, image::kLongestSide};
+  const auto found = image::fault_of(box, has_size() ? size : any, has_fractions);
+  found ? refuse(what, *found) : boxes.push_back(box);
+}
+
+void AnnotatedPhoto::refuse(std::string_view what, std::string_view cause) {
+  if (fault.empty()) fault = fmt::format("{} {}", what, cause);
+}
+
+int stated_side(double number) {
+  return number >= 1 && number < INT32_MAX ? static_cast<int>(number) : 0;
+}
+
+std::map<std::string, std::int64_t, std::less<>> class_numbers(
+    const std::vector<std::string>& names) {
+  std::map<std::string, std::int64_t, std::less<>> numbers;
+  for (const std::string& name : names) {
+    if (!numbers.emplace(name, numbers.size()).second)
+      fail<ConfigError>("open(classes=...) has {} twice. Name each class once.", excerpt(name));
+  }
+  return numbers;
+}
 
 Table open_annotations(const Files& files, const OpenOptions& options) {
   if (files.paths.size() != 1)

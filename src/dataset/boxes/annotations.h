@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "dataset/annotation_files.h"
 #include "dataset/files.h"
 #include "dataset/table.h"
 #include "image/boxes.h"
@@ -50,23 +51,8 @@ AnnotationFiles find_coco(const Files& files, const Tree& tree, const OpenOption
 AnnotationFiles find_yolo(const Files& files, const Tree& tree, const OpenOptions& options);
 AnnotationFiles find_voc(const Files& files, const Tree& tree, const OpenOptions& options);
 
-// As UTF-8, without a byte-order mark. Throws with the path.
-std::string read_annotation_file(const Tree& tree, const std::string& path);
-
-// The files in and under a folder, by their paths within it and in order. It leaves out hidden
-// ones.
-std::vector<std::string> files_under(const Tree& tree, const std::string& folder);
-
-// The first of these that is a folder in `top`, or else `top`.
-std::string first_folder(const Tree& tree, const std::string& top,
-                         std::initializer_list<const char*> names);
-
 // Of a photo, as an annotation states it. Zero if it cannot be one.
 int stated_side(double number);
-
-// Of a path, or a URL.
-std::string folder_of(std::string_view path);
-std::string without_extension(std::string_view path);
 
 // From each name to its index. Throws ConfigError for one that is there twice.
 std::map<std::string, std::int64_t, std::less<>> class_numbers(

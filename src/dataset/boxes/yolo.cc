@@ -18,17 +18,6 @@ namespace {
 using Names = std::vector<std::string>;
 using Paths = std::set<std::string>;
 
-std::vector<std::string_view> parts_between(std::string_view text, std::string_view separators) {
-  std::vector<std::string_view> parts;
-  for (std::size_t at = 0; at <= text.size(); at += parts.back().size() + 1)
-    parts.push_back(text.substr(at, text.find_first_of(separators, at) - at));
-  return parts;
-}
-
-std::vector<std::string_view> lines_in(std::string_view text) {
-  return parts_between(text, text.find('\n') != std::string_view::npos ? "\n" : "\r");
-}
-
 // Of "names", which is a list or goes from each number to its name.
 std::optional<Names> names_in_yaml(const std::string& text, const std::string& path) {
   yaml_parser_t parser;

@@ -2,11 +2,6 @@
 
 #include "infeed/transforms.h"
 
-#define INFEED_DECLARE(name, ...)                              \
-  static constexpr std::string_view kName = #name;             \
-  static constexpr std::string_view kArguments = #__VA_ARGS__; \
-  auto arguments() { return std::tie(__VA_ARGS__); }
-
 // What the Python package makes of other libraries' objects, where no public transform means the
 // same. Each has that library's arithmetic and distributions.
 namespace infeed::transforms {
@@ -254,5 +249,3 @@ Foreign make_foreign(Arguments arguments) {
 }
 
 }  // namespace infeed::transforms
-
-#undef INFEED_DECLARE

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/check_range.h"
 #include "image/border.h"
 #include "image/filter.h"
 #include "image/warp.h"
@@ -83,10 +84,6 @@ struct ImageSpec {
   };
   std::optional<BucketSize> bucket;
 };
-
-void check_range(std::string_view argument, double value, double lowest, double highest);
-void check_interval(std::string_view argument, const transforms::Interval& interval, double lowest,
-                    double highest);
 
 // Bounds for what must be positive, or only finite.
 inline constexpr double kTiny = 1e-6;

@@ -4,6 +4,7 @@
 #include "base/fail.h"
 #include "base/hash.h"
 #include "storage/remote/listing.h"
+#include "storage/remote/remote_shard.h"
 #include "storage/tree.h"
 
 namespace infeed {
@@ -70,6 +71,10 @@ class RemoteTree final : public Tree {
   }
 
   Version version(const std::string& path) const override { return object_at(path)->version(); }
+
+  std::unique_ptr<StoredShard> open(const std::string& path) const override {
+    return std::make_unique<RemoteShard>(object_at(path));
+  }
 
   bool is_remote() const override { return true; }
 

@@ -1,3 +1,5 @@
+#include "dataset/annotation_files.h"
+
 #include <algorithm>
 #include <set>
 
@@ -5,21 +7,9 @@
 #include "base/fail.h"
 #include "base/parallel.h"
 #include "base/words.h"
-#include "dataset/boxes/annotations.h"
 #include "dataset/formats/encoding.h"
-#include "image/limits.h"
 
 namespace infeed {
-
-void AnnotatedPhoto::add(const image::LabelledBox& box, std::string_view what) {
-  const image::Size any{image::kLongestSide, image::kLongestSide};
-  const auto found = image::fault_of(box, has_size() ? size : any, has_fractions);
-  found ? refuse(what, *found) : boxes.push_back(box);
-}
-
-void AnnotatedPhoto::refuse(std::string_view what, std::string_view cause) {
-  if (fault.empty()) fault = fmt::format("{} {}", what, cause);
-}
 
 std::string read_annotation_file(const Tree& tree, const std::string& path) {
   constexpr std::int64_t kMostBytes = UINT32_MAX;  // As simdjson takes.
@@ -76,10 +66,6 @@ std::string first_folder(const Tree& tree, const std::string& top,
   return top;
 }
 
-int stated_side(double number) {
-  return number >= 1 && number < INT32_MAX ? static_cast<int>(number) : 0;
-}
-
 std::string folder_of(std::string_view path) {
   return std::string(path.substr(0, std::clamp<std::size_t>(path.rfind('/'), 1, path.size())));
 }
@@ -88,14 +74,15 @@ std::string without_extension(std::string_view path) {
   return std::string(path.substr(0, path.rfind('.')));
 }
 
-std::map<std::string, std::int64_t, std::less<>> class_numbers(
-    const std::vector<std::string>& names) {
-  std::map<std::string, std::int64_t, std::less<>> numbers;
-  for (const std::string& name : names) {
-    if (!numbers.emplace(name, numbers.size()).second)
-      fail<ConfigError>("open(classes=...) has {} twice. Name each class once.", excerpt(name));
-  }
-  return numbers;
+std::vector<std::string_view> parts_between(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> parts;
+  for (std::size_t at = 0; at <= text.size(); at += parts.back().size() + 1)
+    parts.push_back(text.substr(at, text.find_first_of(separators, at) - at));
+  return parts;
+}
+
+std::vector<std::string_view> lines_in(std::string_view text) {
+  return parts_between(text, text.find('\n') != std::string_view::npos ? "\n" : "\r");
 }
 
 }  // namespace infeed
