@@ -160,6 +160,7 @@ race: setup
 	$(BIN)/python benchmarks/race/wordpiece.py $(if $(TEXT),"$$TEXT")
 	$(BIN)/python benchmarks/race/tokenizing.py
 	$(BIN)/python benchmarks/race/language.py
+	$(BIN)/python benchmarks/race/speech.py $(if $(SPEECH),"$$SPEECH")
 
 bench: setup build/programs/.specs
 	$(BIN)/python benchmarks/images.py $(if $(DATA),"$$DATA")

@@ -28,7 +28,7 @@ def parsed(module: str) -> ast.Module:
 def public_modules() -> list[str]:
     paths = (ROOT / "python" / "infeed").iterdir()
     names = sorted(path.stem for path in paths if path.name[0] != "_" and path.suffix != ".typed")
-    names.sort(key=lambda name: name != "transforms")
+    names.sort(key=lambda name: name not in ("audio", "transforms"))
     return ["infeed", *(f"infeed.{name}" for name in names)]
 
 

@@ -16,7 +16,7 @@ PROGRAMS = (
     | dict.fromkeys(("webdataset", "tfrecord", "csv", "tsv", "jsonl", "text"), "shard_fuzzer")
     | dict.fromkeys(("arrayrecord", "mds"), "shard_fuzzer")
     | dict.fromkeys(("wordpiece", "bpe", "unigram"), "text_fuzzer")
-    | {"tokens": "token_file_fuzzer", "annotations": "annotation_fuzzer"}
+    | {"tokens": "token_file_fuzzer", "annotations": "annotation_fuzzer", "audio": "audio_fuzzer"}
 )
 
 

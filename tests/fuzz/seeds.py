@@ -203,3 +203,22 @@ def annotations():
     yield b"\0020 0.5 0.5 0.2 1.003\r\n1 0.1 0.1 0 0\n"
     yield b"\3names:\n  0: cat\n  1: 'dog'\n"
     yield b"\3nc: 1\nnames: [cat]\n"
+    yield b'\4{"audio_filepath": "a.wav", "offset": 1, "duration": "2", "text": "so"}\n'
+    yield (
+        b'\5{"type": "MonoCut", "start": 0, "duration": 1, "channel": 0, "supervisions": [{"text":'
+        b' "so", "start": 0}], "recording": {"sources": [{"type": "file", "channels": [0, 1]}]}}'
+    )
+    yield b"\6a sph2pipe -f wav -c 1 a.sph |\nb flac -c -d -s b.flac |\n"
+    yield b"\7u a 0.5 -1 B\n"
+    yield b"\10a|So|so\n"
+    yield b"\0111-2-3 SO\n"
+
+
+def audio():
+    import soundfile
+
+    tone = np.sin(np.arange(400) / 5)[:, None] * (0.5, 0.25)
+    kinds = [(format, None) for format in ("WAV", "RF64", "AIFF", "NIST", "FLAC", "MP3", "OGG")]
+    for format, subtype in [*kinds, ("WAV", "FLOAT"), ("OGG", "OPUS")]:
+        soundfile.write(file := io.BytesIO(), tone, 8000, subtype, format=format)
+        yield file.getvalue()
