@@ -49,6 +49,7 @@ infeed_find_by_pkg_config(libwebp-dev WEBP libwebpdemux 1)
 infeed_find_by_pkg_config(libwebp-dev WEBP_DECODER libwebp 1)
 infeed_find_by_pkg_config(libflac-dev FLAC flac 1.4)
 infeed_find_by_pkg_config(libmpg123-dev MPG123 libmpg123 1.27) # The first that needs no setting up.
+infeed_find_by_pkg_config(libogg-dev OGG ogg 1.3)
 infeed_find_by_pkg_config(libsndfile1-dev SNDFILE sndfile 1.1)
 infeed_find_by_pkg_config(libxxhash-dev XXHASH libxxhash 0.8)
 infeed_find_by_pkg_config(libisal-dev ISAL libisal 2.30)

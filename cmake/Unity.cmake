@@ -13,3 +13,17 @@ function(infeed_unity_by_folder target)
     endif()
   endforeach()
 endfunction()
+
+# Adds -O1 for the sources whose paths match. A file with options of its own would leave its
+# translation unit, so they go to the file that CMake writes for that.
+function(infeed_optimize_folders target pattern)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX ${pattern})
+  foreach(source IN LISTS sources)
+    get_source_file_property(group ${source} UNITY_GROUP)
+    if(group AND INFEED_UNITY)
+      set(source ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir/Unity/unity_${group}_cxx.cxx)
+    endif()
+    set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS -O1)
+  endforeach()
+endfunction()

@@ -56,6 +56,7 @@ def main(options: argparse.Namespace) -> dict[str, infeed.Loader]:
         "world_size": options.hosts,
         "global_batch_size": options.global_batch_size,
         "shuffle": True,
+        "lanes": options.hosts,  # So that a host meets only its own share of the clips.
     }
     loaders = {
         "synthesizer": infeed.Loader(

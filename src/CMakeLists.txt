@@ -15,7 +15,7 @@ target_link_libraries(infeed_internals INTERFACE
   BZip2::BZip2 LibLZMA::LibLZMA PkgConfig::BROTLI PkgConfig::ZSTD PkgConfig::ZIP
   CURL::libcurl OpenSSL::Crypto pugixml::pugixml nlohmann_json::nlohmann_json
   PkgConfig::ISAL PkgConfig::WEBP PkgConfig::WEBP_DECODER PkgConfig::XXHASH PkgConfig::YAML
-  PkgConfig::FLAC PkgConfig::MPG123 PkgConfig::SNDFILE Threads::Threads)
+  PkgConfig::FLAC PkgConfig::MPG123 PkgConfig::OGG PkgConfig::SNDFILE Threads::Threads)
 target_link_libraries(infeed PRIVATE infeed_internals)
 
 if(INFEED_PORTABLE)
@@ -40,6 +40,11 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   target_compile_options(infeed_internals INTERFACE $<BUILD_INTERFACE:-march=armv8-a+crypto>)
 else()
   message(FATAL_ERROR "infeed needs x86-64 or aarch64, not ${CMAKE_SYSTEM_PROCESSOR}.")
+endif()
+
+# Optimizing is half of what AddressSanitizer's build takes, and only the loops over samples need it.
+if(INFEED_SANITIZE MATCHES "address")
+  infeed_optimize_folders(infeed "/src/(audio|image|text)/")
 endif()
 
 if(INFEED_BUILD_CLI)

@@ -3,9 +3,9 @@
 set -eu
 
 libraries="libbrotli-dev libbz2-dev libcli11-dev libcurl4-openssl-dev libflac-dev libfmt-dev libgif-dev
-  libhwy-dev libisal-dev libjpeg-dev liblzma-dev libmpg123-dev libpng-dev libpugixml-dev
-  libsimdjson-dev libsndfile1-dev libssl-dev libtiff-dev libwebp-dev libxxhash-dev libyaml-dev
-  libzip-dev libzstd-dev nlohmann-json3-dev python3-dev zlib1g-dev"
+  libhwy-dev libisal-dev libjpeg-dev liblzma-dev libmpg123-dev libogg-dev libpng-dev
+  libpugixml-dev libsimdjson-dev libsndfile1-dev libssl-dev libtiff-dev libwebp-dev
+  libxxhash-dev libyaml-dev libzip-dev libzstd-dev nlohmann-json3-dev python3-dev zlib1g-dev"
 tools="build-essential ccache cmake ninja-build pkg-config python3-venv"
 
 if ! command -v dpkg-query >/dev/null; then

@@ -69,6 +69,10 @@ void Chain::set_speeds(std::span<const double> factors) {
   speeds_.push_back({1, Resampler(1, 1)});
 }
 
+const Resampler& Chain::resampler_at(double speed) const {
+  return std::ranges::find(speeds_, speed, &Speed::factor)->resampler;
+}
+
 void Chain::check(const Transform& transform) {
   const auto check_step = [&](const auto& own, bool takes_features) {
     if constexpr (requires { own.p; }) check_range(fmt::format("{}'s p", own.kName), own.p, 0, 1);
@@ -116,8 +120,8 @@ std::int64_t Chain::steps_of(std::int64_t samples) const {
 std::int64_t Chain::longest_of(std::int64_t samples) const {
   std::int64_t longest = std::min(samples, samples_);
   for (const Speed& speed : speeds_) {
-    if (const std::int64_t own = speed.resampler.length_of(samples); own <= samples_)
-      longest = std::max(longest, own);
+    const std::int64_t own = speed.resampler.length_of(samples);
+    if (own <= samples_ || crops_at_random_) longest = std::max(longest, std::min(own, samples_));
   }
   return longest;
 }
@@ -138,8 +142,7 @@ Selection Chain::choose(const Samples& clip, std::int64_t width, Random& random)
 
 Signal& Chain::apply(const Samples& clip, const Selection& selection, std::int64_t width,
                      const Noise& noise, Random& random, Scratch& scratch) const {
-  const Resampler& resampler =
-      std::ranges::find(speeds_, selection.speed, &Speed::factor)->resampler;
+  const Resampler& resampler = resampler_at(selection.speed);
   const std::int64_t start = std::llround(selection.start_seconds * rate_);
   Signal* signal = &scratch.wave;
   signal->width = width;

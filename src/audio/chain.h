@@ -41,6 +41,10 @@ class Chain {
   // Samples or frames. Throws ConfigError if that is too short for a frame.
   std::int64_t steps_of(std::int64_t samples) const;
 
+  std::int64_t length_at(const Samples& clip, double speed) const {
+    return resampler_at(speed).length_of(clip.size());
+  }
+
   // That a clip may need, if it is slowed.
   std::int64_t longest_of(std::int64_t samples) const;
 
@@ -56,6 +60,7 @@ class Chain {
     Resampler resampler;
   };
 
+  const Resampler& resampler_at(double speed) const;
   void set_speeds(std::span<const double> factors);
   void check(const Transform& transform);
 

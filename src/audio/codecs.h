@@ -15,6 +15,7 @@ class FileCursor {
 
   std::int64_t size() const { return window_.size() - start_; }
   std::int64_t tell() const { return position_; }
+  std::int64_t last_sought() const { return last_sought_; }
 
   // As POSIX's. A read gives zero at the end, and after a failure.
   std::int64_t read(void* out, std::int64_t count) noexcept;
@@ -39,6 +40,7 @@ class FileCursor {
   Window window_;
   std::int64_t start_;
   std::int64_t position_ = 0;
+  std::int64_t last_sought_ = 0;
   std::exception_ptr failure_;
 };
 
@@ -50,7 +52,11 @@ std::unique_ptr<Decoder> open_with_sndfile(const Shard& file, std::int64_t start
 
 // The libraries read what there is of a file that is cut off, so these throw DataError for one.
 void check_chunks(const Shard& file, std::int64_t start);  // Of WAV and AIFF.
+void check_wave64(const Shard& file, std::int64_t start);
 void check_sphere(const Shard& file, std::int64_t start);
 void check_ogg(const Shard& file, std::int64_t start);
+
+// They also pass over a damaged page, so that all after it comes too early. Throws DataError.
+void check_ogg_pages(FileCursor& cursor, std::int64_t begin, std::int64_t end);
 
 }  // namespace infeed::audio

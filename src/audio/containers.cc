@@ -1,7 +1,11 @@
+#include <ogg/ogg.h>
+
 #include <algorithm>
+#include <cstdio>
 
 #include "audio/codecs.h"
 #include "base/fail.h"
+#include "base/handle.h"
 #include "base/numbers.h"
 #include "base/words.h"
 
@@ -44,6 +48,14 @@ void check_chunks(const Shard& file, std::int64_t start) {
   }
 }
 
+// The size of the whole file follows a name of 16 bytes.
+void check_wave64(const Shard& file, std::int64_t start) {
+  Window window(file);
+  const Bytes head = as_bytes(window.from(start, 24));
+  const std::int64_t stated = head.size() >= 24 ? load<std::int64_t>(head.data() + 16) : 0;
+  if (stated < INT64_MAX) check_present(stated, file.size() - start);
+}
+
 void check_sphere(const Shard& file, std::int64_t start) {
   constexpr std::int64_t kUsualHeader = 1024;
   Window window(file);
@@ -80,6 +92,30 @@ void check_ogg(const Shard& file, std::int64_t start) {
     fail<AdvisedError>("it is an Ogg file of several streams. Convert it to FLAC");
   }
   fail<DataError>("it is cut off within an Ogg page");
+}
+
+// libogg gives only the pages whose checksums hold, so a damaged one leaves a gap in their numbers.
+void check_ogg_pages(FileCursor& cursor, std::int64_t begin, std::int64_t end) {
+  constexpr std::int64_t kPiece = 64 << 10;
+  ogg_sync_state sync;
+  ogg_sync_init(&sync);
+  const Handle<ogg_sync_state, ogg_sync_clear> owner(&sync);
+  std::optional<long> next;
+  cursor.seek(begin, SEEK_SET);
+  for (std::int64_t count = 1; count > 0;) {
+    char* buffer = ogg_sync_buffer(&sync, kPiece);
+    if (buffer == nullptr) throw std::bad_alloc();
+    count = cursor.read(buffer, std::min(kPiece, end - cursor.tell()));
+    ogg_sync_wrote(&sync, count);
+    ogg_page page;
+    while (const long size = ogg_sync_pageseek(&sync, &page)) {
+      if (size < 0) continue;
+      const long number = ogg_page_pageno(&page);
+      if (std::exchange(next, number + 1).value_or(number) != number)
+        fail<DataError>("it is cut off or damaged before its Ogg page {}", number);
+    }
+  }
+  cursor.rethrow();
 }
 
 }  // namespace infeed::audio

@@ -35,8 +35,9 @@ class DecodedElsewhere final : public Decoder {
 std::unique_ptr<Decoder> open_elsewhere(const Shard& file, std::string_view container) {
   ByteBuffer buffer;
   const OtherDecoder decode = other_decoder;
-  if (auto decoded =
-          decode != nullptr ? decode(file.view(0, file.size(), buffer), container) : std::nullopt)
+  if (decode == nullptr)
+    fail<NeedsPython>("A clip is AAC or the like, which only infeed's Python package reads.");
+  if (auto decoded = decode(file.view(0, file.size(), buffer), container))
     return std::make_unique<DecodedElsewhere>(std::move(*decoded));
   fail<MisfitError>(
       "it is AAC or the like, in the container '{}', which infeed reads only through PyAV. Run "
@@ -46,18 +47,15 @@ std::unique_ptr<Decoder> open_elsewhere(const Shard& file, std::string_view cont
 
 // By FFmpeg's names. It is empty for anything else.
 std::string_view container_of(std::string_view head) {
-  using namespace std::string_view_literals;
   using Signature = std::pair<std::string_view, std::string_view>;
-  constexpr std::array<Signature, 10> kSignatures{{{"fLaC", "flac"},
-                                                   {"OggS", "ogg"},
-                                                   {"NIST_1A", "nistsphere"},
-                                                   {"riff.", "w64"},
-                                                   {"caff\0"sv, "caf"},
-                                                   {".snd\0"sv, "au"},
-                                                   {"ID3", "mp3"},
-                                                   {"\x1A\x45\xDF\xA3", "matroska"},
-                                                   {"\x30\x26\xB2\x75", "asf"},
-                                                   {"#!AMR", "amr"}}};
+  constexpr std::array<Signature, 8> kSignatures{{{"fLaC", "flac"},
+                                                  {"OggS", "ogg"},
+                                                  {"NIST_1A", "nistsphere"},
+                                                  {"riff.", "w64"},
+                                                  {"ID3", "mp3"},
+                                                  {"\x1A\x45\xDF\xA3", "matroska"},
+                                                  {"\x30\x26\xB2\x75", "asf"},
+                                                  {"#!AMR", "amr"}}};
   for (const auto& [signature, name] : kSignatures) {
     if (head.starts_with(signature)) return name;
   }
@@ -102,6 +100,7 @@ std::int64_t FileCursor::seek(std::int64_t offset, int whence) noexcept {
   constexpr std::int64_t kFurthest = std::int64_t{1} << 60;
   const std::int64_t base = whence == SEEK_SET ? 0 : whence == SEEK_CUR ? position_ : size();
   if (offset < -base || offset > kFurthest - base) return -1;
+  if (offset != 0 || whence != SEEK_CUR) last_sought_ = base + offset;
   return position_ = base + offset;
 }
 
@@ -137,7 +136,10 @@ FrameRange Decoder::locate(const Stretch& stretch) {
   const bool reaches_end = excess >= (stretch.offset > 0 ? 0 : -kRounding);
   const std::int64_t count = reaches_end ? all : std::llround(stretch.duration.value_or(0) * rate_);
   return {first, std::min(count, all - first),
-          first == 0 && reaches_end && (!stretch.channel || channels_ == 1), excess > kRounding};
+          first == 0 && reaches_end && (!stretch.channel || channels_ == 1),
+          excess > kRounding                     ? Misstated::kTooLong
+          : stretch.lacks_offset && !reaches_end ? Misstated::kTooShort
+                                                 : Misstated::kNo};
 }
 
 void Decoder::read_all(Floats& out) {
@@ -213,6 +215,7 @@ std::unique_ptr<Decoder> open_decoder(const Shard& file) {
   if (container.empty()) fail<DataError>("it is no WAV, FLAC, MP3, Ogg, AIFF, SPHERE or AAC file");
   if (container == "ogg") check_ogg(file, start);
   if (container == "wav" || container == "aiff") check_chunks(file, start);
+  if (container == "w64") check_wave64(file, start);
   if (container == "nistsphere") check_sphere(file, start);
   if (container == "flac" ||
       (container == "ogg" && head.find("\177FLAC") != std::string_view::npos))

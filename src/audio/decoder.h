@@ -17,14 +17,18 @@ struct Stretch {
   double offset = 0;  // In seconds.
   std::optional<double> duration{};
   std::optional<int> channel{};  // By default the mean of all.
+  bool lacks_offset = false;     // Then the duration may well be meant as that of the whole file.
 };
+
+// How a manifest's duration differs from the file's.
+enum class Misstated : std::uint8_t { kNo, kTooLong, kTooShort };
 
 // The same in the frames that the file really has.
 struct FrameRange {
   std::int64_t first = 0;
   std::int64_t count = 0;
-  bool is_whole = false;       // Whether it is all of the file, with all its channels.
-  bool is_overstated = false;  // Whether the duration reached past the end.
+  bool is_whole = false;  // Whether it is all of the file, with all its channels.
+  Misstated duration = Misstated::kNo;
 };
 
 // One file, which must outlive it. It gives mono samples, and never allocates by what a header
@@ -36,6 +40,9 @@ class Decoder {
   virtual ~Decoder() = default;
 
   int rate() const { return rate_; }
+
+  // The file has at least so many frames, or is damaged.
+  std::int64_t least_length() const { return stated_length_.value_or(0); }
 
   // It decodes nothing, unless the file has no other way to tell.
   FrameRange locate(const Stretch& stretch);

@@ -1,5 +1,6 @@
 #include <sndfile.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 
@@ -33,6 +34,8 @@ class SndfileDecoder final : public Decoder {
     set_format(info.samplerate, info.channels);
     if (info.frames < 0 || info.frames == SF_COUNT_MAX) fail<DataError>("it is cut off or damaged");
     stated_length_ = info.frames;
+    can_seek_ = info.seekable != 0;
+    is_ogg_ = format == "ogg";
   }
 
  private:
@@ -40,17 +43,25 @@ class SndfileDecoder final : public Decoder {
 
   void decode(std::int64_t first) override {
     std::array<float, 4096> frames;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    bool goes_on = first == 0 || sf_seek(sound_.get(), first, SEEK_SET) == first;
-    while (goes_on && wants_more()) {
-      const sf_count_t count =
-          sf_readf_float(sound_.get(), frames.data(), std::ssize(frames) / channels());
-      goes_on = count > 0;
-      if (goes_on) add_interleaved(frames.data(), count);
+    const std::int64_t most = std::ssize(frames) / channels();
+    std::int64_t at = first > 0 && can_seek_ ? sf_seek(sound_.get(), first, SEEK_SET) : 0;
+    while (at >= 0 && at <= stated_length_ && wants_more()) {
+      const sf_count_t count = sf_readf_float(sound_.get(), frames.data(),
+                                              at < first ? std::min(most, first - at) : most);
+      if (count <= 0) break;
+      if (at >= first) add_interleaved(frames.data(), count);
+      at += count;
     }
     cursor_.rethrow();
+    constexpr std::int64_t kTwoPages = 128 << 10;  // A seek takes its time from the pages before.
+    if (is_ogg_)
+      check_ogg_pages(cursor_, std::max<std::int64_t>(cursor_.last_sought() - kTwoPages, 0),
+                      cursor_.tell());
   }
 
   FileCursor cursor_;
+  bool can_seek_ = false;
+  bool is_ogg_ = false;
   Handle<SNDFILE, sf_close> sound_;
 };
 

@@ -9,6 +9,8 @@ void rethrow_with_prefix(std::string_view prefix) {
     throw;
   } catch (const MisfitError& error) {
     fail<MisfitError>("{}{}", prefix, error.what());
+  } catch (const SkippedError& error) {
+    fail<SkippedError>("{}{}", prefix, error.what());
   } catch (const AdvisedError& error) {
     fail<AdvisedError>("{}{}", prefix, error.what());
   } catch (const DataError& error) {

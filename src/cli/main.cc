@@ -52,5 +52,6 @@ int main(int argc, char** argv) {
          if (python_executable().empty()) return std::nullopt;
          run_in_python(arguments, "Reading the packages' versions");
        },
-       [&](const std::string& name) -> int { run_in_python(arguments, "`infeed " + name + "`"); }});
+       [&](const std::string& name) -> int { run_in_python(arguments, "`infeed " + name + "`"); },
+       [&](const std::string& need) { run_in_python(arguments, need); }});
 }

@@ -43,7 +43,12 @@ class Commands {
       std::swap(input.open.root, input.roles.root);
     if (can_stream_ && !check_) input.stream = stream_;
     if (app_.got_subcommand("tokenize")) input.stream = true;
-    return chosen_(Input(input, python_));
+    try {
+      return chosen_(Input(input, python_));
+    } catch (const NeedsPython&) {
+      python_.hand_over("AAC");
+      throw;
+    }
   }
 
  private:

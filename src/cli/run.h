@@ -35,6 +35,8 @@ struct PythonParts {
       make_chat;
   std::function<std::optional<Frameworks>(bool has_tpu)> find_frameworks;
   std::function<int(const std::string& name)> run_command;
+  // Runs the whole command again in Python, unless that runs it already.
+  std::function<void(const std::string& need)> hand_over = [](const std::string&) {};
 };
 
 // Runs the infeed command on the arguments after its name, and gives its exit status.

@@ -11,7 +11,8 @@
 
 namespace infeed {
 
-std::string read_annotation_file(const Tree& tree, const std::string& path) {
+std::string read_annotation_file(const Tree& tree, const std::string& path,
+                                 const std::optional<std::string>& given_encoding) {
   constexpr std::int64_t kMostBytes = UINT32_MAX;  // As simdjson takes.
   ByteBuffer bytes;
   try {
@@ -24,9 +25,9 @@ std::string read_annotation_file(const Tree& tree, const std::string& path) {
   WhileWaiting::call();
   const std::string_view stored = as_text(bytes.view());
   std::string text;
-  if (const auto encoding = encoding_to_convert(stored.substr(0, 512), std::nullopt)) {
+  if (const auto encoding = encoding_to_convert(stored.substr(0, 512), given_encoding)) {
     if (TextDecoder(*encoding).decode(stored, text) < stored.size())
-      fail<DataError>("{} begins as {}, but does not go on so. Save it as UTF-8.", path, *encoding);
+      fail<DataError>("{} is not valid as {}. Save it as UTF-8.", path, *encoding);
   } else {
     text.reserve(stored.size() + 64);  // simdjson reads past the end.
     text = stored;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,7 +11,8 @@
 namespace infeed {
 
 // As UTF-8, without a byte-order mark. Throws with the path.
-std::string read_annotation_file(const Tree& tree, const std::string& path);
+std::string read_annotation_file(const Tree& tree, const std::string& path,
+                                 const std::optional<std::string>& given_encoding = {});
 
 // The files in and under a folder, by their paths within it and in order. It leaves out hidden
 // ones.

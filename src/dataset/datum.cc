@@ -142,4 +142,11 @@ Version Datum::version_or_hash() const {  // NOLINT(misc-no-recursion): values n
   return key;
 }
 
+const Value* member_of(const Value* object, std::string_view name) {
+  const Object* members = std::get_if<Object>(object);
+  if (members == nullptr) return nullptr;
+  const auto found = std::ranges::find(*members, name, &Member::name);
+  return found != members->end() && found->value.index() != 0 ? &found->value : nullptr;
+}
+
 }  // namespace infeed

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "audio/decoder.h"
 #include "base/buffer.h"
 #include "base/bytes.h"
 #include "base/numbers.h"
@@ -71,7 +72,7 @@ struct Datum {
   const Value* nested = nullptr;
   Version version = 0;
   BoxFrame frame;
-  bool is_overstated = false;  // Whether a manifest gives this clip too long a duration.
+  audio::Misstated duration{};  // Of a clip.
 
   ByteBuffer storage;
   Value held;
@@ -84,8 +85,11 @@ struct Datum {
     decimal = Decimal::kPoint;
     version = 0;
     frame = {};
-    is_overstated = false;
+    duration = {};
   }
 };
+
+// Null unless it is an object, and has a value under that name.
+const Value* member_of(const Value* object, std::string_view name);
 
 }  // namespace infeed

@@ -23,11 +23,13 @@ constexpr std::array<std::string_view, 14> kImageExtensions{
     ".jpg",  ".jpeg", ".png", ".webp", ".gif",  ".bmp", ".tif",
     ".tiff", ".ppm",  ".pgm", ".pbm",  ".jfif", ".jpe", ".mpo"};
 
-constexpr std::array<std::string_view, 16> kAudioExtensions{
-    ".wav", ".flac", ".mp3",  ".ogg", ".opus", ".m4a", ".aac", ".sph",
-    ".aif", ".aiff", ".aifc", ".oga", ".wave", ".w64", ".caf", ".au"};
-constexpr std::array<std::string_view, 6> kDoubtfulSounds{".wv1", ".wv2",  ".wma",
-                                                          ".amr", ".webm", ".mp4"};
+constexpr std::array<std::string_view, 14> kAudioExtensions{
+    ".wav", ".flac", ".mp3",  ".ogg",  ".opus", ".m4a",  ".aac",
+    ".sph", ".aif",  ".aiff", ".aifc", ".oga",  ".wave", ".w64"};
+constexpr std::array<std::string_view, 8> kDoubtfulSounds{".au",  ".caf", ".wv1",  ".wv2",
+                                                          ".wma", ".amr", ".webm", ".mp4"};
+
+constexpr std::array<std::string_view, 4> kManifestExtensions{".csv", ".tsv", ".jsonl", ".scp"};
 
 // Files that someone may well have meant as records. The last stands for no extension.
 constexpr std::array<std::string_view, 9> kDoubtfulExtensions{
@@ -38,10 +40,11 @@ struct FileKind {
   const char* plural;
   std::span<const std::string_view> extensions;
   std::span<const std::string_view> doubtful;
+  bool is_audio;
 };
 
-constexpr FileKind kImageFiles{"image", "images", kImageExtensions, kDoubtfulExtensions};
-constexpr FileKind kAudioFiles{"audio", "clips", kAudioExtensions, kDoubtfulSounds};
+constexpr FileKind kImageFiles{"image", "images", kImageExtensions, kDoubtfulExtensions, false};
+constexpr FileKind kAudioFiles{"audio", "clips", kAudioExtensions, kDoubtfulSounds, true};
 
 template <class Names>
 bool has(const Names& names, std::string_view name) {
@@ -72,6 +75,7 @@ class Walker {
 
   const std::vector<std::string>& shards() const { return shards_; }
   const std::vector<std::string>& doubtful_files() const { return doubtful_files_; }
+  const std::vector<std::string>& manifests() const { return manifests_; }
   std::int64_t other_clips() const { return other_clips_; }
 
  private:
@@ -88,6 +92,8 @@ class Walker {
         continue;
       }
       if (has(kAudioExtensions, extension)) ++other_clips_;
+      if (kind_.is_audio && (has(kManifestExtensions, extension) || name.ends_with(".trans.txt")))
+        manifests_.push_back(name);
       if (is_bulk_shard_name(name)) shards_.push_back(name);
       if (has(kind_.doubtful, extension) && !(folder.empty() && extension.empty())) {
         doubtful_files_.push_back(folder.empty() ? name : fmt::format("{}/{}", folder, name));
@@ -117,6 +123,7 @@ class Walker {
   std::int64_t other_clips_ = 0;
   std::vector<std::string> shards_;
   std::vector<std::string> doubtful_files_;
+  std::vector<std::string> manifests_;
 };
 
 // Files under one root, each with its class or none.
@@ -245,7 +252,7 @@ std::optional<std::vector<std::string>> add_tree(const std::string& root,
   const std::int64_t count = folder.summary().records - before;
   // A Hub snapshot may have a figure or a sample or two beside its data.
   const bool has_shards = std::ssize(walker.shards()) * 10 >= count;
-  if (count == 0 || (has_shards && &kind == &kAudioFiles && !options.format)) return std::nullopt;
+  if (count == 0 || (has_shards && kind.is_audio && !options.format)) return std::nullopt;
   if (has_shards)
     warn_left_out(
         root, walker.shards(),
@@ -256,6 +263,10 @@ std::optional<std::vector<std::string>> add_tree(const std::string& root,
       root, walker.doubtful_files(),
       fmt::format("are not named as {} that infeed reads. Convert or rename them to use them",
                   kind.plural));
+  if (!options.format)
+    warn_left_out(
+        root, walker.manifests(),
+        "may tell of its clips. Open one of them, or pass the corpus's format=, or else 'audio'");
   if (walker.other_clips() >= count)
     log(LogLevel::kAttention,
         fmt::format(
@@ -298,8 +309,8 @@ std::shared_ptr<const Source> open_files(const Files& files,
       without_any = without_any.value_or(path);
     }
   }
-  if (folder->summary().records == 0 || (without_any && one_tree)) return nullptr;
-  if (without_any && &kind == &kImageFiles) fail_without_images(*without_any);
+  if (folder->summary().records == 0) return nullptr;
+  if (without_any && !kind.is_audio) fail_without_images(*without_any);
   if (without_any) fail<DataError>("{} holds no clips. Leave it out.", *without_any);
   if (classes.contains("")) classes.clear();  // Some have no label.
   check_class_names(one_tree ? files.paths[0] : files.root, classes);
@@ -327,9 +338,9 @@ std::shared_ptr<const Source> open_folder(const Files& files, const OpenOptions&
 
 void fail_without_images(const std::string& folder) {
   fail<DataError>(
-      "{} holds no images, and no clips. Put files such as .jpg, .png, .wav or .flac in it, in one "
-      "folder for each class if they have labels. For shards, give a glob such as '{}/*.tar', or "
-      "pass format=.",
+      "{} holds no images. Put files ending in .jpg, .png, .webp, .gif, .bmp, .tif or .ppm in it, "
+      "or clips such as .wav or .flac, in one folder for each class if they have labels. For "
+      "shards, give a glob such as '{}/*.tar'. For those or for a manifest, pass format=.",
       folder, folder);
 }
 

@@ -14,29 +14,10 @@ namespace infeed {
 namespace {
 
 bool names_a_kind_of_file(std::string_view name) {
-  constexpr std::array<std::string_view, 23> kNames{"audio",
-                                                    "wav",
-                                                    "wavs",
-                                                    "clips",
-                                                    "flac",
-                                                    "images",
-                                                    "image",
-                                                    "imgs",
-                                                    "img",
-                                                    "photos",
-                                                    "pictures",
-                                                    "pics",
-                                                    "frames",
-                                                    "rgb",
-                                                    "jpg",
-                                                    "png",
-                                                    "jpegimages",
-                                                    "data",
-                                                    "raw",
-                                                    "annotations",
-                                                    "labels",
-                                                    "masks",
-                                                    "segmentationclass"};
+  constexpr std::array<std::string_view, 18> kNames{
+      "images", "image",  "imgs",        "img",    "photos", "pictures",
+      "pics",   "frames", "rgb",         "jpg",    "png",    "jpegimages",
+      "data",   "raw",    "annotations", "labels", "masks",  "segmentationclass"};
   return std::ranges::count(kNames, lower_case(name)) != 0;
 }
 

@@ -53,6 +53,8 @@ AudioWriter::AudioWriter(const Table& table, const Audio& field, int ordinal,
     : field_(field),
       ordinal_(ordinal),
       shares_clip_(leader != nullptr && reads_same_clips(field, leader->field_)),
+      has_own_clips_(leader == nullptr || field.column != leader->field_.column ||
+                     field.root != leader->field_.root),
       reader_(table, field) {
   outputs_ = {spec_of_audio(field, leader)};
   if (!shares_clip_) staged_kind_ = reader_.staged_kind();
@@ -109,18 +111,12 @@ audio::Samples AudioWriter::draw_noise(const NoiseSource& source, const WriteCon
   return noise.samples;
 }
 
-void AudioWriter::check_fit(const audio::Samples& clip, std::int64_t width) const {
-  if (clip.size() <= width) return;
-  const bool cuts = field_.overlong >= audio::Overlong::kTruncate;
-  if (width < chain().samples() && (cuts || clip.size() <= chain().samples()))
+bool AudioWriter::is_cut(std::int64_t samples, std::int64_t width) const {
+  if (samples <= width) return false;
+  reader_.check_fit(samples);
+  if (width < chain().samples())
     fail<DataError>("it is longer than its header says, and so than its bucket");
-  const std::string cause =
-      fmt::format("the clip has {:.6g} s, more than Audio's seconds={}",
-                  static_cast<double>(clip.size()) / field_.sample_rate, field_.seconds);
-  if (field_.overlong == audio::Overlong::kSkip) throw SkippedError(cause);
-  if (field_.overlong == audio::Overlong::kRaise)
-    fail<AdvisedError>("{}. Raise that, or pass overlong='skip', 'truncate' or 'random_crop'",
-                       cause);
+  return true;
 }
 
 void AudioWriter::write(const WriteContext& context, Workspace& workspace) const {
@@ -136,10 +132,11 @@ void AudioWriter::write(const WriteContext& context, Workspace& workspace) const
   const audio::Samples& clip = scratch.clip.samples;
   const std::int64_t width = chain().samples_in(context.bucket.seconds);
   Random random(make_key(Purpose::kAudio, context.pieces.front().key, ordinal_));
-  // At another rate, the same clip may be longer by a rounding.
-  if (leader == nullptr ||
-      (!leader->selection.is_cut && clip.size() > width + 1 + field_.sample_rate / 1000))
-    check_fit(clip, width);
+  // A field of the same clips fits as its leader does, but for a rounding at another rate.
+  const bool may_not_fit = leader == nullptr || (has_own_clips_ && !leader->selection.is_cut);
+  const bool loses_end =
+      may_not_fit &&
+      is_cut(chain().length_at(clip, leader != nullptr ? leader->selection.speed : 1), width);
   scratch.selection = leader != nullptr ? leader->selection : chain().choose(clip, width, random);
 
   const auto noise = [&](std::size_t number, Random& own) {
@@ -152,10 +149,11 @@ void AudioWriter::write(const WriteContext& context, Workspace& workspace) const
   emit(signal, scratch, context.out[0]);
   workspace.log.lap(Activity::kMake, record);
 
-  if (scratch.clip.is_overstated)
+  if (scratch.clip.duration == audio::Misstated::kTooLong)
     workspace.notices.push_back({Notice::kOverstatedDuration, record});
-  if (leader == nullptr && scratch.selection.is_cut &&
-      field_.overlong == audio::Overlong::kTruncate)
+  if (scratch.clip.duration == audio::Misstated::kTooShort)
+    workspace.notices.push_back({Notice::kUnderstatedDuration, record});
+  if (loses_end && field_.overlong == audio::Overlong::kTruncate)
     workspace.notices.push_back({Notice::kClipTruncated, record});
   const auto microseconds = [&](std::int64_t samples) {
     return samples * 1'000'000 / field_.sample_rate;

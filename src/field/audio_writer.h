@@ -26,6 +26,7 @@ class AudioWriter final : public FieldWriter {
   AudioWriter(const Table& table, const Audio& field, int ordinal, const AudioWriter* leader);
 
   const Audio& field() const { return field_; }
+  bool has_own_clips() const { return has_own_clips_; }  // Rather than its leader's, at any rate.
   const ClipReader& reader() const { return reader_; }
   const audio::Chain& chain() const { return *outputs_[0].audio; }
 
@@ -46,12 +47,14 @@ class AudioWriter final : public FieldWriter {
   void add_noise_source(const audio::AddNoise& noise);
   audio::Samples draw_noise(const NoiseSource& source, const WriteContext& context, Random& random,
                             Workspace& workspace) const;
-  void check_fit(const audio::Samples& clip, std::int64_t width) const;
+  // Throws if it would be, and may not be.
+  bool is_cut(std::int64_t samples, std::int64_t width) const;
   void emit(audio::Signal& signal, AudioScratch& scratch, std::byte* out) const;
 
   Audio field_;
   int ordinal_;
   bool shares_clip_;  // With its leader.
+  bool has_own_clips_;
   ClipReader reader_;
   std::vector<NoiseSource> noises_;
 };

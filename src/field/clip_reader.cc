@@ -19,14 +19,14 @@ struct ClipHead {
   static constexpr int kVersion = 1;
 
   std::uint8_t are_narrow;  // In 16 bits, which has lost nothing. Otherwise they are floats.
-  std::uint8_t is_overstated;
+  audio::Misstated duration;
   std::uint16_t unused = 0;
 };
 
 void open_entry(Bytes entry, OpenedClip& clip) {
   const auto head = load<ClipHead>(entry.data());
   clip.samples = {entry.subspan(sizeof head), head.are_narrow != 0};
-  clip.is_overstated = head.is_overstated != 0;
+  clip.duration = head.duration;
 }
 
 ColumnView clip_column(const Table& table, const Audio& field) {
@@ -37,11 +37,21 @@ ColumnView clip_column(const Table& table, const Audio& field) {
 }
 
 const Value* find_member(const Datum& value, std::string_view name) {
-  const Object* members =
-      value.kind == Datum::Kind::kNested ? std::get_if<Object>(value.nested) : nullptr;
-  if (members == nullptr) return nullptr;
-  const auto found = std::ranges::find(*members, name, &Member::name);
-  return found != members->end() && found->value.index() != 0 ? &found->value : nullptr;
+  return member_of(value.kind == Datum::Kind::kNested ? value.nested : nullptr, name);
+}
+
+constexpr std::array kRateNames{"sampling_rate", "sample_rate"};
+
+const Value* stated_rate(const Datum& value) {
+  const Value* first = find_member(value, kRateNames[0]);
+  return first != nullptr ? first : find_member(value, kRateNames[1]);
+}
+
+std::optional<std::string> column_of_rates(const Table& table) {
+  for (const char* name : kRateNames) {
+    if (std::ranges::count(table.columns(), name, &ColumnView::name) > 0) return name;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -51,7 +61,11 @@ ClipReader::ClipReader(const Table& table, const Audio& field)
       names_(field.root ? std::optional(column_for_field(table, field.column, "")) : std::nullopt),
       rate_(field.sample_rate),
       source_rate_(field.source_rate.value_or(rate_)),
-      max_bytes_(field.max_bytes) {
+      max_bytes_(field.max_bytes),
+      column_of_rates_(field.source_rate ? std::nullopt : column_of_rates(table)),
+      seconds_(field.seconds),
+      overlong_(field.overlong),
+      checks_early_(field.seconds > 0 && !field.like) {
   check_range("Audio's sample_rate", rate_, audio::kLowestRate, audio::kHighestRate);
   check_range("Audio's source_rate", source_rate_, audio::kLowestRate, audio::kHighestRate);
   check_range("Audio's max_bytes", static_cast<double>(max_bytes_), 1, 1e12);
@@ -83,11 +97,9 @@ void ClipReader::read_staged(std::int64_t record, StagedColumn& staged, Workspac
   Bytes entry = fetched.entry.bytes;
   double decode_seconds = 0;
   Datum& value = workspace.values[0];
-  const bool is_source = fetched.entry.kind == EntryKind::kSource;
-  // Nothing else could be kept as it is, and be read again with all that it tells.
-  const bool may_keep_source =
-      !is_source || (value.kind == Datum::Kind::kBytes && !value.is_overstated);
-  if (is_source) {
+  const bool is_plain =
+      value.kind == Datum::Kind::kBytes && value.duration == audio::Misstated::kNo;
+  if (fetched.entry.kind == EntryKind::kSource) {
     try {
       decode(value, clip);
     } catch (const DataError&) {
@@ -101,34 +113,50 @@ void ClipReader::read_staged(std::int64_t record, StagedColumn& staged, Workspac
     decode_seconds = log.lap(Activity::kDecode, record);
   }
   if (fetched.wants_entry) {
-    staged.offer(
-        record,
-        may_keep_source ? fetched : Fetched{{EntryKind::kDecoded, fetched.entry.version, entry}},
-        entry, read_seconds, decode_seconds);
+    staged.offer(record, fetched, is_plain, entry, read_seconds, decode_seconds);
     log.lap(Activity::kStage, record);
   }
   if (entry.data() == workspace.decoded.data()) std::swap(workspace.decoded, clip.entry);
   open_entry(entry, clip);
 }
 
+std::int64_t ClipReader::resampled_length(std::int64_t frames, int own_rate) const {
+  audio::check_length(frames);
+  const std::int64_t length = divide_up(frames * rate_, own_rate);
+  audio::check_length(length);
+  return length;
+}
+
+void ClipReader::check_fit(std::int64_t samples) const {
+  if (cuts() || samples <= std::llround(seconds_ * rate_)) return;
+  const std::string cause = fmt::format("the clip has {:.6g} s, more than Audio's seconds={}",
+                                        static_cast<double>(samples) / rate_, seconds_);
+  if (overlong_ == audio::Overlong::kSkip) throw SkippedError(cause);
+  fail<AdvisedError>("{}. Raise that, or pass overlong='skip', 'truncate' or 'random_crop'", cause);
+}
+
+// So that an hour of sound is not decoded only to be refused.
+void ClipReader::check_early(std::int64_t frames, int own_rate) const {
+  if (checks_early_) check_fit(resampled_length(frames, own_rate));
+}
+
 int ClipReader::decode(Datum& value, OpenedClip& clip) const {
   constexpr std::size_t kMostResamplers = 16;
-  const bool is_overstated = value.is_overstated;
+  const audio::Misstated duration = value.duration;
   const int own_rate = decode_mono(value, clip.decoded);
+  check_early(std::ssize(clip.decoded), own_rate);
   std::span<const float> samples = clip.decoded.view();
   if (own_rate != rate_) {
     if (clip.resamplers.size() > kMostResamplers) clip.resamplers.clear();
     const audio::Resampler& resampler =
         clip.resamplers.try_emplace({own_rate, rate_}, own_rate, rate_).first->second;
-    const std::int64_t length = resampler.length_of(std::ssize(samples));
-    audio::check_length(length);
+    const std::int64_t length = resampled_length(std::ssize(samples), own_rate);
     resampler.resample(audio::Samples(samples), 0, clip.resampled.reset(length), clip.inputs);
     samples = clip.resampled.view();
   }
   clip.entry.reset(sizeof(ClipHead));
   const bool are_narrow = audio::append_compactly(samples, clip.entry);
-  store(ClipHead{static_cast<std::uint8_t>(are_narrow), static_cast<std::uint8_t>(is_overstated)},
-        clip.entry.data());
+  store(ClipHead{static_cast<std::uint8_t>(are_narrow), duration}, clip.entry.data());
   open_entry(clip.entry.view(), clip);
   return own_rate;
 }
@@ -143,12 +171,18 @@ int ClipReader::decode_mono(Datum& value, audio::Floats& out) const {
     check_image_bytes(std::ssize(sound.bytes), max_bytes_);
     const MemoryShard file({sound.bytes, nullptr});
     const std::unique_ptr<audio::Decoder> decoder = audio::open_decoder(file);
+    check_early(decoder->least_length(), decoder->rate());
     decoder->read_all(out);
     return decoder->rate();
   }
   check_not_name(column_, sound, "Audio");
   mix_array(sound, out);
-  const Value* stated = find_member(value, "sampling_rate");
+  const Value* stated = stated_rate(value);
+  if (stated == nullptr && column_of_rates_)
+    fail<MisfitError>(
+        "the column '{}' has a bare array, whose rate may be that in '{}'. Pass "
+        "Audio(source_rate=...)",
+        column_.name, *column_of_rates_);
   if (stated == nullptr) return source_rate_;
   inner.view(*stated);
   const Number rate =
@@ -194,9 +228,7 @@ void ClipReader::mix_array(Datum& array, audio::Floats& out) const {
 std::int64_t ClipReader::measure(std::int64_t record, Cursor& cursor, OpenedClip& clip) const {
   const auto length_in = [&](const Shard& file, const audio::Stretch& stretch) {
     const std::unique_ptr<audio::Decoder> decoder = audio::open_decoder(file);
-    const std::int64_t frames = decoder->locate(stretch).count;
-    audio::check_length(frames);
-    return divide_up(frames * rate_, decoder->rate());
+    return resampled_length(decoder->locate(stretch).count, decoder->rate());
   };
   if (const auto opened =
           column_.source().open_clip({column_.rows.stored(record), column_.index}, cursor))
@@ -204,12 +236,12 @@ std::int64_t ClipReader::measure(std::int64_t record, Cursor& cursor, OpenedClip
   column_.read(record, cursor, clip.value, max_bytes_);
   if (is_encoded(clip.value)) return length_in(MemoryShard({clip.value.bytes, nullptr}), {});
   const int own_rate = decode_mono(clip.value, clip.decoded);
-  return divide_up(std::ssize(clip.decoded) * rate_, own_rate);
+  return resampled_length(std::ssize(clip.decoded), own_rate);
 }
 
 bool is_clip(const Datum& value) {
   return (value.kind == Datum::Kind::kBytes && audio::has_audio_signature(value.bytes)) ||
-         (find_member(value, "array") != nullptr && find_member(value, "sampling_rate") != nullptr);
+         (find_member(value, "array") != nullptr && stated_rate(value) != nullptr);
 }
 
 }  // namespace infeed

@@ -10,7 +10,7 @@ namespace infeed {
 // A clip that has been opened, and what one thread keeps for the next.
 struct OpenedClip {
   audio::Samples samples;  // At the reader's rate.
-  bool is_overstated = false;
+  audio::Misstated duration{};
 
   Datum value;
   audio::Floats decoded;  // Mono, at the clip's own rate.
@@ -40,7 +40,17 @@ class ClipReader {
   // How many samples `read` would give, from the file's header where that tells.
   std::int64_t measure(std::int64_t record, Cursor& cursor, OpenedClip& clip) const;
 
+  // Whether the field takes a part of a clip that is longer than its seconds.
+  bool cuts() const {
+    return overlong_ == audio::Overlong::kTruncate || overlong_ == audio::Overlong::kRandomCrop;
+  }
+
+  // Otherwise this throws for such a clip.
+  void check_fit(std::int64_t samples) const;
+
  private:
+  std::int64_t resampled_length(std::int64_t frames, int own_rate) const;
+  void check_early(std::int64_t frames, int own_rate) const;
   void read_staged(std::int64_t record, StagedColumn& staged, Workspace& workspace,
                    OpenedClip& clip) const;
   int decode_mono(Datum& value, audio::Floats& out) const;
@@ -51,6 +61,10 @@ class ClipReader {
   int rate_;
   int source_rate_;
   std::int64_t max_bytes_;
+  std::optional<std::string> column_of_rates_;
+  double seconds_;
+  audio::Overlong overlong_;
+  bool checks_early_;
   std::optional<StagedKind> staged_kind_;
 };
 

@@ -121,7 +121,7 @@ class DenseMaskWriter final : public MaskWriter {
     std::vector<std::int64_t> shape = array.shape;
     if (shape.size() == 2) shape.push_back(1);
     const bool is_planar = shape.size() == 3 && shape[2] != channels_;
-    if (is_planar) std::ranges::rotate(shape, shape.begin() + 1);
+    if (is_planar) std::rotate(shape.begin(), shape.begin() + 1, shape.end());
     if (array.kind != Datum::Kind::kNumbers || shape.size() != 3 || shape[2] != channels_) {
       fail<MisfitError>(
           "the column '{}' has {}, but the Mask takes an array of (height, width, {}). Correct "

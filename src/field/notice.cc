@@ -36,6 +36,10 @@ std::string_view describe(Notice notice) {
     case Notice::kOverstatedDuration:
       return "the manifest gives it a longer duration than it has, so it is read to its end. "
              "stats().overstated_durations counts such records";
+    case Notice::kUnderstatedDuration:
+      return "the manifest gives it a shorter duration than it has, so its end is cut off. Correct "
+             "the duration, or add an offset of 0 if that is meant. stats().truncated counts such "
+             "records";
     case Notice::kRounded: break;
   }
   return "it has a whole number that the Array's floats cannot hold exactly. Give Array a dtype, "

@@ -18,7 +18,8 @@ enum class Notice {
   kEmptyBoxes,
   kExcessBoxes,
   kClipTruncated,
-  kOverstatedDuration
+  kOverstatedDuration,
+  kUnderstatedDuration
 };
 
 struct RecordNotice {

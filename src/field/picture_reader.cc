@@ -78,12 +78,8 @@ void PictureReader::open_staged(const WriteContext& context, const Fetched& fetc
     decode_seconds = log.lap(Activity::kDecode, record);
   }
   if (fetched.wants_entry) {
-    const bool encoded =
-        workspace.values[0].kind == Datum::Kind::kBytes;  // Only that can be kept as it is.
-    context.staged->offer(
-        record,
-        encoded ? fetched : Fetched{{EntryKind::kDecoded, fetched.entry.version, decoded.bytes()}},
-        decoded.bytes(), read_seconds, decode_seconds);
+    context.staged->offer(record, fetched, workspace.values[0].kind == Datum::Kind::kBytes,
+                          decoded.bytes(), read_seconds, decode_seconds);
     log.lap(Activity::kStage, record);
   }
   if (need == Need::kWhole && decoded.bytes().data() == workspace.decoded.data())

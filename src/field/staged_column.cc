@@ -156,7 +156,7 @@ void StagedColumn::write_to_file(std::int64_t record, Version version, Bytes dec
   if (file_) file_->write(key_of(record), version, decoded);
 }
 
-void StagedColumn::offer(std::int64_t record, const Fetched& fetched, Bytes decoded,
+void StagedColumn::offer(std::int64_t record, const Fetched& fetched, bool is_plain, Bytes decoded,
                          double read_seconds, double decode_seconds) {
   if (is_streamed_) return;
   const Version version = fetched.entry.version;
@@ -164,8 +164,10 @@ void StagedColumn::offer(std::int64_t record, const Fetched& fetched, Bytes deco
   if (fetched.entry.kind == EntryKind::kSource) write_to_file(record, version, decoded);
   if (!area_) return;
 
-  const Candidate offer{Area::cost(fetched.entry.bytes.size()), Area::cost(decoded.size()),
-                        read_seconds, decode_seconds};
+  const Entry whole{EntryKind::kDecoded, version, decoded};
+  const Entry& source = is_plain ? fetched.entry : whole;
+  const Candidate offer{Area::cost(source.bytes.size()), Area::cost(decoded.size()), read_seconds,
+                        decode_seconds};
   std::unique_lock lock(mutex_);
   // A record that comes round again is offered what the first epoch left over.
   std::int64_t records_to_come = 1;
@@ -178,8 +180,7 @@ void StagedColumn::offer(std::int64_t record, const Fetched& fetched, Bytes deco
   const std::optional<EntryKind> kept = admission_.choose(offer, budget_->room(), records_to_come);
   if (kept != EntryKind::kDecoded) full_ = true;
   if (!kept) return;
-  const Entry entry =
-      *kept == EntryKind::kDecoded ? Entry{EntryKind::kDecoded, version, decoded} : fetched.entry;
+  const Entry entry = *kept == EntryKind::kDecoded ? whole : source;
   budget_->begin_write(Area::cost(entry.bytes.size()));
   lock.unlock();
 

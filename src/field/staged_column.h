@@ -66,9 +66,10 @@ class StagedColumn {
   // that is the source's value, it is the workspace's first datum.
   Fetched fetch(std::int64_t record, std::int64_t max_bytes, Workspace& workspace);
 
-  // Takes the entry of what was fetched, which shows too that the source is valid.
-  void offer(std::int64_t record, const Fetched& fetched, Bytes decoded, double read_seconds,
-             double decode_seconds);
+  // Takes the entry of what was fetched, which shows too that the source is valid. The source may
+  // be kept in its place only if it `is_plain`: bytes that tell all by themselves.
+  void offer(std::int64_t record, const Fetched& fetched, bool is_plain, Bytes decoded,
+             double read_seconds, double decode_seconds);
 
   // For small entries, which are always worth keeping. Gives the staged one, or else reads the
   // values and keeps what `make(values, entry)` makes of them.

@@ -64,8 +64,8 @@ void move_box(const Homography& map, const Geometry::Warp* warped, LabelledBox& 
                            unmapped(map, {box.left, box.bottom}),
                            unmapped(map, {box.right, box.bottom})};
   const auto extent = [&](int axis) {
-    auto [low, high] = std::ranges::minmax(
-        {corners[0][axis], corners[1][axis], corners[2][axis], corners[3][axis]});
+    auto [low, high] =
+        std::minmax({corners[0][axis], corners[1][axis], corners[2][axis], corners[3][axis]});
     if (warped == nullptr) return std::pair(low, high);
     const double middle = (low + high) / 2 + warped->box_shift[axis];
     const double side = warped->moves_ellipses ? std::hypot(corners[1][axis] - corners[0][axis],

@@ -178,6 +178,8 @@ class Inspector {
         try {
           if (i < sampled) look_at(record, *scratch, found, texts);
           if (label_) count_label(record, *scratch, found);
+        } catch (const NeedsPython&) {
+          throw;
         } catch (const Error& error) {
           found.causes[record] = error.what();
         }
@@ -245,7 +247,7 @@ class Inspector {
     ++found.rates[reader.decode(scratch.value, scratch.clip)];
     ++found.milliseconds[divide_up(scratch.clip.samples.size() * 1000, options_.sample_rate)];
     found.staged_bytes += Area::cost(scratch.clip.entry.size());
-    found.overstated += scratch.clip.is_overstated ? 1 : 0;
+    found.overstated += scratch.clip.duration == audio::Misstated::kTooLong ? 1 : 0;
   }
 
   void count_label(std::int64_t record, Scratch& scratch, Findings& found) const {

@@ -15,20 +15,23 @@
 namespace infeed {
 namespace {
 
-std::vector<const AudioWriter*> leaders_of(const LoaderPart& part) {
-  std::vector<const AudioWriter*> leaders;
+// Those that are like no other come first.
+std::vector<const AudioWriter*> writers_with_clips(const LoaderPart& part) {
+  std::vector<const AudioWriter*> writers;
   for (const auto& writer : part.writers) {
     const auto* audio = dynamic_cast<const AudioWriter*>(writer.get());
-    if (audio != nullptr && !audio->field().like) leaders.push_back(audio);
+    if (audio != nullptr && audio->has_own_clips()) writers.push_back(audio);
   }
-  return leaders;
+  std::ranges::stable_sort(writers, {},
+                           [](const AudioWriter* own) { return own->field().like.has_value(); });
+  return writers;
 }
 
 // In the first field's samples.
-std::int64_t longest_row(std::span<const AudioWriter* const> leaders) {
+std::int64_t longest_row(std::span<const AudioWriter* const> writers) {
   std::int64_t longest = 0;
-  for (const AudioWriter* own : leaders)
-    longest = std::max(longest, divide_up(own->chain().samples() * leaders[0]->chain().rate(),
+  for (const AudioWriter* own : writers)
+    longest = std::max(longest, divide_up(own->chain().samples() * writers[0]->chain().rate(),
                                           own->chain().rate()));
   return longest;
 }
@@ -52,9 +55,9 @@ std::vector<std::int64_t> choose_lengths(const audio::Chain& chain,
 // records comes from all buckets alike.
 std::vector<std::uint32_t> clip_lengths(const LoaderPart& part,
                                         const std::function<void()>& on_wait) {
-  const std::vector<const AudioWriter*> leaders = leaders_of(part);
+  const std::vector<const AudioWriter*> writers = writers_with_clips(part);
   std::vector<std::uint32_t> lengths(part.data.size());
-  for (const AudioWriter* own : leaders) {
+  for (const AudioWriter* own : writers) {
     const audio::Chain& chain = own->chain();
     const auto make_measure = [&]() -> Measure {
       return [own, clip = std::make_shared<OpenedClip>()](std::int64_t record, Cursor& cursor) {
@@ -65,7 +68,7 @@ std::vector<std::uint32_t> clip_lengths(const LoaderPart& part,
         fmt::format("clip lengths {} {}", chain.rate(), own->field().source_rate.value_or(0));
     const std::vector<std::uint64_t> measured =
         measure_records(part.data.table(), own->reader().column(), recipe, make_measure, on_wait);
-    const bool cuts = own->field().overlong >= audio::Overlong::kTruncate;
+    const bool cuts = own->reader().cuts() || own->field().like;
     const auto serves = [&](std::uint64_t samples) {
       return samples > 0 && (cuts || std::cmp_less_equal(samples, chain.samples()));
     };
@@ -74,7 +77,7 @@ std::vector<std::uint32_t> clip_lengths(const LoaderPart& part,
     for (std::size_t record = 0; record < lengths.size(); ++record) {
       if (serves(measured[record])) samples = static_cast<std::int64_t>(measured[record]);
       const std::int64_t length =
-          divide_up(chain.longest_of(samples) * leaders[0]->chain().rate(), chain.rate());
+          divide_up(chain.longest_of(samples) * writers[0]->chain().rate(), chain.rate());
       lengths[record] = std::max(lengths[record], static_cast<std::uint32_t>(length));
     }
   }
@@ -88,9 +91,9 @@ std::vector<std::uint32_t> clip_lengths(const LoaderPart& part,
 std::vector<LengthBucket> buckets_in_seconds(const LoaderPart& part, const Buckets& given,
                                              std::span<const std::uint32_t> lengths,
                                              std::int64_t global_batch_size) {
-  const std::vector<const AudioWriter*> leaders = leaders_of(part);
-  const audio::Chain& chain = leaders[0]->chain();
-  const std::int64_t limit = longest_row(leaders);
+  const std::vector<const AudioWriter*> writers = writers_with_clips(part);
+  const audio::Chain& chain = writers[0]->chain();
+  const std::int64_t limit = longest_row(writers);
   const auto seconds_of = [&](std::int64_t samples) {
     return static_cast<double>(samples) / chain.rate();
   };
@@ -105,7 +108,7 @@ std::vector<LengthBucket> buckets_in_seconds(const LoaderPart& part, const Bucke
   }
   for (const auto& [seconds, rows] : std::get<std::vector<SizeBucket>>(given)) {
     check_range("With an Audio field, a bucket's length in seconds", seconds, seconds_of(1),
-                std::max(seconds_of(limit), leaders[0]->field().seconds));
+                std::max(seconds_of(limit), writers[0]->field().seconds));
     const std::int64_t length = std::llround(seconds * chain.rate());
     buckets.push_back({length, rows.value_or(global_batch_size), {}, seconds_of(length)});
   }

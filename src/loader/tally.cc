@@ -70,7 +70,8 @@ void Tally::add_notice(const RecordNotice& given, Messages& messages) {
   const Table& table = config_.table(part);
   const bool is_of_record = notice == Notice::kTruncated || notice == Notice::kClampedBoxes ||
                             notice == Notice::kEmptyBoxes || notice == Notice::kClipTruncated ||
-                            notice == Notice::kOverstatedDuration;
+                            notice == Notice::kOverstatedDuration ||
+                            notice == Notice::kUnderstatedDuration;
   if (is_of_record && !table.summary().streamed) {
     std::vector<bool>& is_counted = is_counted_[{notice, part}];
     is_counted.resize(table.size());
@@ -97,7 +98,8 @@ void Tally::fill(Stats& stats) const {
   const auto count_of = [&](Notice notice) {
     return counts_.contains(notice) ? counts_.at(notice) : 0;
   };
-  stats.truncated = count_of(Notice::kTruncated) + count_of(Notice::kClipTruncated);
+  stats.truncated = count_of(Notice::kTruncated) + count_of(Notice::kClipTruncated) +
+                    count_of(Notice::kUnderstatedDuration);
   stats.overstated_durations = count_of(Notice::kOverstatedDuration);
   stats.audio_seconds = static_cast<double>(audio_.real) / 1e6;
   stats.audio_padding_fraction = share(audio_.places - audio_.real, audio_.places);

@@ -23,7 +23,9 @@ class ListedFiles final : public Chunk {
     source_->list_downloads({first_ + wanted.record, wanted.column}, cursor, extents);
   }
   std::string path(std::int64_t record) const override { return source_->path(first_ + record); }
-  std::string location(std::int64_t record) const override { return path(record); }
+  std::string location(std::int64_t record) const override {
+    return source_->location(first_ + record);
+  }
 
  private:
   std::shared_ptr<const Source> source_;

@@ -19,18 +19,20 @@ def decode(file: bytes, container: str) -> tuple[Any, int] | str | None:
         return None
     try:
         # With its format named, no file can be a playlist that leads to others.
-        with av.open(io.BytesIO(file), format=container) as opened:
+        with av.open(io.BytesIO(file), format=container, metadata_errors="ignore") as opened:
             if not opened.streams.audio:
                 return "it has no sound"
             stream = opened.streams.audio[0]
             samples, rate = _decode_stream(opened.decode(stream), av.AudioResampler("fltp"))
-            stated = (stream.duration or 0) * (stream.time_base or 0) if container == "mp4" else 0
+            stated = float((stream.duration or 0) * (stream.time_base or 0))
+            if container != "mp4":  # Only Matroska's is more than a guess.
+                stated = (opened.duration or 0) / av.time_base * (container == "matroska")
     except av.FFmpegError as error:
         return f"it is cut off or damaged (FFmpeg says: {error.strerror})"
     except DataError as error:
         return str(error)
     if len(samples) / rate + _SLACK_SECONDS < stated:
-        return f"it is cut off: it has {len(samples) / rate:g} of {float(stated):g} s"
+        return f"it is cut off: it has {len(samples) / rate:g} of {stated:g} s"
     return samples, rate
 
 

@@ -40,7 +40,9 @@ class Audio(ColumnField):
     max_bytes: int = _native.audio.MAX_BYTES
 
     def __post_init__(self) -> None:
-        chain = Chain(self.sample_rate).add(() if self.transforms is None else self.transforms)
+        chain = Chain(self.sample_rate, self.seconds).add(
+            () if self.transforms is None else self.transforms
+        )
         object.__setattr__(self, "transforms", tuple(chain.steps))
         if self.source_rate is None:
             object.__setattr__(self, "source_rate", chain.source_rate)

@@ -6,6 +6,7 @@ import sys
 from typing import Any
 
 from infeed._core.errors import ConfigError
+from infeed._core.log import logger
 from infeed.audio._base import AudioTransform
 from infeed.audio._log_mel import LogMel
 from infeed.audio._transforms import Gain, Normalize, SpecAugment, SpeedPerturb
@@ -109,7 +110,8 @@ _TORCHAUDIO: dict[str | None, Any] = {
 
 
 class Chain:
-    def __init__(self, sample_rate: int) -> None:
+    def __init__(self, sample_rate: int, seconds: float) -> None:
+        self._seconds = seconds
         self.steps: list[AudioTransform] = []
         self.source_rate: int | None = None  # That a Resample tells of.
         self._sample_rate = sample_rate
@@ -145,6 +147,12 @@ class Chain:
         if item.padding_value or item.padding_side != "right" or getattr(item, "dither", 0):
             raise _refusal(item, " with that padding or dither")
         if type(item).__name__ == "WhisperFeatureExtractor":
+            if self._seconds != item.chunk_length:
+                logger.warning(
+                    "Whisper's models take seconds=%s, but the field has %s.",
+                    item.chunk_length,
+                    self._seconds,
+                )
             self.steps.append(
                 LogMel.whisper(
                     item.feature_size,

@@ -1,7 +1,6 @@
 #include <yaml.h>
 
 #include <algorithm>
-#include <ranges>
 #include <set>
 
 #include "base/fail.h"
@@ -184,9 +183,10 @@ void check_one_split(const std::string& path, const Names& files) {
       folders.emplace(split, folder_of(file));
   }
   if (folders.size() < 2) return;
-  const auto names = std::views::values(folders);
+  Names names;
+  for (const auto& [split, folder] : folders) names.push_back(folder);
   fail<ConfigError>("{} holds the splits {}. Open the folder of one split's images.", path,
-                    quoted_list(Names(names.begin(), names.end())));
+                    quoted_list(names));
 }
 
 }  // namespace

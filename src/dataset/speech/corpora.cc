@@ -14,7 +14,8 @@ namespace {
 // Of one chapter. A clip without a transcript has no text, and a transcript without a clip is a
 // record that fails, so that neither is lost in silence.
 void parse_chapter(const Tree& tree, const std::string& root, const std::string& folder,
-                   const std::vector<std::string>& names, const Manifest::Add& add) {
+                   const std::vector<std::string>& names, const OpenOptions& options,
+                   const Manifest::Add& add) {
   std::map<std::string, ListedClip> by_id;
   for (const std::string& name : names) {
     if (is_audio_name(name))
@@ -23,18 +24,13 @@ void parse_chapter(const Tree& tree, const std::string& root, const std::string&
   for (const std::string& name : names) {
     if (!name.ends_with(".trans.txt")) continue;
     const std::string path = fmt::format("{}/{}{}", root, folder, name);
-    const std::string text = read_annotation_file(tree, path);
-    for (int number = 0; const std::string_view written : lines_in(text)) {
-      const std::string_view line = trimmed(written);
-      const std::string id(line.substr(0, line.find_first_of(" \t")));
-      ++number;
-      if (id.empty()) continue;
+    for (const auto& [where, id, text] : lines_with_ids(tree, path, options)) {
       ListedClip& clip =
           by_id.try_emplace(id, ListedClip{root, fmt::format("{}{}.flac", folder, id)})
               .first->second;
       if (clip.text) clip.fault = "it has two transcripts. Remove one";
-      clip.where = fmt::format("{}, line {}", path, number);
-      if (line.size() > id.size()) clip.text = trimmed(line.substr(id.size()));
+      clip.where = where;
+      if (!text.empty()) clip.text = text;
     }
   }
   for (auto& [id, clip] : by_id) {
@@ -44,8 +40,9 @@ void parse_chapter(const Tree& tree, const std::string& root, const std::string&
 }
 
 // A line has an id, what is written, and how that is spoken. Quotes in it are text.
-void parse_metadata(const Tree& tree, const std::string& path, const Manifest::Add& add) {
-  const std::string text = read_annotation_file(tree, path);
+void parse_metadata(const Tree& tree, const std::string& path, const OpenOptions& options,
+                    const Manifest::Add& add) {
+  const std::string text = read_annotation_file(tree, path, options.encoding);
   for (int number = 0; const std::string_view line : lines_in(text)) {
     ++number;
     if (trimmed(line).empty()) continue;
@@ -57,6 +54,14 @@ void parse_metadata(const Tree& tree, const std::string& path, const Manifest::A
     for (const std::string_view cell : std::span(cells).subspan(1)) {
       if (!trimmed(cell).empty()) clip.text = trimmed(cell);
     }
+    const auto has_words = [](std::string_view cell) {
+      return trimmed(cell).find(' ') != std::string_view::npos;
+    };
+    if (cells.size() == 3 && has_words(cells[1]) && !has_words(clip.text.value_or("")))
+      clip.fault = fmt::format(
+          "its last cell is {}, which is no spoken form of the one before it. If it is a speaker, "
+          "open the file as a CSV",
+          excerpt(cells[2]));
     if (cells.size() > 3)
       clip.fault = fmt::format("it has {} cells, but LJSpeech has two or three. Correct the line",
                                cells.size());
@@ -66,7 +71,7 @@ void parse_metadata(const Tree& tree, const std::string& path, const Manifest::A
 
 }  // namespace
 
-Manifest find_librispeech(const Files& files, const Tree& tree) {
+Manifest find_librispeech(const Files& files, const Tree& tree, const OpenOptions& options) {
   const std::string root = files.paths.size() == 1 ? files.paths[0] : files.root;
   std::map<std::string, std::vector<std::string>> chapters;  // By folder, with its slash.
   std::uint64_t version = 0;
@@ -89,20 +94,20 @@ Manifest find_librispeech(const Files& files, const Tree& tree) {
     fail<ConfigError>("{} has no .trans.txt files. Check the path and the format.",
                       files.describe());
   return {root, false, version,
-          [&tree, root, chapters = std::move(chapters)](const Manifest::Add& add) {
+          [&tree, &options, root, chapters = std::move(chapters)](const Manifest::Add& add) {
             for (const auto& [folder, names] : chapters)
-              parse_chapter(tree, root, folder, names, add);
+              parse_chapter(tree, root, folder, names, options, add);
           }};
 }
 
-Manifest find_ljspeech(const Files& files, const Tree& tree) {
+Manifest find_ljspeech(const Files& files, const Tree& tree, const OpenOptions& options) {
   const std::string path = files.is_folder(0) ? files.paths[0] + "/metadata.csv" : files.paths[0];
   if (files.paths.size() > 1 || !tree.exists(path))
     fail<ConfigError>(
         "{} is not one folder with LJSpeech's metadata.csv. Check the path, or concat() several.",
         files.describe());
   return {folder_of(path), false, tree.version(path),
-          std::bind_front(parse_metadata, std::cref(tree), path)};
+          std::bind_front(parse_metadata, std::cref(tree), path, std::cref(options))};
 }
 
 }  // namespace infeed

@@ -9,25 +9,16 @@
 namespace infeed {
 namespace {
 
-struct KaldiLine {
-  std::string where;
-  std::string rest;  // After its id.
-};
-
-using KaldiTable = std::map<std::string, KaldiLine, std::less<>>;
+using KaldiTable = std::map<std::string, LineWithId, std::less<>>;
 
 // It is empty if there is no such file.
-KaldiTable read_kaldi_table(const Tree& tree, const std::string& path) {
+KaldiTable read_kaldi_table(const Tree& tree, const std::string& path, const OpenOptions& options) {
   KaldiTable table;
-  const std::string text = tree.exists(path) ? read_annotation_file(tree, path) : "";
-  for (int number = 0; const std::string_view written : lines_in(text)) {
-    const std::string_view line = trimmed(written);
-    const std::string_view id = line.substr(0, line.find_first_of(" \t"));
-    const KaldiLine entry{fmt::format("{}, line {}", path, ++number),
-                          std::string(trimmed(line.substr(id.size())))};
-    if (!id.empty() && !table.emplace(id, entry).second)
-      fail<DataError>("{}: an earlier line has the id {} too. Give each its own.", entry.where,
-                      excerpt(id));
+  if (!tree.exists(path)) return table;
+  for (const LineWithId& line : lines_with_ids(tree, path, options)) {
+    if (!table.emplace(line.id, line).second)
+      fail<DataError>("{}: an earlier line has the id {} too. Give each its own.", line.where,
+                      excerpt(line.id));
   }
   return table;
 }
@@ -82,11 +73,12 @@ void set_segment(std::string_view line, const KaldiTable& recordings, ListedClip
   if (words.size() == 4 && !clip.stretch.channel) clip.stretch.channel = channel_named(words[3], 0);
 }
 
-void parse_kaldi(const Tree& tree, const std::string& folder, const Manifest::Add& add) {
-  const KaldiTable recordings = read_kaldi_table(tree, folder + "/wav.scp");
-  const KaldiTable segments = read_kaldi_table(tree, folder + "/segments");
-  const KaldiTable texts = read_kaldi_table(tree, folder + "/text");
-  const KaldiTable speakers = read_kaldi_table(tree, folder + "/utt2spk");
+void parse_kaldi(const Tree& tree, const std::string& folder, const OpenOptions& options,
+                 const Manifest::Add& add) {
+  const KaldiTable recordings = read_kaldi_table(tree, folder + "/wav.scp", options);
+  const KaldiTable segments = read_kaldi_table(tree, folder + "/segments", options);
+  const KaldiTable texts = read_kaldi_table(tree, folder + "/text", options);
+  const KaldiTable speakers = read_kaldi_table(tree, folder + "/utt2spk", options);
   const KaldiTable& utterances = segments.empty() ? recordings : segments;
   for (const auto& [id, line] : utterances) {
     ListedClip clip{line.where};
@@ -107,7 +99,22 @@ void parse_kaldi(const Tree& tree, const std::string& folder, const Manifest::Ad
 
 }  // namespace
 
-Manifest find_kaldi(const Files& files, const Tree& tree) {
+std::vector<LineWithId> lines_with_ids(const Tree& tree, const std::string& path,
+                                       const OpenOptions& options) {
+  std::vector<LineWithId> lines;
+  const std::string text = read_annotation_file(tree, path, options.encoding);
+  for (int number = 0; const std::string_view written : lines_in(text)) {
+    const std::string_view line = trimmed(written);
+    const std::string_view id = line.substr(0, line.find_first_of(" \t"));
+    ++number;
+    if (!id.empty())
+      lines.push_back({fmt::format("{}, line {}", path, number), std::string(id),
+                       std::string(trimmed(line.substr(id.size())))});
+  }
+  return lines;
+}
+
+Manifest find_kaldi(const Files& files, const Tree& tree, const OpenOptions& options) {
   const std::string& folder = files.paths[0];
   if (files.paths.size() > 1 || !files.is_folder(0) || !tree.exists(folder + "/wav.scp"))
     fail<ConfigError>(
@@ -118,7 +125,8 @@ Manifest find_kaldi(const Files& files, const Tree& tree) {
     const std::string path = fmt::format("{}/{}", folder, name);
     version = make_key(version, tree.exists(path) ? tree.version(path) : 0);
   }
-  return {folder, true, version, std::bind_front(parse_kaldi, std::cref(tree), folder)};
+  return {folder, true, version,
+          std::bind_front(parse_kaldi, std::cref(tree), folder, std::cref(options))};
 }
 
 }  // namespace infeed

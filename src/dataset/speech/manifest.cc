@@ -35,14 +35,16 @@ std::uint64_t key_of_stretch(const audio::Stretch& stretch) {
 }
 
 std::string fault_of(const ListedClip& clip) {
-  const auto& [offset, duration, channel] = clip.stretch;
+  const audio::Stretch& stretch = clip.stretch;
   if (!clip.fault.empty()) return clip.fault;
-  if (clip.name.empty()) return "it names no recording. Correct the manifest";
-  if (offset >= 0 && offset < 1e9 && duration.value_or(1) > 0 && channel.value_or(0) >= 0)
-    return "";
-  return fmt::format(
-      "it has the offset {:g}, the duration {:g} and the channel {}. Correct the manifest", offset,
-      duration.value_or(NAN), channel.value_or(0));
+  std::string cause;
+  if (stretch.channel.value_or(0) < 0) cause = "its channel is no channel's number";
+  if (const double duration = stretch.duration.value_or(1); !(duration > 0))
+    cause = fmt::format("it has the duration {:g}, so it does not end after it starts", duration);
+  if (!(stretch.offset >= 0 && stretch.offset < 1e9))
+    cause = fmt::format("it has the offset {:g}, which is no time in a recording", stretch.offset);
+  if (clip.name.empty()) cause = "it names no recording";
+  return cause.empty() ? cause : cause + ". Correct the manifest";
 }
 
 void store_clips(const Manifest& manifest, ParsedIndex::Writer& index) {
@@ -66,10 +68,11 @@ void store_clips(const Manifest& manifest, ParsedIndex::Writer& index) {
 // The names of the recordings, and what else the manifest tells of each clip.
 class ClipNames final : public Source {
  public:
-  ClipNames(const Files& files, const Manifest& manifest)
+  ClipNames(const Files& files, const Manifest& manifest, const OpenOptions& options)
       : Source(std::string(name_of(files.format)), Medium::kMemory),
         index(
-            fmt::format("clips 1 {} {} {:x}", summary_.format, files.describe(), manifest.version),
+            fmt::format("clips 1 {} {} {:x} {} {}", summary_.format, files.describe(),
+                        manifest.version, options.encoding.value_or(""), options.max_record_bytes),
             std::bind_front(store_clips, std::cref(manifest))),
         list(index.head<ClipList>()) {
     summary_.location = files.describe();
@@ -151,7 +154,8 @@ class SpeechClips final : public Source {
     if (wanted.column != kAudio) return Source::version(wanted, cursor);
     const audio::Stretch& stretch = names_->clip(wanted.record).stretch;
     return make_key(files_.version(wanted.record, cursor), key_of_stretch(stretch),
-                    std::bit_cast<std::uint64_t>(stretch.duration.value_or(0)));
+                    std::bit_cast<std::uint64_t>(stretch.duration.value_or(0)),
+                    stretch.lacks_offset);
   }
 
   // A stretch from the middle of a recording fetches only what it needs.
@@ -183,19 +187,24 @@ class SpeechClips final : public Source {
     }
     out.set_bytes(out.storage.view());
     out.version = current;
-    out.is_overstated = range.is_overstated;
+    out.duration = range.duration;
   }
 
   std::shared_ptr<const ClipNames> names_;
   ColumnView files_;
 };
 
+// By the first name that is not absolute.
 std::string usual_root(const Manifest& manifest, const ClipNames& names, const Tree& tree) {
-  const std::string first(names.index.text(names.clip(0).name));
-  const bool starts_here = manifest.may_start_here && !tree.is_remote() &&
-                           !tree.exists(fmt::format("{}/{}", manifest.root, first)) &&
-                           tree.exists(first);
-  return starts_here ? std::filesystem::current_path().string() : manifest.root;
+  if (!manifest.may_start_here || tree.is_remote()) return manifest.root;
+  for (const StoredClip& clip : names.index.items(names.list.clips)) {
+    const std::string name(names.index.text(clip.name));
+    if (name.empty() || name.starts_with('/')) continue;
+    const bool starts_here =
+        !tree.exists(fmt::format("{}/{}", manifest.root, name)) && tree.exists(name);
+    return starts_here ? std::filesystem::current_path().string() : manifest.root;
+  }
+  return manifest.root;
 }
 
 }  // namespace
@@ -204,15 +213,15 @@ Table open_speech(const Files& files, const OpenOptions& options) {
   const std::shared_ptr<const Tree> tree = files.tree();
   const Manifest manifest = [&] {
     switch (files.format) {
-      case Format::kLibriSpeech: return find_librispeech(files, *tree);
-      case Format::kLjSpeech: return find_ljspeech(files, *tree);
-      case Format::kKaldi: return find_kaldi(files, *tree);
+      case Format::kLibriSpeech: return find_librispeech(files, *tree, options);
+      case Format::kLjSpeech: return find_ljspeech(files, *tree, options);
+      case Format::kKaldi: return find_kaldi(files, *tree, options);
       case Format::kNemo: return find_nemo(files, options);
       case Format::kLhotse: return find_lhotse(files, options);
       default: return find_common_voice(files, options);
     }
   }();
-  const auto names = std::make_shared<ClipNames>(files, manifest);
+  const auto names = std::make_shared<ClipNames>(files, manifest, options);
   const Table own(std::make_shared<SpeechClips>(
       names, options.root ? options.root->string() : usual_root(manifest, *names, *tree)));
   std::vector<ColumnView> columns = own.columns();

@@ -34,10 +34,21 @@ struct Manifest {
   std::vector<ColumnView> further_columns{};
 };
 
+// A line of a text file that begins with an id.
+struct LineWithId {
+  std::string where;
+  std::string id;
+  std::string rest;
+};
+
+// It leaves out empty lines.
+std::vector<LineWithId> lines_with_ids(const Tree& tree, const std::string& path,
+                                       const OpenOptions& options);
+
 // They last as long as their arguments.
-Manifest find_librispeech(const Files& files, const Tree& tree);
-Manifest find_ljspeech(const Files& files, const Tree& tree);
-Manifest find_kaldi(const Files& files, const Tree& tree);
+Manifest find_librispeech(const Files& files, const Tree& tree, const OpenOptions& options);
+Manifest find_ljspeech(const Files& files, const Tree& tree, const OpenOptions& options);
+Manifest find_kaldi(const Files& files, const Tree& tree, const OpenOptions& options);
 Manifest find_nemo(const Files& files, const OpenOptions& options);
 Manifest find_lhotse(const Files& files, const OpenOptions& options);
 Manifest find_common_voice(const Files& files, const OpenOptions& options);

@@ -1,6 +1,9 @@
 // The manifests that are tables of another format: NeMo's, Lhotse's and Common Voice's.
 
 #include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
 
 #include "base/fail.h"
 #include "base/random.h"
@@ -13,13 +16,6 @@ namespace infeed {
 namespace {
 
 // Each of these gives nothing for what is missing.
-const Value* member_of(const Value* object, std::string_view name) {
-  const Object* members = std::get_if<Object>(object);
-  if (members == nullptr) return nullptr;
-  const auto found = std::ranges::find(*members, name, &Member::name);
-  return found != members->end() && found->value.index() != 0 ? &found->value : nullptr;
-}
-
 std::span<const Value> items_of(const Value* list) {
   const List* items = std::get_if<List>(list);
   return items != nullptr ? std::span(*items) : std::span<const Value>();
@@ -55,6 +51,13 @@ void read_nemo(const Value* row, ListedClip& clip) {
   clip.name = text_of(member_of(row, "audio_filepath")).value_or("");
   clip.stretch = {number_of(member_of(row, "offset")).value_or(0),
                   number_of(member_of(row, "duration"))};
+  clip.stretch.lacks_offset = member_of(row, "offset") == nullptr;
+  if (const Value* selector = member_of(row, "channel_selector");
+      selector != nullptr && text_of(selector) != "average") {
+    const std::vector<double> numbers = numbers_of(selector);
+    clip.stretch.channel =
+        numbers.size() == 1 && std::abs(numbers[0]) < 1000 ? static_cast<int>(numbers[0]) : -1;
+  }
   if (clip.stretch.duration == 0) clip.stretch.duration.reset();  // To NeMo that means all.
   clip.text = text_of(member_of(row, "text"));
   clip.speaker = text_of(member_of(row, "speaker"));
@@ -102,17 +105,22 @@ void read_lhotse(const Value* cut, ListedClip& clip) {
   clip.stretch = {number_of(member_of(cut, "start")).value_or(0),
                   number_of(member_of(cut, "duration"))};
   read_lhotse_source(cut, clip);
+  std::multimap<double, std::string> texts;  // By their starts.
+  std::set<std::optional<std::string>> speakers;
   for (const Value& supervision : items_of(member_of(cut, "supervisions"))) {
     const std::optional<std::string> text = text_of(member_of(&supervision, "text"));
-    if (!clip.speaker) clip.speaker = text_of(member_of(&supervision, "speaker"));
+    speakers.insert(text_of(member_of(&supervision, "speaker")));
     if (!text) continue;
     const double start = number_of(member_of(&supervision, "start")).value_or(0);
     const double end = start + number_of(member_of(&supervision, "duration")).value_or(0);
-    if (start < -kSlack || end > clip.stretch.duration.value_or(end) + kSlack)
+    if (!(start >= -kSlack) || end > clip.stretch.duration.value_or(end) + kSlack)
       fail<DataError>(
           "it has only a part of the sound of a supervision. Use Lhotse's trim_to_supervisions()");
-    clip.text = clip.text ? fmt::format("{} {}", *clip.text, *text) : text;
+    texts.emplace(start, *text);
   }
+  for (const auto& [start, text] : texts)
+    clip.text = clip.text ? fmt::format("{} {}", *clip.text, text) : text;
+  if (speakers.size() == 1) clip.speaker = *speakers.begin();
 }
 
 struct TableLayout {
@@ -171,18 +179,19 @@ Manifest find_table(Files files, OpenOptions options, const TableLayout& layout)
 }  // namespace
 
 Manifest find_nemo(const Files& files, const OpenOptions& options) {
-  return find_table(files, options,
-                    {Format::kJsonLines,
-                     "audio_filepath",
-                     "Open a manifest of NeMo's",
-                     {"audio_filepath", "offset", "duration", "text", "speaker"},
-                     read_nemo});
+  return find_table(
+      files, options,
+      {Format::kJsonLines,
+       "audio_filepath",
+       "Open a manifest of NeMo's",
+       {"audio_filepath", "offset", "duration", "text", "speaker", "channel_selector"},
+       read_nemo});
 }
 
 Manifest find_lhotse(const Files& files, const OpenOptions& options) {
   return find_table(files, options,
                     {Format::kJsonLines,
-                     "recording",
+                     "type",
                      "Open a manifest of cuts, as CutSet.to_file() writes it",
                      {"type", "start", "duration", "channel", "recording", "supervisions"},
                      read_lhotse});

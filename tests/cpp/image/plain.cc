@@ -107,7 +107,7 @@ Grid reduced_samples_of(StagedImage source, int index) {
 }
 
 template <class Input>
-int filtered(const Filter& filter, int output, Input input) {
+int filtered(const image::Filter& filter, int output, Input input) {
   int exact = 0;
   int rounded = 0;
   for (int tap = 0; tap < filter.taps; ++tap) {
@@ -118,12 +118,12 @@ int filtered(const Filter& filter, int output, Input input) {
   return wrapped(filter.taps > kMostRoundedTaps ? (exact + (1 << 14)) >> 15 : rounded);
 }
 
-Filter plan(const Axis& axis, Resampling resampling, int step, bool smooth, int samples) {
+image::Filter plan(const Axis& axis, Resampling resampling, int step, bool smooth, int samples) {
   FilterPlanner planner;
-  Filter full;
+  image::Filter full;
   planner.plan(axis, resampling, full);
   if (step == 0) return full;
-  Filter folded;
+  image::Filter folded;
   planner.fold_upsampling(full, step, smooth && step == 2, samples, folded);
   return folded;
 }
@@ -137,9 +137,9 @@ Grid resized(StagedImage source, int index, const View& view) {
              plane.step_y * 4};
   const bool subsampled = plane.step_x * plane.step_y > 1;
   const bool smooth = plane.step_x == 2 ? plane.step_y <= 2 && plane.width > 2 : plane.step_x == 1;
-  const Filter across =
+  const image::Filter across =
       plan(view.x, view.resampling, subsampled ? plane.step_x : 0, smooth, plane.width);
-  const Filter down =
+  const image::Filter down =
       plan(view.y, view.resampling, subsampled ? plane.step_y : 0, smooth, plane.height);
 
   Grid samples = reduced ? reduced_samples_of(source, index) : samples_of(source, index);

@@ -91,7 +91,6 @@ def test_clips_in_folders_shards_and_tables(tmp_path, kind, read):
     files = [encoded(clip, format="FLAC") for clip in CLIPS]
     for number, file in enumerate(files):
         written(tmp_path / "clips" / "ab"[number // 2] / f"{number}.FLAC", file)
-    written(tmp_path / "clips/metadata.csv", "file_name\n")
     table = pyarrow.table({"audio": [{"bytes": file, "path": "x.flac"} for file in files]})
     pyarrow.parquet.write_table(table, tmp_path / "a.parquet")
     written(tmp_path / "a.tar", archive((f"{n}.flac", file) for n, file in enumerate(files)))
@@ -117,6 +116,9 @@ def test_clips_in_folders_shards_and_tables(tmp_path, kind, read):
 
 def test_a_cover_does_not_hide_the_clips(tmp_path):
     written(tmp_path / "a.wav", encoded(CLIPS[0]))
+    written(tmp_path / "metadata.csv", "file_name\n")
+    with pytest.warns(UserWarning, match="'metadata.csv'. They may tell of its clips"):
+        assert infeed.open(tmp_path).columns == ["audio", "path"]
     written(tmp_path / "cover.pgm", "P2 1 1 9 0\n")
     with pytest.warns(UserWarning, match="but it has 1 clip too. Pass format='audio'"):
         assert infeed.open(tmp_path).columns == ["image", "path"]
@@ -159,6 +161,7 @@ def nemo(folder, *items):
     [
         ("WAV", None, 0),
         ("FLAC", None, 0),
+        ("WAV", "GSM610", 1e-9),
         ("MP3", None, 1e-5),
         ("OGG", "VORBIS", 1e-5),
         ("OGG", "OPUS", 0.02),
@@ -169,7 +172,10 @@ def test_a_stretch_is_read_without_the_rest(tmp_path, format, subtype, error):
         with open("/proc/self/io") as counts:
             return int(counts.read().split()[1])
 
-    file = written(tmp_path / "long", encoded(LONG, 16000, format, subtype)).read_bytes()
+    file = written(
+        tmp_path / "long",
+        encoded(LONG[:, 0] if subtype == "GSM610" else LONG, 16000, format, subtype),
+    ).read_bytes()
     spans = [(0, 0.5), (31.2345, 0.7), (39.5, None), (39.9, 0.14)]
     data = nemo(
         tmp_path, *({"audio_filepath": "long", "offset": a, "duration": b} for a, b in spans)
@@ -198,7 +204,7 @@ def test_kaldis_segments_and_lhotses_cuts(tmp_path, monkeypatch):
     said = [
         lhotse.SupervisionSegment(w, "a", i / 4, 0.25, 1, w) for i, w in enumerate(["so", "on"])
     ]
-    cut = lhotse.MonoCut("c", 3, 0.5, 1, said, recording=recording)
+    cut = lhotse.MonoCut("c", 3, 0.5, 1, said[::-1], recording=recording)
     cuts = [cut, cut.truncate(duration=0.4), cut.perturb_speed(1.1), cut.pad(1)]
     written(
         tmp_path / "cuts.jsonl.gz", gzip.compress(lines(own.to_dict() for own in cuts).encode())
@@ -252,3 +258,57 @@ def test_nothing_that_a_corpus_lists_is_lost_or_run(tmp_path):
     for format in ("ljspeech", "nemo", "commonvoice"):
         with pytest.raises(infeed.ConfigError, match=r"is a folder|metadata\.csv"):
             infeed.open(tmp_path, format=format)
+
+
+@pytest.mark.parametrize("subtype", ["VORBIS", "OPUS"])
+def test_a_damaged_page_never_shifts_a_stretch(tmp_path, subtype):
+    file = bytearray(encoded(LONG[:200_000, 0], 16000, "OGG", subtype))
+    written(tmp_path / "good.ogg", file)
+    file[len(file) // 3] ^= 1
+    written(tmp_path / "bad.ogg", file)
+    items = (
+        {"audio_filepath": name, "offset": offset, "duration": 1}
+        for name in ("good.ogg", "bad.ogg")
+        for offset in range(12)
+    )
+    with pytest.warns(UserWarning, match="Skipped .*damaged"):
+        samples, valid = whole(nemo(tmp_path, *items), (AUDIO, infeed.Valid()), on_error="skip")
+    assert (valid[:12].all(), valid[12:].any()) == (True, True)
+    assert np.allclose(samples[12:][valid[12:]], samples[:12][valid[12:]], atol=0.02)
+
+
+def test_what_else_a_line_of_nemos_may_say(tmp_path, monkeypatch):
+    path = written(tmp_path / "a.wav", encoded(LONG[:16000]))
+    monkeypatch.chdir(written(tmp_path / "elsewhere/a.wav", b"").parent)
+    data = nemo(
+        tmp_path,
+        {"audio_filepath": str(path), "channel_selector": 1},
+        {"audio_filepath": "a.wav", "duration": 0.5},
+    )
+    loader = infeed.Loader(data, AUDIO, batch_size=2)
+    with pytest.warns(UserWarning, match="line 2.*its end is cut off"):
+        [samples] = loader
+    assert np.array_equal(samples, [LONG[:16000, 1], padded(LONG[:8000].mean(1), 16000)])
+    assert loader.stats().truncated == 1
+    written(tmp_path / "m.json", lines([{"audio_filepath": "a.wav", "offset": 9}] * 2))
+    with pytest.raises(infeed.DataError, match=r"m\.json, line 1"):
+        infeed.Loader(infeed.stream(tmp_path / "m.json", format="nemo"), AUDIO, batch_size=1).batch(
+            0
+        )
+
+
+@pytest.mark.parametrize("format", FORMATS[:-1])
+def test_another_encoding_can_be_named(tmp_path, format):
+    source = write_corpus(tmp_path, format)
+    for path in tmp_path.rglob("*"):
+        if path.is_file() and path.suffix not in (".wav", ".flac"):
+            path.write_bytes(path.read_text().replace("three", "猫").encode("gbk"))
+    both = [infeed.open(source, format=format, encoding=name) for name in ("gbk", "latin1")]
+    assert [data["text"][2] for data in both] == ["猫", "Ã¨"]
+
+
+def test_a_speaker_is_not_taken_for_a_transcript(tmp_path):
+    write_corpus(tmp_path, "ljspeech")
+    written(tmp_path / "metadata.csv", "0|Hi there|bob\n")
+    with pytest.raises(infeed.DataError, match="'bob', which is no spoken form"):
+        infeed.open(tmp_path, format="ljspeech")[0]

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import infeed
 from sounds import decoded, encoded, rows, voice
-from support import files_in, shared, whole, written
+from support import command, files_in, shared, whole, written
 
 WAVE = voice(1.5)
 STEREO = np.stack([WAVE, voice(1.5, seed=1)], 1)
@@ -34,10 +34,7 @@ LOSSLESS = [
             "MS_ADPCM",
         )
     ],
-    *[
-        (format, "PCM_16")
-        for format in ("WAVEX", "RF64", "W64", "AIFF", "NIST", "FLAC", "AU", "CAF")
-    ],
+    *[(format, "PCM_16") for format in ("WAVEX", "RF64", "W64", "AIFF", "NIST", "FLAC")],
     ("FLAC", "PCM_24"),
 ]
 LOSSY = [("MP3", None), ("OGG", "VORBIS"), ("OGG", "OPUS")]
@@ -129,7 +126,8 @@ def test_a_stated_length_is_not_trusted():
 
 
 @given(
-    st.sampled_from(["WAV", "RF64", "AIFF", "NIST", "FLAC", "MP3", "OGG"]), st.floats(0.001, 0.8)
+    st.sampled_from(["WAV", "RF64", "W64", "AIFF", "NIST", "FLAC", "MP3", "OGG"]),
+    st.floats(0.001, 0.8),
 )
 def test_a_file_that_is_cut_off_is_an_error(format, share):
     file = encoded(WAVE, format=format)
@@ -150,14 +148,15 @@ def damaged(file):
         (encoded(np.array([0, np.nan]), subtype="FLOAT"), "its sample 1 is NaN"),
         (np.array([0, 0, -np.inf], np.float32), "its sample 2 is -inf"),
         (damaged(encoded(WAVE, format="FLAC")), "cut off or damaged"),
-        (damaged(encoded(voice(6), format="OGG")), "cut off or damaged"),
+        (damaged(encoded(voice(1.9, 96000), 96000, "OGG")), "cut off or damaged"),
+        (as_aac(voice(1.9), "matroska")[:-4000], "cut off"),
         (as_aac(WAVE)[:-300], "cut off or damaged|no sound"),
         (encoded(WAVE, format="OGG") + encoded(WAVE, format="OGG"), "several streams"),
         (with_flac_length(encoded(WAVE, format="FLAC"), 2**35), "claims, more than the limit"),
         (encoded(WAVE, 5), "claims 1 channel at 5 Hz"),
         (encoded(WAVE)[:24] + struct.pack("<I", 2**30) + encoded(WAVE)[28:], "1,073,741,824 Hz"),
         (encoded(np.zeros((9, 200))), "claims 200 channels"),
-        (voice(2.5), r"2.5 s, more than Audio's seconds=2\. Raise that, or pass overlong"),
+        (encoded(voice(2.5)), r"2.5 s, more than Audio's seconds=2\. Raise that, or pass overlong"),
         (None, "has no value"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -233,3 +232,19 @@ def test_resampling_is_soxrs_and_has_no_aliases(source, rate):
         assert np.delete(spectrum, range(peak - 60, peak + 60)).max() < spectrum[peak] * 10 ** (
             -90 / 20
         )
+
+
+def test_an_arrays_rate_is_never_passed_over():
+    expected = decoded(WAVE, source_rate=8000)
+    assert np.array_equal(decoded({"array": WAVE, "sample_rate": 8000}), expected)
+    with pytest.raises(infeed.Error, match="whose rate may be that in 'sampling_rate'"):
+        whole(
+            {"audio": [WAVE], "sampling_rate": [8000]}, infeed.Audio(sample_rate=16000, seconds=3)
+        )
+
+
+def test_a_tag_in_any_encoding_is_no_fault(tmp_path):
+    file = as_aac(WAVE)
+    written(tmp_path / "a.m4a", file.replace(b"Lavf", b"\xe9\xff\xe9\xff"))
+    assert np.array_equal(decoded((tmp_path / "a.m4a").read_bytes()), decoded(file))
+    assert "16,000 Hz: 1 clip" in command("inspect", tmp_path).stdout

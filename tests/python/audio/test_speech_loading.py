@@ -169,3 +169,42 @@ def test_the_commands_know_clips(folder, tmp_path):
     )
     loader.batch(0)
     assert loader.stats().staged_records == 48
+
+
+def test_a_clip_with_a_wrong_duration_is_kept_on_disk(tmp_path):
+    written(tmp_path / "a.wav", encoded(voice(1)))
+    line = json.dumps({"audio_filepath": "a.wav", "duration": 2})
+    data = infeed.open(written(tmp_path / "m.json", line), format="nemo")
+    for _ in range(2):
+        field = infeed.Audio(sample_rate=16000, seconds=1)
+        loader = infeed.Loader(data, field, batch_size=1, stage=False, stage_dir=tmp_path / "kept")
+        with pytest.warns(UserWarning, match="a longer duration"):
+            list(loader)
+        assert loader.stats().staged_records == 1
+
+
+def test_a_field_of_another_column_must_fit_too():
+    data = infeed.open({"noisy": [voice(0.3), voice(0.3)], "clean": [voice(0.3), voice(0.95)]})
+
+    def loader(speed, **options):
+        size = {"sample_rate": 16000, "seconds": 1}
+        fields = {
+            "noisy": infeed.Audio("noisy", SpeedPerturb([speed]), **size),
+            "clean": infeed.Audio("clean", like="noisy", **size),
+        }
+        return infeed.Loader(data, fields, batch_size=1, **options)
+
+    assert [batch["clean"].shape for batch in loader(1, buckets=[0.5, 1])] == [
+        (1, 16000),
+        (1, 8000),
+    ]
+    with pytest.raises(infeed.DataError, match=r"record 1: the clip has 1\.05"):
+        list(loader(0.9))
+
+
+def test_a_bucket_leaves_a_crop_as_long_as_it_would_be():
+    field = infeed.Audio(
+        "audio", SpeedPerturb([0.5]), sample_rate=16000, seconds=1.5, overlong="random_crop"
+    )
+    data = infeed.open({"audio": [voice(0.99)]})
+    assert infeed.Loader(data, field, batch_size=1, buckets=[1, 1.5]).shapes == [(1, 24000)]
