@@ -36,48 +36,46 @@ std::optional<audio::DecodedFile> decode_with_pyav(Bytes file, std::string_view 
 
 }  // namespace
 
-void bind_audio(nb::module_& top) {
+void bind_audio(nb::module_& module) {
   using namespace audio;
-  nb::module_ module = top.def_submodule("audio");
-  nb::enum_<WindowShape>(module, "WindowShape")
+  nb::module_ own = module.def_submodule("audio");
+  nb::enum_<WindowShape>(own, "WindowShape")
       .value("hann", WindowShape::kHann)
       .value("hamming", WindowShape::kHamming)
       .value("povey", WindowShape::kPovey);
-  nb::enum_<Edges>(module, "Edges")
+  nb::enum_<Edges>(own, "Edges")
       .value("center", Edges::kCenter)
       .value("center_zeros", Edges::kCenterZeros)
       .value("valid", Edges::kValid)
       .value("same", Edges::kSame)
       .value("snip", Edges::kSnip)
       .value("no_snip", Edges::kNoSnip);
-  nb::enum_<MelScale>(module, "MelScale")
+  nb::enum_<MelScale>(own, "MelScale")
       .value("slaney", MelScale::kSlaney)
       .value("htk", MelScale::kHtk)
       .value("kaldi", MelScale::kKaldi);
-  nb::enum_<Logarithm>(module, "Logarithm")
+  nb::enum_<Logarithm>(own, "Logarithm")
       .value("none", Logarithm::kNone)
       .value("ln", Logarithm::kNatural)
       .value("log10", Logarithm::kBase10);
-  nb::enum_<audio::Overlong>(module, "Overlong")
+  nb::enum_<audio::Overlong>(own, "Overlong")
       .value("raise", audio::Overlong::kRaise)
       .value("skip", audio::Overlong::kSkip)
       .value("truncate", audio::Overlong::kTruncate)
       .value("random_crop", audio::Overlong::kRandomCrop);
-  bind_all_declared(module, std::type_identity<Transform>());
-  module.def("whisper", [](int bins) {
+  bind_all_declared(own, std::type_identity<Transform>());
+  own.def("whisper", [](int bins) {
     return nb::cast(LogMel::whisper(bins).arguments(), nb::rv_policy::copy);
   });
-  module.def("kaldi", [](int bins) {
-    return nb::cast(LogMel::kaldi(bins).arguments(), nb::rv_policy::copy);
-  });
-  module.def("hifigan",
-             [] { return nb::cast(LogMel::hifigan().arguments(), nb::rv_policy::copy); });
-  module.attr("MAX_BYTES") = Audio().max_bytes;
-  module.def("check_format", check_format);
-  module.def("check_length", check_length);
+  own.def("kaldi",
+          [](int bins) { return nb::cast(LogMel::kaldi(bins).arguments(), nb::rv_policy::copy); });
+  own.def("hifigan", [] { return nb::cast(LogMel::hifigan().arguments(), nb::rv_policy::copy); });
+  own.attr("MAX_BYTES") = Audio().max_bytes;
+  own.def("check_format", check_format);
+  own.def("check_length", check_length);
   bind_struct<Audio, std::string, std::vector<Transform>, int, double, audio::Overlong,
               std::optional<std::string>, std::optional<std::filesystem::path>, DType, std::string,
-              std::optional<int>, std::int64_t>(module, "Audio");
+              std::optional<int>, std::int64_t>(own, "Audio");
   set_other_decoder(decode_with_pyav);
 }
 

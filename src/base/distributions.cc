@@ -84,8 +84,9 @@ void fill_with_shares(std::span<double> shares, double alpha, Random& random) {
 std::size_t weighted_choice(std::span<const double> weights, Random& random) {
   double left = random.uniform() * std::accumulate(weights.begin(), weights.end(), 0.0);
   std::size_t chosen = 0;
-  for (std::size_t i = 0; i < weights.size() && left >= 0; left -= weights[i++]) {
+  for (std::size_t i = 0; i < weights.size() && left >= 0; ++i) {
     if (weights[i] > 0) chosen = i;
+    left -= weights[i];
   }
   return chosen;
 }

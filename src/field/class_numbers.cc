@@ -25,7 +25,8 @@ std::optional<List> printed_names(std::string_view text) {
     std::string name;
     for (const char quote = text[at++]; at < text.size() && text[at] != quote; name += text[at++]) {
       if (text[at] != '\\') continue;
-      if (++at == text.size() || (text[at] != quote && text[at] != '\\')) return std::nullopt;
+      ++at;
+      if (at == text.size() || (text[at] != quote && text[at] != '\\')) return std::nullopt;
     }
     names.emplace_back(std::move(name));
   }

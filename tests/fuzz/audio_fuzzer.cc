@@ -3,6 +3,12 @@
 #include "audio/decoder.h"
 #include "infeed/error.h"
 
+// libsndfile keeps 6 kB of each Vorbis file whose header it refuses.
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the sanitizer names it.
+extern "C" [[gnu::visibility("default")]] const char* __lsan_default_suppressions() {
+  return "leak:libvorbis.so\n";
+}
+
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   namespace audio = infeed::audio;
   constexpr std::int64_t kMostFrames = 1 << 20;  // A few bytes of FLAC can hold hours of silence.
