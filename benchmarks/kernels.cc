@@ -30,16 +30,28 @@ Files read_files(const std::filesystem::path& folder) {
     std::ifstream stream(entry.path(), std::ios::binary);
     if (!entry.is_regular_file() || stream.peek() != 0xFF) continue;
     files.emplace_back(std::istreambuf_iterator<char>(stream), std::istreambuf_iterator<char>());
+    Decoder decoder;
+    decoder.open(files.back(), {});
+    decoder.whole();
+    if (!decoder.indexed()) files.pop_back();  // Only the usual kind of JPEG is measured.
   }
   return files;
 }
 
-Files stage(const Files& files) {
+enum class Form { kFile, kIndexed, kPacked };
+
+Files stage(const Files& files, Form form) {
   Decoder decoder;
+  ByteBuffer indexed;
   Files staged;
   for (std::size_t bytes = 0; bytes < kLeastStagedBytes; bytes += staged.back().size()) {
-    decoder.open(files[staged.size() % files.size()], {});
-    const Bytes entry = decoder.whole().bytes();
+    Bytes entry = files[staged.size() % files.size()];
+    decoder.open(entry, {});
+    if (form != Form::kFile) entry = decoder.whole().bytes();
+    if (form == Form::kIndexed) {
+      decoder.indexed().value().write(indexed);
+      entry = indexed.view();
+    }
     staged.emplace_back(entry.begin(), entry.end());
   }
   return staged;
@@ -49,14 +61,17 @@ void decode(benchmark::State& state, const Files& files) {
   Decoder decoder;
   double file_bytes = 0;
   double staged_bytes = 0;
+  double indexed_bytes = 0;
   while (state.KeepRunningBatch(std::ssize(files))) {
     for (const auto& file : files) {
       decoder.open(file, {});
       staged_bytes += static_cast<double>(decoder.whole().bytes().size());
+      indexed_bytes += static_cast<double>(decoder.indexed().value().size());
       file_bytes += static_cast<double>(file.size());
     }
   }
   state.counters["staged/file"] = staged_bytes / file_bytes;
+  state.counters["indexed/file"] = indexed_bytes / file_bytes;
 }
 
 void decode_with_libjpeg(benchmark::State& state, const Files& files) {
@@ -66,16 +81,22 @@ void decode_with_libjpeg(benchmark::State& state, const Files& files) {
   }
 }
 
-void crop(benchmark::State& state, const Files& staged, const Image& field) {
+void crop(benchmark::State& state, const Files& staged, Form form, const Image& field) {
   const Chain chain(field);
   const std::size_t image_bytes = size_of(chain.format().dtype) * 224 * 224 * 3;
   std::vector<std::byte> out(kOutputBytes);
+  Decoder decoder;
   Picture picture;
   std::size_t row = 0;
   while (state.KeepRunningBatch(std::ssize(staged))) {
     for (const auto& entry : staged) {
       Random random(make_key(row));
-      picture.open(StagedImage(entry), chain.picture_options());
+      if (form == Form::kPacked) {
+        picture.open(StagedImage(entry), chain.picture_options());
+      } else {
+        const auto open = form == Form::kFile ? &Decoder::open : &Decoder::open_indexed;
+        picture.open(decoder, (decoder.*open)(entry, {}), chain.picture_options());
+      }
       chain.apply(picture, random);
       picture.write(chain.format(), &out[row++ % (kOutputBytes / image_bytes) * image_bytes]);
     }
@@ -93,7 +114,10 @@ int main(int argc, char** argv) {
     fmt::print(stderr, "Usage: kernel_benchmark FOLDER_OF_JPEGS [Google Benchmark's flags]\n");
     return 2;
   }
-  const image::Files staged = image::stage(files);
+  using enum image::Form;
+  const image::Files unstaged = image::stage(files, kFile);
+  const image::Files indexed = image::stage(files, kIndexed);
+  const image::Files staged = image::stage(files, kPacked);
 
   const Image bytes{.transforms = {transforms::RandomResizedCrop{{224, 224}},
                                    transforms::RandomHorizontalFlip{}}};
@@ -111,8 +135,10 @@ int main(int argc, char** argv) {
     };
     add("decode", [&](auto& state) { image::decode(state, files); });
     add("decode_with_libjpeg", [&](auto& state) { image::decode_with_libjpeg(state, files); });
-    add("crop_uint8", [&](auto& state) { image::crop(state, staged, bytes); });
-    add("crop_bfloat16", [&](auto& state) { image::crop(state, staged, floats); });
+    add("crop_uint8", [&](auto& state) { image::crop(state, staged, kPacked, bytes); });
+    add("crop_indexed", [&](auto& state) { image::crop(state, indexed, kIndexed, bytes); });
+    add("crop_file", [&](auto& state) { image::crop(state, unstaged, kFile, bytes); });
+    add("crop_bfloat16", [&](auto& state) { image::crop(state, staged, kPacked, floats); });
   }
   benchmark::RunSpecifiedBenchmarks();
 }

@@ -1,10 +1,18 @@
 #include "base/mapping.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <new>
 
+#include "base/arithmetic.h"
+
 namespace infeed {
+namespace {
+
+std::size_t page_bytes() { return ::getpagesize(); }
+
+}  // namespace
 
 void Unmap::operator()(std::uint8_t* memory) const { ::munmap(memory, bytes); }
 
@@ -23,13 +31,33 @@ Mapping map_read_only(const Descriptor& file, std::size_t bytes) {
 
 Mapping map_shared(const Descriptor& file, std::size_t bytes) {
   // The file is sparse, and may be larger than memory, which qemu would try to reserve.
-  void* memory =
-      ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, file.get(), 0);
-  if (memory == MAP_FAILED) return {};
+  const std::size_t pages = round_up(bytes, page_bytes());
+  void* space = ::mmap(nullptr, pages + kHugePageBytes, PROT_NONE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (space == MAP_FAILED) return {};
+  const std::size_t gap = -reinterpret_cast<std::uintptr_t>(space) % kHugePageBytes;
+  Mapping mapping(static_cast<std::uint8_t*>(space) + gap, {pages});
+  if (gap > 0) ::munmap(space, gap);
+  ::munmap(mapping.get() + pages, kHugePageBytes - gap);
+  if (::mmap(mapping.get(), pages, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE | MAP_FIXED,
+             file.get(), 0) == MAP_FAILED)
+    return {};
   for (const int advice : {MADV_DONTFORK, MADV_DONTDUMP, MADV_HUGEPAGE}) {
-    ::madvise(memory, bytes, advice);
+    ::madvise(mapping.get(), pages, advice);
   }
-  return {static_cast<std::uint8_t*>(memory), {bytes}};
+  return mapping;
+}
+
+void make_huge_page(std::uint8_t* page) {
+  constexpr int kCollapse = 25;  // Linux 6.1, which needs one small page there already.
+  prepare_for_writing(page, 1);
+  ::madvise(page, kHugePageBytes, kCollapse);
+}
+
+void prepare_for_writing(std::uint8_t* memory, std::size_t bytes) {
+  constexpr int kPopulateWrite = 23;  // Linux 5.14.
+  const std::size_t before = reinterpret_cast<std::uintptr_t>(memory) % page_bytes();
+  ::madvise(memory - before, before + bytes, kPopulateWrite);
 }
 
 }  // namespace infeed

@@ -23,7 +23,14 @@ Mapping map_private(std::size_t bytes);
 // Of a file that nobody can cut short. Throws std::bad_alloc.
 Mapping map_read_only(const Descriptor& file, std::size_t bytes);
 
-// Left out of forked children and core dumps. Null if it fails.
+inline constexpr std::size_t kHugePageBytes = 2 << 20;
+
+// Aligned to a huge page, and left out of forked children and core dumps. Null if it fails.
 Mapping map_shared(const Descriptor& file, std::size_t bytes);
+
+// Each only saves time, and does nothing on a kernel that lacks it. The first works on shared
+// memory even where the system gives that no huge pages by itself, which is the default.
+void make_huge_page(std::uint8_t* page);
+void prepare_for_writing(std::uint8_t* memory, std::size_t bytes);
 
 }  // namespace infeed

@@ -113,7 +113,7 @@ void ClipReader::read_staged(std::int64_t record, StagedColumn& staged, Workspac
     decode_seconds = log.lap(Activity::kDecode, record);
   }
   if (fetched.wants_entry) {
-    staged.offer(record, fetched, is_plain, entry, read_seconds, decode_seconds);
+    staged.offer(record, fetched, {entry, read_seconds, decode_seconds, is_plain});
     log.lap(Activity::kStage, record);
   }
   if (entry.data() == workspace.decoded.data()) std::swap(workspace.decoded, clip.entry);

@@ -3,6 +3,7 @@
 #include "base/fail.h"
 #include "dataset/first_present.h"
 #include "field/values.h"
+#include "image/jpeg/released_entries.h"
 
 namespace infeed {
 
@@ -23,9 +24,10 @@ PictureReader::PictureReader(const Table& table, const Image& field,
   }
   if (first.kind == Datum::Kind::kNumbers && first.dtype == DType::kUint8) return;
   // An entry does not tell the size of its file, so that limit is part of what shaped it.
-  staged_kind_ = {
-      {column_},
-      fmt::format("{} {} {}", recipe, image::kStagedImageVersion, options_.limits.max_bytes)};
+  staged_kind_ = {.columns = {column_},
+                  .recipe = fmt::format("{} 1 {}", recipe, options_.limits.max_bytes),
+                  .revision = image::kStagedImageRevision,
+                  .upgrade = image::jpeg::upgrade_entry};
 }
 
 void PictureReader::open(std::int64_t record, Cursor& cursor, Need need,
@@ -70,16 +72,29 @@ void PictureReader::open_staged(const WriteContext& context, const Fetched& fetc
   const double read_seconds = log.lap(Activity::kRead, record);
   image::StagedImage decoded(fetched.entry.bytes);
   double decode_seconds = 0;
-  if (fetched.entry.kind == EntryKind::kSource) {
-    const image::ImageHeader& header = decode_(column_, workspace.values[0], opened.decoder);
+  if (fetched.entry.kind != EntryKind::kDecoded) {
+    const image::ImageHeader& header =
+        fetched.entry.kind == EntryKind::kIndexed
+            ? opened.decoder.open_indexed(fetched.entry.bytes, options_.limits)
+            : decode_(column_, workspace.values[0], opened.decoder);
     if (context.staged->is_stageable()) ++log.totals.misses;
     if (!fetched.wants_entry) return open_decoded(header, need, opened);
     decoded = opened.decoder.whole();
     decode_seconds = log.lap(Activity::kDecode, record);
   }
   if (fetched.wants_entry) {
-    context.staged->offer(record, fetched, workspace.values[0].kind == Datum::Kind::kBytes,
-                          decoded.bytes(), read_seconds, decode_seconds);
+    Offer offer{decoded.bytes(), read_seconds, decode_seconds,
+                workspace.values[0].kind == Datum::Kind::kBytes};
+    const auto indexed =
+        fetched.entry.kind == EntryKind::kSource ? opened.decoder.indexed() : std::nullopt;
+    if (indexed) {
+      offer.indexed_bytes = indexed->size();
+      offer.index = [&] {
+        indexed->write(opened.entry);
+        return opened.entry.view();
+      };
+    }
+    context.staged->offer(record, fetched, offer);
     log.lap(Activity::kStage, record);
   }
   if (need == Need::kWhole && decoded.bytes().data() == workspace.decoded.data())

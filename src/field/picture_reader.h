@@ -13,7 +13,7 @@ struct OpenedPicture {
   image::Decoder decoder;
   image::Picture picture;  // After a row, its geometry is what the transforms did in that row.
   Datum value;             // If it was read outside a row.
-  ByteBuffer entry;        // If that came from a stage file.
+  ByteBuffer entry;        // If that came from a stage file, or is being indexed.
   std::optional<image::StagedImage> whole;  // Unless it is decoded only as far as it is drawn.
 };
 

@@ -38,7 +38,7 @@ class PathCache {
   const Area* area() {
     const std::scoped_lock lock(mutex_);
     if (!std::exchange(has_joined_, true))
-      area_ = Area::join(fmt::format("paths {}", image::kStagedImageVersion), kSlots);
+      area_ = Area::join(fmt::format("paths {}", image::kStagedImageRevision), kSlots);
     return area_.get();
   }
 

@@ -15,6 +15,9 @@ namespace {
 constexpr std::uint64_t kSeen = 1;
 constexpr std::uint64_t kValid = 2;
 
+// Of the time that decoding takes, under a random crop.
+constexpr double kShareSavedByIndex = 0.35;
+
 std::uint64_t trimmed(Version version) { return (version & ~kValid) | kSeen; }
 
 }  // namespace
@@ -74,6 +77,10 @@ std::uint64_t StagedColumn::key_of(std::int64_t record) const {
   return key;
 }
 
+std::uint64_t StagedColumn::revised(std::uint64_t key) const {
+  return kind_.revision == 0 ? key : make_key(key, kind_.revision);
+}
+
 // The first time, the source is asked whether it has changed since it was staged.
 Version StagedColumn::version_of(std::int64_t record, Cursor& cursor) {
   std::atomic<std::uint64_t>& seen = seen_[record];
@@ -98,9 +105,15 @@ Version StagedColumn::read(std::int64_t record, std::int64_t max_bytes,
 }
 
 bool StagedColumn::has_entry(std::int64_t record, Cursor& cursor) {
-  return (area_ && area_->latest(slot_of(record)) &&
-          area_->find(slot_of(record), version_of(record, cursor))) ||
-         (file_ && file_->contains(key_of(record), version_of(record, cursor)));
+  if (area_ && area_->latest(slot_of(record)) &&
+      area_->find(slot_of(record), version_of(record, cursor)))
+    return true;
+  return file_ && (file_->contains(revised(key_of(record)), version_of(record, cursor)) ||
+                   has_released_entry(record, version_of(record, cursor)));
+}
+
+bool StagedColumn::has_released_entry(std::int64_t record, Version version) {
+  return kind_.upgrade != nullptr && file_ && file_->contains(key_of(record), version);
 }
 
 bool StagedColumn::is_remote() const {
@@ -125,7 +138,7 @@ std::optional<Fetched> StagedColumn::look_up(std::int64_t record, Workspace& wor
     if (file_ && first_use()) write_to_file(record, version, staged->bytes);
     return Fetched{*staged};
   }
-  if (file_ && file_->read(key_of(record), version, workspace.decoded)) {
+  if (read_from_file(record, version, workspace.decoded)) {
     // Moving it to memory costs more than using it, so that waits until it comes round again.
     return Fetched{{EntryKind::kDecoded, version, workspace.decoded.view()}, !first_use() && area_};
   }
@@ -148,26 +161,38 @@ Fetched StagedColumn::fetch(std::int64_t record, std::int64_t max_bytes, Workspa
 
 bool StagedColumn::has_room() {
   if (file_ && !file_->trouble()) return true;
-  const std::scoped_lock lock(mutex_);
-  return budget_ && budget_->room() > admission_.mean_decoded_bytes();
+  if (!area_) return false;
+  if (const std::unique_lock lock(mutex_, std::try_to_lock); lock)
+    had_room_ = budget_->room() > admission_.mean_decoded_bytes();
+  return had_room_;
+}
+
+bool StagedColumn::read_from_file(std::int64_t record, Version version, ByteBuffer& decoded) {
+  if (!file_) return false;
+  if (file_->read(revised(key_of(record)), version, decoded)) return true;
+  if (kind_.upgrade == nullptr || !file_->read(key_of(record), version, decoded)) return false;
+  kind_.upgrade(decoded);
+  return true;
 }
 
 void StagedColumn::write_to_file(std::int64_t record, Version version, Bytes decoded) {
-  if (file_) file_->write(key_of(record), version, decoded);
+  if (file_ && !has_released_entry(record, version))
+    file_->write(revised(key_of(record)), version, decoded);
 }
 
-void StagedColumn::offer(std::int64_t record, const Fetched& fetched, bool is_plain, Bytes decoded,
-                         double read_seconds, double decode_seconds) {
+void StagedColumn::offer(std::int64_t record, const Fetched& fetched, const Offer& offer) {
   if (is_streamed_) return;
   const Version version = fetched.entry.version;
   const bool first_offer = seen_[record].exchange(version | kValid) != (version | kValid);
-  if (fetched.entry.kind == EntryKind::kSource) write_to_file(record, version, decoded);
+  if (fetched.entry.kind != EntryKind::kDecoded) write_to_file(record, version, offer.decoded);
   if (!area_) return;
 
-  const Entry whole{EntryKind::kDecoded, version, decoded};
-  const Entry& source = is_plain ? fetched.entry : whole;
-  const Candidate offer{Area::cost(source.bytes.size()), Area::cost(decoded.size()), read_seconds,
-                        decode_seconds};
+  const Entry whole{EntryKind::kDecoded, version, offer.decoded};
+  const Entry& source = offer.is_plain ? fetched.entry : whole;
+  const double saved_by_index = offer.index ? kShareSavedByIndex * offer.decode_seconds : 0;
+  const Candidate candidate{Area::cost(offer.index ? offer.indexed_bytes : source.bytes.size()),
+                            Area::cost(offer.decoded.size()), offer.read_seconds + saved_by_index,
+                            offer.decode_seconds - saved_by_index};
   std::unique_lock lock(mutex_);
   // A record that comes round again is offered what the first epoch left over.
   std::int64_t records_to_come = 1;
@@ -177,17 +202,21 @@ void StagedColumn::offer(std::int64_t record, const Fetched& fetched, bool is_pl
     records_to_come += std::max<std::int64_t>(
         std::llround(left * host_share_ * static_cast<double>(rows().size())), 0);
   }
-  const std::optional<EntryKind> kept = admission_.choose(offer, budget_->room(), records_to_come);
-  if (kept != EntryKind::kDecoded) full_ = true;
+  const std::optional<EntryKind> kept =
+      admission_.choose(candidate, budget_->room(), records_to_come);
+  const bool keeps_whole = kept == EntryKind::kDecoded;
+  if (!keeps_whole) full_ = true;
   if (!kept) return;
-  const Entry entry = *kept == EntryKind::kDecoded ? whole : source;
-  budget_->begin_write(Area::cost(entry.bytes.size()));
+  const std::int64_t cost = keeps_whole ? candidate.decoded_bytes : candidate.source_bytes;
+  budget_->begin_write(cost);
   lock.unlock();
 
-  area_->put(slot_of(record), entry);
+  area_->put(slot_of(record), keeps_whole   ? whole
+                              : offer.index ? Entry{EntryKind::kIndexed, version, offer.index()}
+                                            : source);
 
   lock.lock();
-  budget_->end_write(Area::cost(entry.bytes.size()));
+  budget_->end_write(cost);
 }
 
 void StagedColumn::keep(std::int64_t record, const Entry& entry) {
@@ -237,7 +266,8 @@ StagedTotals StagedColumn::totals() {
     const std::int64_t record = i * records / looked_at;
     const std::optional<Entry> entry = area_ ? area_->latest(slot_of(record)) : std::nullopt;
     std::optional<std::size_t> size = entry ? std::optional(entry->bytes.size()) : std::nullopt;
-    if (!size && file_) size = file_->size_of(key_of(record));
+    if (!size && file_) size = file_->size_of(revised(key_of(record)));
+    if (!size && file_ && kind_.upgrade != nullptr) size = file_->size_of(key_of(record));
     if (!size) continue;
     ++totals.records;
     if (counted.insert(slot_of(record)).second) totals.bytes += Area::cost(*size);

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -26,6 +27,11 @@ struct StagedKind {
   bool costly = true;             // Whether it is worth keeping in a stage file.
   std::string released_recipe{};  // Under which an earlier release kept the same entries.
 
+  // Entries of a later revision have other keys in the same stage file, so that no release misreads
+  // them. `upgrade` converts one of revision 0.
+  int revision = 0;
+  void (*upgrade)(ByteBuffer&) = nullptr;
+
   std::string name() const;
 
   // Whether each of a source's records always meets the same values in all the columns.
@@ -48,6 +54,16 @@ struct Fetched {
   bool wants_entry = false;
 };
 
+// What a field has made of a fetched source, and what that took.
+struct Offer {
+  Bytes decoded;
+  double read_seconds;
+  double decode_seconds;
+  bool is_plain;                   // Whether the source's bytes tell all by themselves.
+  std::size_t indexed_bytes = 0;   // If it can be indexed,
+  std::function<Bytes()> index{};  // which this does.
+};
+
 struct StagedTotals {
   std::int64_t records = 0;
   std::int64_t bytes = 0;
@@ -66,10 +82,8 @@ class StagedColumn {
   // that is the source's value, it is the workspace's first datum.
   Fetched fetch(std::int64_t record, std::int64_t max_bytes, Workspace& workspace);
 
-  // Takes the entry of what was fetched, which shows too that the source is valid. The source may
-  // be kept in its place only if it `is_plain`: bytes that tell all by themselves.
-  void offer(std::int64_t record, const Fetched& fetched, bool is_plain, Bytes decoded,
-             double read_seconds, double decode_seconds);
+  // Takes the entry of what was fetched, which shows too that the source is valid.
+  void offer(std::int64_t record, const Fetched& fetched, const Offer& offer);
 
   // For small entries, which are always worth keeping. Gives the staged one, or else reads the
   // values and keeps what `make(values, entry)` makes of them.
@@ -115,11 +129,14 @@ class StagedColumn {
     return of_one_source_ ? rows().stored(record) : record;
   }
   std::uint64_t key_of(std::int64_t record) const;
+  std::uint64_t revised(std::uint64_t key) const;
   std::unique_ptr<Area> join_area() const;
 
   Version version_of(std::int64_t record, Cursor& cursor);
   std::optional<Fetched> look_up(std::int64_t record, Workspace& workspace);
   Version read(std::int64_t record, std::int64_t max_bytes, Workspace& workspace) const;
+  bool has_released_entry(std::int64_t record, Version version);
+  bool read_from_file(std::int64_t record, Version version, ByteBuffer& decoded);
   void write_to_file(std::int64_t record, Version version, Bytes decoded);
   void keep(std::int64_t record, const Entry& entry);
   bool has_room();
@@ -135,6 +152,7 @@ class StagedColumn {
   std::vector<std::atomic<std::uint64_t>> seen_;
   std::atomic<double> host_share_ = 1;
   std::atomic<bool> full_ = false;
+  std::atomic<bool> had_room_ = true;  // When a thread last looked.
   std::atomic<std::int64_t> allowance_ =
       0;  // For small entries, so that few of them take the lock.
 

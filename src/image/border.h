@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include <algorithm>
+
+#include "base/arithmetic.h"
 #include "image/canvas.h"
 #include "infeed/transforms.h"
 
@@ -15,6 +18,16 @@ struct Box {
   int left;
   Size size;
 };
+
+// Those cells of a grid that the box touches. It begins within the grid.
+inline Box cells_over(const Box& box, Size cell, Size grid) {
+  const int top = box.top / cell.height;
+  const int left = box.left / cell.width;
+  return {top,
+          left,
+          {std::min(grid.height, divide_up(box.top + box.size.height, cell.height)) - top,
+           std::min(grid.width, divide_up(box.left + box.size.width, cell.width)) - left}};
+}
 
 // What lies outside an image.
 struct Border {

@@ -24,14 +24,13 @@ void Canvas::reset(Size size, int channels) {
 }
 
 void Canvas::set_row(int y, const std::uint8_t* pixels, int pixel_bytes) {
+  if (header().plane_count() == 3) return split_channels(pixels, pixel_bytes, *this, y);
   const int width = header().width;
-  for (int channel = 0; channel < header().plane_count(); ++channel) {
-    std::uint8_t* out = row(channel, y);
-    if (pixel_bytes == 1) std::copy_n(pixels, width, out);
-    for (int x = 0; pixel_bytes > 1 && x < width; ++x) out[x] = pixels[x * pixel_bytes + channel];
-    // The padding may be written to a stage file, so it must not hold old memory.
-    std::fill(out + width, out + row_stride(width), 0);
-  }
+  std::uint8_t* out = row(0, y);
+  if (pixel_bytes == 1) std::copy_n(pixels, width, out);
+  for (int x = 0; pixel_bytes > 1 && x < width; ++x) out[x] = pixels[x * pixel_bytes];
+  // The padding may be written to a stage file, so it must not hold old memory.
+  std::fill(out + width, out + row_stride(width), 0);
 }
 
 bool Canvas::set_array(Bytes levels, std::span<const std::int64_t> shape,
@@ -39,9 +38,7 @@ bool Canvas::set_array(Bytes levels, std::span<const std::int64_t> shape,
   if (shape.size() == 2 || (shape.size() == 3 && shape[2] >= 1 && shape[2] <= 4)) {
     const int channels = shape.size() == 2 ? 1 : static_cast<int>(shape[2]);
     reset(checked_size(shape[1], shape[0], limits), channels < 3 ? 1 : 3);
-    if (channels == 3) split_channels(levels.data(), *this);
-    for (int y = 0; channels != 3 && y < shape[0]; ++y)
-      set_row(y, &levels[y * shape[1] * channels], channels);
+    for (int y = 0; y < shape[0]; ++y) set_row(y, &levels[y * shape[1] * channels], channels);
     return true;
   }
   if (shape.size() != 3 || (shape[0] != 1 && shape[0] != 3)) return false;

@@ -43,7 +43,7 @@ class Canvas {
     return bytes_.data() + header().planes[channel].offset + y * row_stride(header().width);
   }
 
-  // Sets row `y` from pixels that are `pixel_bytes` apart and begin with their channels in order.
+  // Sets row `y` from pixels that are up to 4 bytes apart and begin with their channels in order.
   void set_row(int y, const std::uint8_t* pixels, int pixel_bytes);
 
   // Takes 8-bit levels of the shape (height, width), with or without 1 to 4 channels after it, or

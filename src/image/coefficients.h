@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <numeric>
 
 #include "base/arithmetic.h"
 #include "base/bytes.h"
@@ -12,30 +13,37 @@
 // can be entered anywhere and that expands with byte shuffles instead of Huffman codes.
 //
 // At a plane's offset:
-//   u16[64]           quantization steps, row by row
-//   u32[rows][marks]  for each row of blocks, the offset in the image of every 8th block, and
-//                     last of the row's end
+//   u16[64]            quantization steps, row by row
+//   u32[rows]          the offset in the image of each row of blocks
+//   u16[rows][groups]  the bytes that each group of 8 blocks takes, padded to a multiple of 4
 //
 // A block:
-//   i16               DC << 4 | n, where n is 0 to 8, or 9 for a wide block
-//   u8[n]             bit i is set if zigzag coefficient i + 1 is not zero; high zero bytes are cut
-//   i8[bits set]      those coefficients
+//   i16                DC << 4 | has_bytes << 3 | n - 1
+//   u8[n]              bit i is set if zigzag coefficient i + 1 is not zero; high zero bytes are
+//   cut u8                 only if it has bytes: is_wide << 7 | pairs i8[2 * pairs]      the first
+//   of those coefficients u4[]               the others, which are from -8 to 8, the low half of a
+//   byte first
 //
-// A wide block has values that do not fit. It has all 8 mask bytes, and ends with
-//   u8                a count
-//   {u8, i16}[count]  a position in the block, row by row, and the value that belongs there
+// A wide block has values that do not fit. It ends with
+//   u8                 a count
+//   {u8, i16}[count]   a position in the block, row by row, and the value that belongs there
 namespace infeed::image {
 
 inline constexpr int kBlockSide = 8;
 inline constexpr int kBlockArea = 64;
-inline constexpr int kBlocksPerMark = 8;
-inline constexpr int kLengthBits = 4;
-inline constexpr int kWideBlock = 9;
+inline constexpr int kBlocksPerGroup = 8;
+inline constexpr int kDcShift = 4;
+inline constexpr unsigned kHasBytes = 8;
+inline constexpr unsigned kIsWide = 128;
 inline constexpr int kPatchBytes = 3;
-inline constexpr int kLargestBlockBytes = 2 + 8 + 63 + 1 + kBlockArea * kPatchBytes;
+inline constexpr int kEmptyBlockBytes = 3;  // All of them zero.
+inline constexpr int kLargestBlockBytes = 2 + 8 + 1 + kBlockArea + 1 + kBlockArea * kPatchBytes;
 
-// Kernels read whole vectors, so this many bytes follow the last block.
+// Kernels read and write whole vectors, so this many bytes follow the last block.
 inline constexpr int kCoefficientPadding = 80;
+
+alignas(16) inline constexpr std::array<std::int8_t, 16> kNibbleValues{
+    1, 2, 3, 4, 5, 6, 7, 8, -8, -7, -6, -5, -4, -3, -2, -1};
 
 using QuantTable = std::array<std::uint16_t, kBlockArea>;
 
@@ -57,33 +65,38 @@ inline constexpr auto kZigzagPositions = [] {
 }();
 
 constexpr int blocks_in(int samples) { return divide_up(samples, kBlockSide); }
-constexpr int marks_per_row(int width) { return divide_up(blocks_in(width), kBlocksPerMark) + 1; }
+constexpr int groups_in(int samples) { return divide_up(blocks_in(samples), kBlocksPerGroup); }
 
 // One block, taken apart.
 struct Block {
+  std::int8_t value(unsigned index) const {
+    const unsigned nibble = values[pairs + index / 2] >> index % 2 * 4 & 15;
+    return index < 2 * pairs ? static_cast<std::int8_t>(values[index]) : kNibbleValues[nibble];
+  }
+
   std::uint64_t mask;
   const std::uint8_t* values;
+  unsigned pairs;
   const std::uint8_t* patches;  // The count and the list, or null unless the block is wide.
   const std::uint8_t* end;
   std::int16_t dc;
 };
 
 [[gnu::always_inline]] inline Block read_block(const std::uint8_t* at) {
-  const auto head = load<std::int16_t>(at);
-  const int length = head & ((1 << kLengthBits) - 1);
-  Block block{.mask = load<std::uint64_t>(at + 2),
-              .values = at + 2 + length,
+  const int head = load<std::int16_t>(at);
+  const unsigned last_mask_byte = head & 7;
+  const unsigned has_bytes = (head & kHasBytes) / kHasBytes;
+  const unsigned split = at[3 + last_mask_byte] & -has_bytes;
+  Block block{.mask = load<std::uint64_t>(at + 2) & ~(~std::uint64_t{0xFF} << 8 * last_mask_byte),
+              .values = at + 3 + last_mask_byte + has_bytes,
+              .pairs = split % kIsWide,
               .patches = nullptr,
               .end = nullptr,
-              .dc = static_cast<std::int16_t>(head >> kLengthBits)};
-  if (length == kWideBlock) [[unlikely]] {
-    block.values = at + 2 + 8;
-    block.patches = block.values + std::popcount(block.mask);
-    block.end = block.patches + 1 + *block.patches * kPatchBytes;
-  } else {
-    // Two shifts, because one of 64 bits would be undefined.
-    block.mask &= (std::uint64_t{1} << 4 * length << 4 * length) - 1;
-    block.end = block.values + std::popcount(block.mask);
+              .dc = static_cast<std::int16_t>(head >> kDcShift)};
+  block.end = block.values + block.pairs + (std::popcount(block.mask) + 1U) / 2;
+  if (split >= kIsWide) [[unlikely]] {
+    block.patches = block.end;
+    block.end += 1 + *block.patches * kPatchBytes;
   }
   return block;
 }
@@ -97,31 +110,50 @@ void for_each_patch(const std::uint8_t* patches, Set set) {
   }
 }
 
+// Where a plane's tables lie, from the start of the image.
+struct PlaneLayout {
+  explicit PlaneLayout(const PlaneHeader& plane)
+      : groups(groups_in(plane.width)),
+        rows(plane.offset + sizeof(QuantTable)),
+        group_sizes(rows + sizeof(std::uint32_t) * blocks_in(plane.height)),
+        end(round_up(sizes_of_row(blocks_in(plane.height)), sizeof(std::uint32_t))) {}
+
+  std::size_t offset_of_row(int row) const { return rows + sizeof(std::uint32_t) * row; }
+  std::size_t sizes_of_row(int row) const {
+    return group_sizes + sizeof(std::uint16_t) * groups * row;
+  }
+
+  int groups;  // In a row.
+  std::size_t rows;
+  std::size_t group_sizes;
+  std::size_t end;
+};
+
 class CoefficientPlane {
  public:
   CoefficientPlane(StagedImage image, const PlaneHeader& plane)
       : image_(image.bytes().data()),
         quant_(reinterpret_cast<const QuantTable*>(image_ + plane.offset)),
-        marks_(reinterpret_cast<const std::uint32_t*>(quant_ + 1)),
-        marks_per_row_(marks_per_row(plane.width)) {}
+        layout_(plane) {}
 
   const QuantTable& quant() const { return *quant_; }
 
-  const std::uint8_t* mark(int row, int index) const {
-    return image_ + marks_[row * marks_per_row_ + index];
+  const std::uint8_t* group(int row, int index) const {
+    const auto* sizes = reinterpret_cast<const std::uint16_t*>(image_ + layout_.sizes_of_row(row));
+    return image_ + std::accumulate(sizes, sizes + index,
+                                    load<std::uint32_t>(image_ + layout_.offset_of_row(row)));
   }
 
   [[gnu::always_inline]] const std::uint8_t* seek(int row, int column) const {
-    const std::uint8_t* at = mark(row, column / kBlocksPerMark);
-    for (int i = 0; i < column % kBlocksPerMark; ++i) at = read_block(at).end;
+    const std::uint8_t* at = group(row, column / kBlocksPerGroup);
+    for (int i = 0; i < column % kBlocksPerGroup; ++i) at = read_block(at).end;
     return at;
   }
 
  private:
   const std::uint8_t* image_;
   const QuantTable* quant_;
-  const std::uint32_t* marks_;
-  int marks_per_row_;
+  PlaneLayout layout_;
 };
 
 }  // namespace infeed::image

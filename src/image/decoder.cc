@@ -103,6 +103,7 @@ Canvas& Decoder::open_canvas() {
 
 const ImageHeader& Decoder::open(Bytes file, const ImageLimits& limits) {
   jpeg_.reset();
+  indexed_.reset();
   if (begins_with(as_text(file), kJpegSignature)) {
     const jpeg::Frame& frame = jpeg_.emplace(file, limits).frame();
     if (frame.component_count != 4) return frame.image;
@@ -118,12 +119,26 @@ const ImageHeader& Decoder::open(Bytes file, const ImageLimits& limits) {
   refuse(file);
 }
 
-StagedImage Decoder::whole() { return first_rows(kLongestSide); }
+const ImageHeader& Decoder::open_indexed(Bytes entry, const ImageLimits& limits) {
+  return jpeg_.emplace(indexed_.emplace(jpeg::IndexedJpeg::from(entry)).headers, limits)
+      .frame()
+      .image;
+}
 
-StagedImage Decoder::first_rows(int rows) {
+StagedImage Decoder::whole() { return part({0, 0, {kLongestSide, kLongestSide}}); }
+
+StagedImage Decoder::part(const Box& pixels) {
   if (!jpeg_) return pixels_.image();
-  if (jpeg_->frame().sequential_huffman) return baseline_.decode(*jpeg_, rows, packer_);
+  if (indexed_) return baseline_.decode(*jpeg_, *indexed_, pixels, packer_);
+  if (jpeg_->frame().coding == jpeg::Coding::kSequential)
+    return baseline_.decode(*jpeg_, pixels, packer_);
+  if (const auto image = progressive_.decode(*jpeg_, pixels, packer_)) return *image;
   return jpeg::transcode_with_libjpeg(*jpeg_, packer_);
+}
+
+std::optional<jpeg::IndexedJpeg> Decoder::indexed() const {
+  if (!jpeg_ || jpeg_->frame().coding != jpeg::Coding::kSequential) return std::nullopt;
+  return indexed_ ? indexed_ : baseline_.indexed(*jpeg_);
 }
 
 }  // namespace infeed::image

@@ -216,9 +216,9 @@ void Picture::draw(Finish finish) {
   const bool whole = view_.size() == header_.size() && !view_.x.flipped && !view_.y.flipped;
   if (needs_resampling()) {
     checked_size(view_.x.count, view_.y.count, options_.limits);
-    const int rows =
+    const Box read =
         resampler_.plan(header_, view_, options_.channels, std::exchange(strips_, nullptr));
-    if (decoder_ != nullptr) source_ = std::exchange(decoder_, nullptr)->first_rows(rows);
+    if (decoder_ != nullptr) source_ = std::exchange(decoder_, nullptr)->part(read);
     resampler_.draw(source_, spare_canvas(), finish);
     show(spare_canvas());
   } else if (whole && shown_ != nullptr) {

@@ -34,7 +34,7 @@ class Picture {
   // `strips` is of that image, if other pictures show it too.
   void open(StagedImage image, const PictureOptions& options, StripCache* strips = nullptr);
 
-  // From a decoder that has just given `header`. It decodes only the rows that are drawn from.
+  // From a decoder that has just given `header`. It decodes only the part that is drawn from.
   void open(Decoder& decoder, const ImageHeader& header, const PictureOptions& options);
 
   Size size() const;

@@ -62,28 +62,36 @@ void Resampler::plan_filters(const ImageHeader& header) {
   if (view_.x.flipped) flip(full_.x);
 }
 
-int Resampler::plan(const ImageHeader& header, const View& view, int channels, StripCache* strips) {
+Box Resampler::plan(const ImageHeader& header, const View& view, int channels, StripCache* strips) {
   const bool luma_alone = header.colour == Colour::kYCbCr && channels == 1;
   view_ = view;
   colour_ = luma_alone ? Colour::kGrey : header.colour;
   channels_ = std::min(channels, plane_count());
   plan_filters(header);
 
-  int rows_read = 0;
+  int top = header.height;
+  int left = header.width;
+  int bottom = 0;
+  int right = 0;
   strip_height_ = strip_height();
   const std::size_t stride = row_stride(view.x.count);
   sums_.resize(3 * stride);
   for (int i = 0; i < plane_count(); ++i) {
     Plane& plane = planes_[i];
-    const Filter& vertical = plane.filters->y;
+    const auto& [horizontal, vertical] = *plane.filters;
     const auto ring_rows = std::bit_ceil<unsigned>(vertical.taps + strip_height_);
     plane.ring = {plane.rows.resize(ring_rows * stride), stride, static_cast<int>(ring_rows - 1)};
     plane.strips = plane.reduction == 1 ? strips : nullptr;
     const int alignment = plane.strips != nullptr ? strip_height_ : plane.block_side();
     plane.next_row = plane.ring.origin = vertical.begin / alignment * alignment;
-    rows_read = std::max(rows_read, vertical.end * plane.reduction * header.planes[i].step_y);
+    const int step_y = plane.reduction * header.planes[i].step_y;
+    const int step_x = plane.reduction * header.planes[i].step_x;
+    top = std::min(top, vertical.begin * step_y);
+    left = std::min(left, horizontal.begin * step_x);
+    bottom = std::max(bottom, vertical.end * step_y);
+    right = std::max(right, horizontal.end * step_x);
   }
-  return rows_read;
+  return {top, left, {bottom - top, right - left}};
 }
 
 void Resampler::add_strip(StagedImage image, int index) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "base/buffer.h"
+#include "image/border.h"
 #include "image/canvas.h"
 #include "image/coefficients.h"
 #include "image/filter.h"
@@ -46,8 +47,8 @@ bool is_reduced(const ImageHeader& header, int plane, const View& view);
 // One thread at a time; it keeps its scratch space between images.
 class Resampler {
  public:
-  // Gives how many of the image's rows `draw` will read from. `strips` is of that image.
-  int plan(const ImageHeader& header, const View& view, int channels, StripCache* strips = nullptr);
+  // Gives the pixels that `draw` will read from. `strips` is of that image.
+  Box plan(const ImageHeader& header, const View& view, int channels, StripCache* strips = nullptr);
 
   // Draws what was last planned. A grey image gives a grey canvas, whatever `channels` was.
   void draw(StagedImage image, Canvas& canvas, const Finish& finish);

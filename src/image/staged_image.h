@@ -11,8 +11,8 @@ namespace infeed::image {
 
 using transforms::Size;
 
-// Changes whenever the bytes of a staged image do, so that those of another version are a miss.
-inline constexpr std::uint32_t kStagedImageVersion = 1;
+// Changes whenever the bytes of a staged image do. Stage files may hold those of earlier revisions.
+inline constexpr int kStagedImageRevision = 1;
 
 enum class Encoding : std::uint8_t {
   kPixels,        // Rows of 8-bit samples; see canvas.h.

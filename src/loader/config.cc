@@ -228,10 +228,11 @@ void LoaderConfig::size_buffers() {
   }
   step_bytes = static_cast<std::int64_t>(bytes);
 
-  // Enough to ride out a slow record, and to give every thread a few rows.
+  // Enough to ride out a slow record, and to give every thread a few rows. Very many threads take
+  // more at a time.
   const std::int64_t threads = options.threads.value_or(usable_cores());
-  const double wanted =
-      static_cast<double>(std::max<std::int64_t>(3, divide_up(8 * threads, rows)));
+  const double wanted = static_cast<double>(
+      std::max<std::int64_t>(3, divide_up(std::max(8 * threads, threads * threads / 8), rows)));
   steps_ahead = static_cast<int>(std::clamp(available / 2 / bytes - kStepsInUse, 1.0, wanted));
 }
 

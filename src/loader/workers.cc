@@ -7,6 +7,7 @@
 #include <limits>
 #include <utility>
 
+#include "base/arithmetic.h"
 #include "base/fail.h"
 #include "base/parallel.h"
 #include "base/thread.h"
@@ -21,8 +22,10 @@ constexpr auto kBetweenWaitCalls = 20ms;
 // A thread that takes longer to stop is stuck in a read. It is left to end by itself.
 constexpr auto kStopTimeout = 1000ms;
 
-// A thread takes rows for about this long at a time, so that the lock costs under 1%.
+// A thread takes rows for about this long at a time, so that the lock costs it under 1%. With many
+// threads it takes more, so that all of them together come by only so often.
 constexpr double kSecondsPerItem = 100e-6;
+constexpr double kMostItemsPerSecond = 100e3;
 
 // Or this long where each work item calls Python, whose GIL may take 5 ms to come by.
 constexpr double kSecondsPerPythonItem = 40e-3;
@@ -76,7 +79,7 @@ void Workers::read_ahead_from(std::int64_t step) {
   const std::scoped_lock lock(mutex_);
   check_running();
   queue_steps_from(step);
-  work_appeared_.notify_all();
+  work_appeared_.notify_one();
 }
 
 Outcome Workers::take(std::int64_t step, ReadAhead read_ahead) {
@@ -88,7 +91,7 @@ Outcome Workers::take(std::int64_t step, ReadAhead read_ahead) {
   try {
     if (read_ahead == ReadAhead::kFromHere) queue_steps_from(step + 1);
     lock.unlock();
-    work_appeared_.notify_all();
+    work_appeared_.notify_one();
     lock.lock();
     wait_for(*job, lock);
   } catch (...) {
@@ -143,7 +146,9 @@ void Workers::set_threads(int threads) {
         start_thread("infeed-worker", [self = shared_from_this(), thread] { self->work(thread); }));
     ++live_threads_;
   }
-  if (threads > std::exchange(wanted_threads_, threads)) work_appeared_.notify_all();
+  if (threads == std::exchange(wanted_threads_, threads)) return;
+  work_appeared_.notify_all();
+  threads_changed_.notify_all();
 }
 
 void Workers::stop() {
@@ -151,10 +156,16 @@ void Workers::stop() {
   stopped_ = true;
   jobs_.clear();
   work_appeared_.notify_all();
+  threads_changed_.notify_all();
   work_ended_.notify_all();
   const bool ended = work_ended_.wait_for(lock, kStopTimeout, [&] { return live_threads_ == 0; });
   for (std::thread& thread : threads_) ended ? thread.join() : thread.detach();
   threads_.clear();
+}
+
+Workers::Jobs::iterator Workers::first_unstarted() {
+  return std::ranges::find_if(jobs_,
+                              [](const auto& job) { return job->next_row < job->outcome.rows; });
 }
 
 void Workers::work(int thread) {
@@ -165,10 +176,9 @@ void Workers::work(int thread) {
   const WhileWaiting waiting([this] { check_running(); });
   std::unique_lock lock(mutex_);
   while (!stopped_) {
-    const auto found = std::ranges::find_if(
-        jobs_, [](const auto& job) { return job->next_row < job->outcome.rows; });
+    const auto found = first_unstarted();
     if (thread >= wanted_threads_ || found == jobs_.end()) {
-      work_appeared_.wait(lock);
+      (thread >= wanted_threads_ ? threads_changed_ : work_appeared_).wait(lock);
       continue;
     }
     // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it may be given up meanwhile.
@@ -196,8 +206,11 @@ void Workers::work_on(Job& job, int thread, RowMaker::Scratch& scratch,
   Downloads downloads;
   if (lookahead != nullptr) downloads = lookahead->claim({job.step, first}, end - first);
   item.oldest_step = config_->has_streams ? newly_oldest_step() : std::nullopt;
+  const bool has_more = first_unstarted() != jobs_.end();
   lock.unlock();
 
+  // Each wakes two more, so that the consumer pays for one, however many there are.
+  for (int i = 0; has_more && i < 2; ++i) work_appeared_.notify_one();
   if (lookahead != nullptr) lookahead->top_up(last_step);
   scratch.plan.is_given_up = &job.is_given_up;
   rows_.make(item, scratch);
@@ -224,11 +237,14 @@ void Workers::work_on(Job& job, int thread, RowMaker::Scratch& scratch,
   }
   totals_ += log.totals;
   if (trace_) trace_->add(thread, log.spans);
-  const double fitting = static_cast<double>(end - first) *
-                         (config_->prefers_batches ? kSecondsPerPythonItem : kSecondsPerItem) /
-                         log.totals.seconds();
-  rows_per_item_ = static_cast<std::int64_t>(
-      std::clamp(fitting, 1.0, static_cast<double>(std::min(2 * rows_per_item_, outcome.rows))));
+  const double seconds = config_->prefers_batches
+                             ? kSecondsPerPythonItem
+                             : std::max(kSecondsPerItem, wanted_threads_ / kMostItemsPerSecond);
+  const double fitting = static_cast<double>(end - first) * seconds / log.totals.seconds();
+  // No thread is left without rows.
+  const std::int64_t share = divide_up(outcome.rows * config_->steps_ahead, wanted_threads_);
+  const std::int64_t most = std::min({2 * rows_per_item_, outcome.rows, share});
+  rows_per_item_ = static_cast<std::int64_t>(std::clamp(fitting, 1.0, static_cast<double>(most)));
 }
 
 WorkTotals Workers::totals() const {

@@ -80,6 +80,8 @@ class Workers : public std::enable_shared_from_this<Workers> {
     bool done() const { return next_row == outcome.rows && threads == 0; }
   };
 
+  using Jobs = std::deque<std::shared_ptr<Job>>;
+
   std::shared_ptr<Job> new_job(std::int64_t step, const StepShape& shape);
   std::shared_ptr<Job> claim(std::int64_t step);
   void queue_steps_from(std::int64_t first);
@@ -87,6 +89,7 @@ class Workers : public std::enable_shared_from_this<Workers> {
   void check_running() const;
   void trim(Outcome& outcome, const StepShape& shape) const;
   std::optional<std::int64_t> newly_oldest_step();
+  Jobs::iterator first_unstarted();
   void work(int thread);
   void work_on(Job& job, int thread, RowMaker::Scratch& scratch,
                std::unique_lock<std::mutex>& lock);
@@ -97,8 +100,9 @@ class Workers : public std::enable_shared_from_this<Workers> {
   mutable std::mutex mutex_;  // Guards all below, and the jobs but for their tensors' memory.
   std::condition_variable work_appeared_;
   std::condition_variable work_ended_;
-  std::vector<BufferPool> pools_;          // One for each tensor.
-  std::deque<std::shared_ptr<Job>> jobs_;  // Most urgent first.
+  std::condition_variable threads_changed_;  // Those that rest wait for it.
+  std::vector<BufferPool> pools_;            // One for each tensor.
+  Jobs jobs_;                                // Most urgent first.
   std::int64_t rows_per_item_ = 1;
   std::int64_t oldest_step_ = 0;  // Of those that are unfinished, as the sampler was last told.
   WorkTotals totals_;

@@ -1,23 +1,21 @@
 #include "staging/area.h"
 
 #include <fmt/format.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 
 #include "base/arithmetic.h"
+#include "base/mapping.h"
 
 namespace infeed {
 namespace {
 
-constexpr int kLayoutVersion = 2;
+constexpr int kLayoutVersion = 3;
 constexpr std::int64_t kFirstSlot = 2;
-constexpr std::uint64_t kHasOlder = 2;
+constexpr std::uint64_t kHasOlder = 4;
 
 struct EntryHeader {
   std::uint64_t version;
@@ -36,28 +34,31 @@ std::atomic_ref<std::int64_t> slot(const SharedMemory& memory, std::int64_t reco
 
 Entry entry_at(const std::uint8_t* at) {
   const auto header = load<EntryHeader>(at);
-  return {static_cast<EntryKind>(header.size_and_kind & 1),
+  return {static_cast<EntryKind>(header.size_and_kind & 3),
           header.version,
-          {at + sizeof header, header.size_and_kind >> 2}};
+          {at + sizeof header, header.size_and_kind >> 3}};
 }
 
-bool write(const SharedMemory& memory, std::int64_t offset, const Entry& entry,
-           std::int64_t older) {
-  if (older != 0) store(older, memory.data() + offset - sizeof older);
-  constexpr std::size_t kPageBytes = 4096;
+// A huge page costs a fifth of the time of its small ones. Each is made a little ahead of need, by
+// whoever first reserves in an earlier one. So a small area takes none.
+void make_huge_pages_ahead(const SharedMemory& memory, std::size_t begin, std::size_t end) {
+  constexpr std::size_t kLead = 2 * kHugePageBytes;
+  constexpr std::size_t kLeastUsed = 8 * kHugePageBytes;
+  for (std::size_t page = round_up(std::max(begin, kLeastUsed), kHugePageBytes);
+       page < end && page + kLead + kHugePageBytes <= memory.size(); page += kHugePageBytes)
+    make_huge_page(memory.data() + page + kLead);
+}
+
+// Not with pwrite, under whose lock all of a host's threads would take turns.
+void write(std::uint8_t* at, const Entry& entry, std::int64_t older) {
+  constexpr std::size_t kWorthPreparing = 16 << 10;
   const std::size_t size = entry.bytes.size();
-  EntryHeader header{entry.version, size << 2 | (older != 0 ? kHasOlder : 0) |
-                                        static_cast<std::uint64_t>(entry.kind)};
-  if (size < kPageBytes) {
-    store(header, memory.data() + offset);
-    std::ranges::copy(entry.bytes, memory.data() + offset + sizeof header);
-    return true;
-  }
-  // Unlike stores through the mapping, this takes no fault for each page.
-  const std::array<iovec, 2> parts{
-      {{&header, sizeof header}, {const_cast<std::uint8_t*>(entry.bytes.data()), size}}};
-  return ::pwritev(memory.file().get(), parts.data(), parts.size(), offset) ==
-         static_cast<ssize_t>(sizeof header + size);
+  const EntryHeader header{entry.version, size << 3 | (older != 0 ? kHasOlder : 0) |
+                                              static_cast<std::uint64_t>(entry.kind)};
+  if (size >= kWorthPreparing) prepare_for_writing(at, sizeof header + size);
+  if (older != 0) store(older, at - sizeof older);
+  store(header, at);
+  std::ranges::copy(entry.bytes, at + sizeof header);
 }
 
 }  // namespace
@@ -113,10 +114,10 @@ void Area::put(std::int64_t record, const Entry& entry) {
   } while (!reserved(*memory_).compare_exchange_weak(start, start + size));
 
   const std::int64_t offset = first_entry_ + start + link;
-  if (write(*memory_, offset, entry, older) &&
-      slot(*memory_, record).compare_exchange_strong(older, offset) && older == 0) {
+  make_huge_pages_ahead(*memory_, offset - link, offset - link + size);
+  write(memory_->data() + offset, entry, older);
+  if (slot(*memory_, record).compare_exchange_strong(older, offset) && older == 0)
     ++word(*memory_, 1);
-  }
 }
 
 std::int64_t Area::records_with_entries() const { return word(*memory_, 1); }

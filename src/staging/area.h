@@ -14,6 +14,7 @@ namespace infeed {
 enum class EntryKind {
   kSource,   // Its bytes as they lie in storage.
   kDecoded,  // What a field has made of them.
+  kIndexed,  // About those bytes, with an index that lets a field decode only a part.
 };
 
 struct Entry {
@@ -27,7 +28,7 @@ struct Entry {
 //   u64           bytes reserved for entries
 //   u64           records that have an entry
 //   u64[records]  the offset of each record's latest entry, or zero
-//   entries       {u64 version, u64 size << 2 | has_older << 1 | kind, u8[size]}, padded to 8
+//   entries       {u64 version, u64 size << 3 | has_older << 2 | kind, u8[size]}, padded to 8
 //
 // An entry that has an older one, of another version, has that one's offset in a u64 before it. So
 // loaders that see different values for a record do not keep replacing each other's entries.

@@ -10,6 +10,7 @@
 #include "base/fail.h"
 #include "base/words.h"
 #include "image/codecs/codecs.h"
+#include "image/codecs/png_rows.h"
 #include "image/exif.h"
 #include "image/limits.h"
 
@@ -57,12 +58,21 @@ class PngReader {
   // Once the pixels are whole, damage among the chunks after them does not matter.
   std::uint8_t read_orientation() {
     succeeds([&] { png_read_end(png_, info_); });
+    return orientation_so_far();
+  }
+
+  std::uint8_t orientation_so_far() const {
     png_uint_32 size = 0;
     png_bytep exif = nullptr;
     return png_get_eXIf_1(png_, info_, &size, &exif) != 0 ? exif_orientation({exif, size}) : 1;
   }
 
-  // These describe the rows that were read.
+  bool is_plain() const {
+    return bits() == 8 && png_get_color_type(png_, info_) != PNG_COLOR_TYPE_PALETTE &&
+           png_get_interlace_type(png_, info_) == PNG_INTERLACE_NONE;
+  }
+
+  // These describe the rows that were read, or until then those of the file.
   int channels() const { return png_get_channels(png_, info_); }
   int bits() const { return png_get_bit_depth(png_, info_); }
   bool is_grey() const { return (png_get_color_type(png_, info_) & PNG_COLOR_MASK_COLOR) == 0; }
@@ -127,6 +137,11 @@ class PngReader {
 void decode_png(Bytes file, const ImageLimits& limits, Canvas& canvas) {
   PngReader png(file);
   const Size size = png.read_header(limits);
+  if (png.is_plain()) {
+    canvas.reset(size, png.is_grey() ? 1 : 3);
+    canvas.header().orientation = png.orientation_so_far();
+    if (read_plain_png(file, png.channels(), canvas)) return;
+  }
   const ByteBuffer levels = png.read_levels();
   const std::array<std::int64_t, 3> shape{size.height, size.width, png.channels()};
   canvas.set_array(levels.view(), shape, limits);

@@ -1,6 +1,8 @@
 #include <webp/decode.h>
 #include <webp/demux.h>
 
+#include <utility>
+
 #include "base/fail.h"
 #include "base/handle.h"
 #include "base/words.h"
@@ -23,21 +25,30 @@ void decode_webp(Bytes file, const ImageLimits& limits, Canvas& canvas) {
   require(WebPGetInfo(file.data(), file.size(), &width, &height) != 0);
   const Size size = checked_size(width, height, limits);
 
-  // The animation decoder reads still pictures too, and gives RGBA.
   const WebPData data{file.data(), file.size()};
-  const Handle<WebPAnimDecoder, WebPAnimDecoderDelete> decoder(WebPAnimDecoderNew(&data, nullptr));
-  WebPAnimInfo info{};
-  require(decoder && WebPAnimDecoderGetInfo(decoder.get(), &info) != 0 &&
-          static_cast<int>(info.canvas_width) == width &&
-          static_cast<int>(info.canvas_height) == height);
-  std::uint8_t* pixels = nullptr;
-  int timestamp = 0;
-  require(WebPAnimDecoderGetNext(decoder.get(), &pixels, &timestamp) != 0);
-  canvas.reset(size, 3);
-  for (int y = 0; y < height; ++y) canvas.set_row(y, pixels + std::size_t{4} * width * y, 4);
+  const Handle<WebPDemuxer, WebPDemuxDelete> chunks(WebPDemux(&data));
+  require(chunks && std::cmp_equal(WebPDemuxGetI(chunks.get(), WEBP_FF_CANVAS_WIDTH), width) &&
+          std::cmp_equal(WebPDemuxGetI(chunks.get(), WEBP_FF_CANVAS_HEIGHT), height));
+  const auto take_rgba = [&](const std::uint8_t* pixels) {
+    canvas.reset(size, 3);
+    for (int y = 0; y < height; ++y) canvas.set_row(y, pixels + std::size_t{4} * width * y, 4);
+  };
+  if ((WebPDemuxGetI(chunks.get(), WEBP_FF_FORMAT_FLAGS) & ANIMATION_FLAG) != 0) {
+    const Handle<WebPAnimDecoder, WebPAnimDecoderDelete> frames(WebPAnimDecoderNew(&data, nullptr));
+    std::uint8_t* pixels = nullptr;
+    int timestamp = 0;
+    require(frames && WebPAnimDecoderGetNext(frames.get(), &pixels, &timestamp) != 0);
+    take_rgba(pixels);
+  } else {
+    ByteBuffer pixels;
+    pixels.reset(std::size_t{4} * width * height);
+    require(WebPDecodeRGBAInto(file.data(), file.size(), pixels.data(), pixels.size(), 4 * width) !=
+            nullptr);
+    take_rgba(pixels.data());
+  }
 
   WebPChunkIterator exif{};
-  if (WebPDemuxGetChunk(WebPAnimDecoderGetDemuxer(decoder.get()), "EXIF", 1, &exif) != 0) {
+  if (WebPDemuxGetChunk(chunks.get(), "EXIF", 1, &exif) != 0) {
     canvas.header().orientation = exif_orientation({exif.chunk.bytes, exif.chunk.size});
     WebPDemuxReleaseChunkIterator(&exif);
   }

@@ -13,33 +13,24 @@ void CoefficientPacker::begin(const ImageHeader& header) {
   for (int i = 0; i < header_.plane_count(); ++i) {
     PlaneHeader& plane = header_.planes[i];
     plane.offset = end;
-    end += sizeof(QuantTable) +
-           sizeof(std::uint32_t) * blocks_in(plane.height) * marks_per_row(plane.width);
+    end = PlaneLayout(plane).end;
   }
-  bytes_.clear();
-  bytes_.resize(end);
+  std::ranges::fill(bytes_.reset(end), 0);
 }
 
 void CoefficientPacker::set_quant_table(int plane, const QuantTable& table) {
   store(table, bytes_.data() + header_.planes[plane].offset);
 }
 
-void CoefficientPacker::add_row(int plane_index, int row, RowWriter& writer) {
-  const PlaneHeader& plane = header_.planes[plane_index];
-  if (row < blocks_in(plane.height)) {
-    if (bytes_.size() + writer.bytes().size() > std::numeric_limits<std::uint32_t>::max()) {
-      fail<DataError>("the JPEG's coefficients take more than the limit of 4 GiB");
-    }
-    const auto start = static_cast<std::uint32_t>(bytes_.size());
-    bytes_.append(writer.bytes());
-    const int count = marks_per_row(plane.width);
-    auto* marks =
-        reinterpret_cast<std::uint32_t*>(bytes_.data() + plane.offset + sizeof(QuantTable)) +
-        row * count;
-    for (int i = 0; i + 1 < count; ++i) marks[i] = start + writer.mark(i);
-    marks[count - 1] = static_cast<std::uint32_t>(bytes_.size());
-  }
-  writer.clear();
+void CoefficientPacker::add_row(int plane, int row, const RowWriter& writer) {
+  if (row >= blocks_in(header_.planes[plane].height)) return;
+  if (bytes_.size() + writer.bytes().size() > std::numeric_limits<std::uint32_t>::max())
+    fail<DataError>("the JPEG's coefficients take more than the limit of 4 GiB");
+  const PlaneLayout layout(header_.planes[plane]);
+  store(static_cast<std::uint32_t>(bytes_.size()), bytes_.data() + layout.offset_of_row(row));
+  std::copy_n(writer.group_sizes().begin(), layout.groups,
+              reinterpret_cast<std::uint16_t*>(bytes_.data() + layout.sizes_of_row(row)));
+  bytes_.append(writer.bytes());
 }
 
 StagedImage CoefficientPacker::finish(int scans) {

@@ -1,36 +1,44 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <limits>
 #include <span>
+#include <vector>
 
-#include "image/jpeg/coefficient_packer.h"
-#include "image/jpeg/huffman.h"
+#include "image/jpeg/dense_block.h"
+#include "image/jpeg/step_tables.h"
 
-// The inner loop of Huffman decoding (T.81, F.2.2), from bits straight to packed coefficients.
+// The inner loop of Huffman decoding (T.81, F.2.2). Each look-up must wait for the one before it,
+// so one core decodes several stretches of the data at once.
 namespace infeed::image::jpeg {
 
-// The data is checked for its end once an MCU, so this many readable bytes must follow it: ten
-// blocks of 64 codes of 16 + 15 bits, and a look ahead.
-inline constexpr int kEntropyPadding = 10 * 64 * 4 + 16;
+inline constexpr int kStretchesAtOnce = 4;
 
-// A position in entropy-coded data from which the stuffed zeros have been taken out.
-struct BitStream {
-  const std::uint8_t* data = nullptr;
-  std::int64_t position = 0;  // In bits,
-  std::int64_t end = 0;       // as is this.
+// A stretch may pass its end bit by this many bytes, which must be readable.
+inline constexpr int kEntropyPadding = StepTables::kMostBlocksAtOnce * kBlockArea * 4 + 16;
+
+// Where an MCU starts.
+struct McuStart {
+  std::int64_t bit;
+  int mcu;
 };
 
-// One of the blocks of an MCU.
-struct BlockSlot {
-  const HuffmanTable* dc = nullptr;
-  const AcTable* ac = nullptr;
-  std::int16_t* prediction = nullptr;  // The component's last DC.
-  RowWriter* row = nullptr;
+// A part of a scan, and how far it has been decoded. The data has no stuffed zeros.
+//
+// Any bits can be decoded. Where they are not valid, a block's DC lacks its kDcBias.
+struct Stretch {
+  std::int64_t bit = 0;
+  std::int64_t coefficient = 0;  // The next one, counted from the start of `blocks`.
+
+  // It stops at the end of so many MCUs, or a few blocks after the bit.
+  int end_mcu = 0;
+  std::int64_t end_bit = std::numeric_limits<std::int64_t>::max();
+
+  DenseBlock* blocks = nullptr;    // With room for one more than its MCUs have.
+  std::vector<McuStart> passed{};  // Some of the MCUs, every few blocks.
 };
 
-enum class EntropyStatus { kOk, kOutOfData, kBadCode };
-
-EntropyStatus decode_mcus(BitStream& stream, std::span<const BlockSlot> mcu, int count);
+void decode_stretches(const StepTables& tables, const std::uint8_t* data,
+                      std::span<Stretch> stretches);
 
 }  // namespace infeed::image::jpeg

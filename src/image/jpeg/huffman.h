@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "image/jpeg/parser.h"
 
@@ -28,73 +29,28 @@ class HuffmanTable {
   // The code at the top of `bits`.
   [[gnu::always_inline]] Code decode(std::uint64_t bits) const {
     const Code code = short_codes_[bits >> (64 - kShortBits)];
-    return code.length != 0 ? code : decode_long(static_cast<int>(bits >> 48));
+    if (code.length != 0) [[likely]]
+      return code;
+    const auto top = static_cast<int>(bits >> 48);
+    int length = kShortBits + 1;
+    for (int i = kShortBits; i < 16; ++i) length += top >= limits_[i] ? 1 : 0;
+    return length > 16 ? Code{} : codes_[(top >> (16 - length)) + index_offsets_[length]];
   }
 
-  // Calls `visit(code, bits)` for every code of up to `longest` bits, shortest first.
-  template <class SampleRef>
-  void for_each_code(int longest, SampleRef visit) const {  // NOLINT(misc-no-recursion)
-    for (int i = 0; i < code_count_ && codes_[i].length <= longest; ++i) visit(codes_[i], bits_[i]);
-  }
+  // The codes, shortest first, and the bits of each.
+  std::span<const Code> codes() const { return std::span(codes_).first(code_count_); }
+  int bits_of(std::size_t index) const { return bits_[index]; }
 
  private:
-  static constexpr int kShortBits = 9;
-
-  Code decode_long(int sixteen_bits) const;
+  static constexpr int kShortBits = 8;
 
   std::optional<HuffmanSpec> spec_;
   std::array<Code, 1 << kShortBits> short_codes_{};
   int code_count_ = 0;
   std::array<Code, 256> codes_{};
   std::array<std::uint16_t, 256> bits_{};
-  std::array<int, 17> ends_{};           // For each length, one more than its last code.
+  std::array<int, 16> limits_{};  // For each length, the first 16 bits that begin a longer code.
   std::array<int, 17> index_offsets_{};  // For each length, from a code to its index.
 };
-
-// What the next kStepBits bits of a block's AC data mean: up to three coefficients, and perhaps
-// the end of the block. Decoding waits on each look-up in turn, so fewer look-ups is all that
-// makes it faster. The magnitude of the last coefficient may reach past the bits looked up, so
-// it is read from the stream; the others are known here.
-struct AcStep {
-  static constexpr std::uint8_t kEndsBlock = 64;
-  static constexpr std::uint8_t kUndecided = 192;  // A long code, a wide value or 16 zeros.
-
-  std::uint8_t bits = 0;              // Used up, the last magnitude's included.
-  std::uint8_t advance = kUndecided;  // Zigzag positions used up, plus perhaps kEndsBlock.
-  std::uint16_t pattern = 0;          // Which of those positions are not zero.
-  std::array<std::int8_t, 2> known{};
-  std::uint8_t known_count = 0;
-  std::uint8_t last_mask = 0;  // Of the last magnitude's bits; zero where there is none to read.
-};
-
-class AcTable {
- public:
-  static constexpr int kStepBits = 11;
-  static constexpr int kWidestStepValue = 7;  // Bits of magnitude that always fit an int8.
-  static constexpr int kMostBitsPerStep = kStepBits + kWidestStepValue;
-
-  void assign(const HuffmanSpec& spec);
-
-  const HuffmanTable& codes() const { return codes_; }
-  const AcStep& step(std::uint64_t bits) const { return steps_[bits >> (64 - kStepBits)]; }
-
- private:
-  void fill(int prefix, const AcStep& before);
-
-  HuffmanTable codes_;
-  std::array<AcStep, 1 << kStepBits> steps_{};
-};
-
-// The value of a step's last magnitude, at `last_mask + (bits & last_mask)`.
-inline constexpr auto kStepValues = [] {
-  std::array<std::int8_t, 256> values{};
-  for (int size = 1; size <= AcTable::kWidestStepValue; ++size) {
-    const int mask = (1 << size) - 1;
-    for (int bits = 0; bits <= mask; ++bits) {
-      values[mask + bits] = static_cast<std::int8_t>(extend(bits, size));
-    }
-  }
-  return values;
-}();
 
 }  // namespace infeed::image::jpeg

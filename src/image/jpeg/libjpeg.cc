@@ -119,16 +119,9 @@ class Decompressor {
   bool ran_out_ = false;
 };
 
-void append_block(const JCOEF* coefficients, BlockDraft& draft, RowWriter& row) {
-  std::uint64_t mask = 0;
-  for (int zigzag = 1, count = 0; zigzag < kBlockArea; ++zigzag) {
-    const int value = coefficients[kZigzagPositions[zigzag]];
-    const int present = value != 0 ? 1 : 0;
-    draft.set(count, zigzag, value);
-    count += present;
-    mask |= static_cast<std::uint64_t>(present) << (zigzag - 1);
-  }
-  row.append(coefficients[0], mask, draft);
+void to_zigzag(const JCOEF* coefficients, DenseBlock& block) {
+#pragma GCC unroll 64
+  for (int i = 0; i < kBlockArea; ++i) block.values[i] = coefficients[kZigzagPositions[i]];
 }
 
 }  // namespace
@@ -143,20 +136,23 @@ StagedImage transcode_with_libjpeg(const Parser& parser, CoefficientPacker& pack
   const ImageHeader& header = parser.frame().image;
   packer.begin(header);
   RowWriter row;
-  BlockDraft draft;
+  DenseBlocks scratch;
   for (int i = 0; i < header.plane_count(); ++i) {
     const JQUANT_TBL* steps = info.comp_info[i].quant_table;
     if (steps == nullptr) fail<DataError>("the JPEG is corrupt: a component has no scan");
     packer.set_quant_table(i, std::to_array(steps->quantval));
     const int columns = blocks_in(header.planes[i].width);
     row.reserve(columns);
+    DenseBlock* const dense = scratch.reset(columns);
     for (int y = 0; y < blocks_in(header.planes[i].height); ++y) {
       JBLOCKROW blocks = nullptr;
       decompressor.call([&] {
         blocks = *info.mem->access_virt_barray(reinterpret_cast<j_common_ptr>(&info), planes[i], y,
                                                1, FALSE);
       });
-      for (int x = 0; x < columns; ++x) append_block(blocks[x], draft, row);
+      for (int x = 0; x < columns; ++x) to_zigzag(blocks[x], dense[x]);
+      row.start();
+      row.append({dense, columns});
       packer.add_row(i, y, row);
     }
   }

@@ -108,9 +108,11 @@ Bytes Parser::segment() {
 }
 
 void Parser::read_frame(std::uint8_t marker, Bytes segment) {
-  frame_.sequential_huffman = marker == kBaseline || marker == kExtended;
-  if (!frame_.sequential_huffman && marker != kProgressive && marker != kArithmetic &&
-      marker != kArithmeticProgressive) {
+  if (marker == kProgressive) {
+    frame_.coding = Coding::kProgressive;
+  } else if (marker == kArithmetic || marker == kArithmeticProgressive) {
+    frame_.coding = Coding::kArithmetic;
+  } else if (marker != kBaseline && marker != kExtended) {
     fail<DataError>(
         "the JPEG is lossless or hierarchical (marker 0xFF{:02X}), which infeed "
         "does not read",
@@ -204,7 +206,12 @@ void Parser::read_scan(Bytes segment) {
     scan_.components[i] = {index, tables >> 4, tables & 15};
     blocks += frame_.components[index].blocks_x * frame_.components[index].blocks_y;
   }
-  require(count == 1 || blocks <= 10, "scan header");
+  require(count == 1 || blocks <= kMostBlocksPerMcu, "scan header");
+  const Bytes band = segment.last(3);
+  scan_.first = band[0];
+  scan_.last = band[1];
+  scan_.bit_before = band[2] >> 4;
+  scan_.bit = band[2] & 15;
 }
 
 void Parser::lay_out_planes() {
@@ -234,6 +241,29 @@ void Parser::lay_out_planes() {
       components[0].id == 'R' && components[1].id == 'G' && components[2].id == 'B';
   const bool rgb = !saw_jfif_ && (adobe_transform_ ? *adobe_transform_ == 0 : named_rgb);
   image.colour = rgb ? Colour::kRgb : Colour::kYCbCr;
+}
+
+Size Parser::mcus() const {
+  if (scan_.component_count > 1) return {frame_.mcus_y, frame_.mcus_x};
+  const PlaneHeader& plane = frame_.image.planes[scan_.components[0].index];
+  return {blocks_in(plane.height), blocks_in(plane.width)};
+}
+
+int Parser::mcus_per_interval() const {
+  const int all = mcus().height * mcus().width;
+  return restart_interval_ > 0 ? std::min(restart_interval_, all) : all;
+}
+
+Size Parser::pixels_per_mcu() const {
+  const PlaneHeader& plane = frame_.image.planes[scan_.components[0].index];
+  const auto [height, width] = blocks_per_mcu(0);
+  return {height * plane.step_y * kBlockSide, width * plane.step_x * kBlockSide};
+}
+
+Size Parser::blocks_per_mcu(int component_of_scan) const {
+  if (scan_.component_count == 1) return {1, 1};
+  const Component& component = frame_.components[scan_.components[component_of_scan].index];
+  return {component.blocks_y, component.blocks_x};
 }
 
 const QuantTable& Parser::quant_table(int component) const {

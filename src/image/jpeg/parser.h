@@ -13,6 +13,7 @@
 namespace infeed::image::jpeg {
 
 inline constexpr int kMostComponents = 4;
+inline constexpr int kMostBlocksPerMcu = 10;
 inline constexpr std::uint8_t kFirstRestartMarker = 0xD0;
 
 constexpr bool is_restart_marker(std::uint8_t marker) {
@@ -26,10 +27,12 @@ struct Component {
   int quant_table = 0;
 };
 
+enum class Coding { kSequential, kProgressive, kArithmetic };
+
 struct Frame {
   // Everything but the planes' offsets. With four components only the size and orientation hold.
   ImageHeader image;
-  bool sequential_huffman = false;  // Baseline or extended, not progressive or arithmetic.
+  Coding coding = Coding::kSequential;
   int component_count = 0;
   std::array<Component, kMostComponents> components{};
   int mcus_x = 0;  // Of an interleaved scan.
@@ -55,6 +58,13 @@ struct ScanComponent {
 struct Scan {
   int component_count = 0;
   std::array<ScanComponent, kMostComponents> components{};
+
+  // Of a progressive scan: the zigzag positions that it covers, and their lowest bits that are
+  // known before and after it. Zero stands for none before.
+  int first = 0;
+  int last = 0;
+  int bit_before = 0;
+  int bit = 0;
 };
 
 // Throws DataError for whatever breaks the standard in a way that could change the pixels.
@@ -71,7 +81,12 @@ class Parser {
   const Frame& frame() const { return frame_; }
   const Scan& scan() const { return scan_; }
   std::size_t scan_offset() const { return offset_; }
-  int restart_interval() const { return restart_interval_; }
+  // The MCUs of the scan, and what one of its components gives to each.
+  Size mcus() const;
+  int mcus_per_interval() const;
+  int intervals() const { return divide_up(mcus().height * mcus().width, mcus_per_interval()); }
+  Size pixels_per_mcu() const;
+  Size blocks_per_mcu(int component_of_scan) const;
   const QuantTable& quant_table(int component) const;
   const HuffmanSpec& huffman_table(TableClass table_class, int slot) const;
 

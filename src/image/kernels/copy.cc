@@ -17,30 +17,39 @@ namespace hn = hwy::HWY_NAMESPACE;
 using D = hn::CappedTag<std::uint8_t, kRowAlignment>;
 constexpr int kBytes = hn::MaxLanes(D());
 
+template <int PixelBytes>
 HWY_INLINE void split_vector(const std::uint8_t* pixels, std::uint8_t* first_plane,
                              std::size_t plane_bytes) {
   const D d;
-  hn::Vec<D> channels[3];
-  hn::LoadInterleaved3(d, pixels, channels[0], channels[1], channels[2]);
+  hn::Vec<D> channels[4];
+  if constexpr (PixelBytes == 3) {
+    hn::LoadInterleaved3(d, pixels, channels[0], channels[1], channels[2]);
+  } else {
+    hn::LoadInterleaved4(d, pixels, channels[0], channels[1], channels[2], channels[3]);
+  }
   for (int i = 0; i < 3; ++i) hn::Store(channels[i], d, first_plane + i * plane_bytes);
+}
+
+template <int PixelBytes>
+HWY_INLINE void split_row(const std::uint8_t* pixels, Canvas& canvas, int y) {
+  const auto [height, width] = canvas.header().size();
+  const int stride = static_cast<int>(row_stride(width));
+  const std::size_t plane_bytes = row_stride(width) * height;
+  std::uint8_t* row = canvas.row(0, y);
+  int x = 0;
+  for (; x + kBytes <= width; x += kBytes)
+    split_vector<PixelBytes>(pixels + PixelBytes * x, row + x, plane_bytes);
+  for (; x < stride; x += kBytes) {
+    std::uint8_t rest[PixelBytes * kBytes] = {};
+    if (x < width) std::copy_n(pixels + PixelBytes * x, PixelBytes * (width - x), rest);
+    split_vector<PixelBytes>(rest, row + x, plane_bytes);
+  }
 }
 
 }  // namespace
 
-void split_channels(const std::uint8_t* pixels, Canvas& canvas) {
-  const auto [height, width] = canvas.header().size();
-  const int stride = static_cast<int>(row_stride(width));
-  const std::size_t plane_bytes = row_stride(width) * height;
-  std::uint8_t* row = canvas.row(0, 0);
-  for (int y = 0; y < height; ++y, pixels += 3 * width, row += stride) {
-    int x = 0;
-    for (; x + kBytes <= width; x += kBytes) split_vector(pixels + 3 * x, row + x, plane_bytes);
-    for (; x < stride; x += kBytes) {
-      std::uint8_t rest[3 * kBytes] = {};
-      if (x < width) std::copy_n(pixels + 3 * x, 3 * (width - x), rest);
-      split_vector(rest, row + x, plane_bytes);
-    }
-  }
+void split_channels(const std::uint8_t* pixels, int pixel_bytes, Canvas& canvas, int y) {
+  pixel_bytes == 3 ? split_row<3>(pixels, canvas, y) : split_row<4>(pixels, canvas, y);
 }
 
 void copy_rows(const RowCopy& copy) {
@@ -102,8 +111,8 @@ void transpose_pixels(StagedImage from, Canvas& to) {
   HWY_DYNAMIC_DISPATCH(transpose_pixels)(from, to);
 }
 
-void split_channels(const std::uint8_t* pixels, Canvas& canvas) {
-  HWY_DYNAMIC_DISPATCH(split_channels)(pixels, canvas);
+void split_channels(const std::uint8_t* pixels, int pixel_bytes, Canvas& canvas, int y) {
+  HWY_DYNAMIC_DISPATCH(split_channels)(pixels, pixel_bytes, canvas, y);
 }
 
 void copy_rows(const RowCopy& copy) { HWY_DYNAMIC_DISPATCH(copy_rows)(copy); }

@@ -7,8 +7,9 @@
 
 namespace infeed::image {
 
-// Sets a three-plane canvas from rows of red, green and blue bytes in turn, without padding.
-void split_channels(const std::uint8_t* pixels, Canvas& canvas);
+// Sets a row of a three-plane canvas from pixels of 3 or 4 bytes, which begin with red, green and
+// blue.
+void split_channels(const std::uint8_t* pixels, int pixel_bytes, Canvas& canvas, int y);
 
 struct RowCopy {
   const std::uint8_t* from;  // Anywhere in a canvas, which has room for a vector at both ends.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -20,6 +21,24 @@ alignas(64) inline constexpr auto kSpreadControls = [] {
     }
   }
   return controls;
+}();
+
+// The reverse: what moves the values at its set bits together.
+alignas(64) inline constexpr auto kGatherControls = [] {
+  std::array<std::array<std::uint8_t, 8>, 256> controls{};
+  for (int mask = 0; mask < 256; ++mask) {
+    for (std::uint8_t bit = 0, next = 0; bit < 8; ++bit) {
+      if ((mask >> bit & 1) != 0) controls[mask][next++] = bit;
+    }
+  }
+  return controls;
+}();
+
+// A vector from here selects its first lanes.
+alignas(64) inline constexpr auto kOnesThenZeros = [] {
+  std::array<std::uint8_t, std::size_t{2} * kBlockArea> lanes{};
+  std::fill_n(lanes.begin(), kBlockArea, 0xFF);
+  return lanes;
 }();
 
 // What a quarter of the spread values gives to a pair of rows. The upper row goes to the even

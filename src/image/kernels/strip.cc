@@ -36,14 +36,31 @@ struct SpreadTile {
   bool wide;
 };
 
+// A vector of the block's values that are not zero, from the `first` on.
+HWY_INLINE hn::Vec<D8> values_of(const Block& block, int first) {
+  const D8 d;
+  const hn::RebindToUnsigned<D16> du;
+  const auto pairs = hn::PromoteTo(
+      du, hn::LoadU(hn::Rebind<std::uint8_t, D16>(), block.values + block.pairs + first / 2));
+  const auto codes = hn::And(hn::Or(pairs, hn::ShiftLeft<4>(pairs)), hn::Set(du, 0x0F0F));
+  const auto table = hn::LoadDup128(d, reinterpret_cast<const std::uint8_t*>(kNibbleValues.data()));
+  const auto is_byte = hn::LoadU(d, &kOnesThenZeros[kBlockArea - 2 * block.pairs + first]);
+  const auto small = hn::TableLookupBytes(table, hn::BitCast(d, codes));
+  return hn::IfVecThenElse(is_byte, hn::LoadU(d, block.values + first), small);
+}
+
 HWY_INLINE void spread(const Block& block, std::uint8_t* HWY_RESTRICT first_quarter) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL
   // Highway 1.0 has no name for VBMI2's byte expansion.
-  const hn::Vec<D8> all{_mm512_maskz_expand_epi8(block.mask, hn::LoadU(D8(), block.values).raw)};
+  const hn::Vec<D8> all{_mm512_maskz_expand_epi8(block.mask, values_of(block, 0).raw)};
   scatter_parts(D8(), all, first_quarter, kVectorBytes);
 #else
+  HWY_ALIGN std::uint8_t packed[kBlockArea];
+#pragma GCC unroll 4
+  for (int first = 0; first < kBlockArea; first += kVectorBytes)
+    hn::Store(values_of(block, first), D8(), packed + first);
   const hn::Full64<std::uint8_t> d;
-  const std::uint8_t* values = block.values;
+  const std::uint8_t* values = packed;
 #pragma GCC unroll 8
   for (int byte = 0; byte < 8; ++byte) {
     const auto mask = static_cast<std::uint8_t>(block.mask >> 8 * byte);
@@ -102,8 +119,8 @@ class Lookahead {
   Lookahead(const CoefficientPlane& plane, const StripBlocks& blocks) {
     for (int block = 0; block < kBlocksPerTile; ++block) {
       const int row = std::min(blocks.first_row + kBlocksPerTile + block, blocks.end_row - 1);
-      next_[block] = plane.mark(row, blocks.first_column / kBlocksPerMark);
-      const std::uint8_t* end = plane.mark(row, divide_up(blocks.end_column, kBlocksPerMark));
+      next_[block] = plane.group(row, blocks.first_column / kBlocksPerGroup);
+      const std::uint8_t* end = plane.group(row, divide_up(blocks.end_column, kBlocksPerGroup));
       strides_[block] = (end - next_[block]) / (blocks.end_column - blocks.first_column) + 1;
     }
   }
@@ -136,8 +153,7 @@ HWY_INLINE hn::Vec<D> gather_samples(D d, const std::uint8_t* const* rows, int x
 HWY_INLINE std::array<std::int64_t, 4> lowest_coefficients(const Block& block) {
   const auto value = [&](int bit) {
     const int before = std::popcount(block.mask & ((1U << bit) - 1));
-    return static_cast<std::int8_t>(block.values[before]) *
-           static_cast<std::int64_t>(block.mask >> bit & 1);
+    return block.value(before) * static_cast<std::int64_t>(block.mask >> bit & 1);
   };
   std::array<std::int64_t, 4> lowest{block.dc, value(0), value(1), value(3)};
   if (HWY_UNLIKELY(block.patches != nullptr)) {

@@ -57,6 +57,7 @@ File make_jpeg(const JpegRecipe& recipe) {
       row[i] = static_cast<JSAMPLE>(
           std::clamp(128 + 140 * wave + recipe.noise * random.uniform(-1, 1), 0.0, 255.0));
     }
+    if (y < recipe.flat_rows) std::ranges::fill(row, 255);
     JSAMPROW rows = row.data();
     jpeg_write_scanlines(&info, &rows, 1);
   }
@@ -101,10 +102,9 @@ Coefficients coefficients_of(image::StagedImage staged) {
         const Block block = read_block(plane.seek(y, x));
         auto& values = planes[index].emplace_back();
         values[0] = block.dc;
-        const std::uint8_t* next = block.values;
+        unsigned next = 0;
         for (int bit = 0; bit < 63; ++bit) {
-          if ((block.mask >> bit & 1) != 0)
-            values[kZigzagPositions[bit + 1]] = static_cast<std::int8_t>(*next++);
+          if ((block.mask >> bit & 1) != 0) values[kZigzagPositions[bit + 1]] = block.value(next++);
         }
         if (block.patches != nullptr)
           for_each_patch(block.patches,

@@ -23,6 +23,7 @@ struct JpegRecipe {
   bool progressive = false;
   int noise = 40;  // Levels, on top of smooth waves.
   std::uint64_t seed = 0;
+  int flat_rows = 0;  // At the top, which take next to no data.
 
   static JpegRecipe random(Random& random);
 };
