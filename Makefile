@@ -157,6 +157,7 @@ accuracy: setup
 
 race: setup
 	$(BIN)/python benchmarks/race/run.py $(if $(DATA),"$$DATA") --chart build/race.svg
+	$(BIN)/python benchmarks/race/formats.py $(if $(DATA),"$$DATA")
 	$(BIN)/python benchmarks/race/wordpiece.py $(if $(TEXT),"$$TEXT")
 	$(BIN)/python benchmarks/race/tokenizing.py
 	$(BIN)/python benchmarks/race/language.py

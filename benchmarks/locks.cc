@@ -62,8 +62,7 @@ void measure(const char* title, infeed::Steps& steps, std::int64_t count, std::i
   for (Held& entry : all_held) entry.nanoseconds = 0;
   const double start = thread_seconds();
   const auto rows = static_cast<double>(count * kBatch);
-  for (std::int64_t step = 0; step < count; ++step)
-    steps.next();
+  for (std::int64_t step = 0; step < count; ++step) steps.next();
   const double consumer = 1e9 * (thread_seconds() - start) / rows;
   double busiest = 0;
   for (const Held& entry : all_held)

@@ -64,9 +64,9 @@ def copy_to_count(source: Path, folder: Path, count: int) -> Path:
 
 
 def _save_like(original: Image.Image, picture: Image.Image, path: Path) -> None:
-    """With its tables and its sampling, so that the file is about as large."""
+    """With its steps and its sampling, and with codes of its own, as 97% of ImageNet's have."""
     sampling = JpegImagePlugin.get_sampling(original)
-    picture.save(path, qtables=original.quantization, subsampling=sampling)
+    picture.save(path, qtables=original.quantization, subsampling=sampling, optimize=True)
 
 
 def _vary(file: Path, path: Path, rounds_before: int) -> None:

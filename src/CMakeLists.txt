@@ -42,6 +42,11 @@ else()
   message(FATAL_ERROR "infeed needs x86-64 or aarch64, not ${CMAKE_SYSTEM_PROCESSOR}.")
 endif()
 
+# No race depends on the instruction set, so ThreadSanitizer's build has only one.
+if(INFEED_SANITIZE STREQUAL "thread" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_compile_options(infeed_internals INTERFACE -mssse3 -DHWY_COMPILE_ONLY_STATIC)
+endif()
+
 # Optimizing is half of what AddressSanitizer's build takes, and only the loops over samples need it.
 if(INFEED_SANITIZE MATCHES "address")
   infeed_optimize_folders(infeed "/src/(audio|image|text)/")

@@ -94,27 +94,41 @@ def _rows_in(seconds: float, batches: Iterator[Any], work: Work) -> tuple[int, f
     return rows, time.perf_counter() - start
 
 
-def _race(open_loader: Callable[[Work], Epoch], work: Work) -> dict[str, float]:
-    usage, start = Usage(), time.perf_counter()
+def _first_epoch(
+    open_loader: Callable[[Work], Epoch], work: Work, usage: Usage
+) -> tuple[Epoch, dict[str, float]]:
+    cpu, start = usage.cpu_seconds(), time.perf_counter()
     epoch = open_loader(work)
     batches = iter(epoch())
     rows = len(next(batches))
     first_batch = time.perf_counter() - start
     rows += sum(map(len, batches))
-    first = rows / (time.perf_counter() - start)
+    figures = {
+        "first": rows / (time.perf_counter() - start),
+        "first_per_cpu_second": rows / (usage.cpu_seconds() - cpu),
+        "first_batch_seconds": first_batch,
+    }
     assert rows == len(work.files()[0]) // BATCH * BATCH
+    return epoch, figures
+
+
+def _first(open_loader: Callable[[Work], Epoch], work: Work) -> dict[str, float]:
+    return _first_epoch(open_loader, work, Usage())[1]
+
+
+def _race(open_loader: Callable[[Work], Epoch], work: Work) -> dict[str, float]:
+    usage = Usage()
+    epoch, figures = _first_epoch(open_loader, work, usage)
     batches = _endless(epoch)
     _rows_in(1, batches, work)  # Uses up what was read ahead, and fills the pipeline again.
     cpu = usage.cpu_seconds()
     rows, seconds = _rows_in(LATER_SECONDS, batches, work)
     per_cpu = rows / (usage.cpu_seconds() - cpu)
     usage.look()
-    return {
-        "first": first,
+    return figures | {
         "later": rows / seconds,
         "per_cpu_second": per_cpu,
         "peak_bytes": usage.peak_bytes,
-        "first_batch_seconds": first_batch,
     }
 
 
@@ -145,7 +159,7 @@ def _fidelity(open_loader: Callable[[Work], Epoch], work: Work) -> dict[str, flo
 def main(
     open_loader: Callable[[Work], Epoch], prepare: Callable[[Work], None] | None = None
 ) -> None:
-    tasks = {"race": _race, "trial": _trial, "fidelity": _fidelity}
+    tasks = {"race": _race, "first": _first, "trial": _trial, "fidelity": _fidelity}
     parser = argparse.ArgumentParser()
     parser.add_argument("task", choices=list(tasks))
     for name, kind in {"folder": Path, "mode": str, "workers": int, "prepared": Path}.items():

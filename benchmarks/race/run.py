@@ -36,7 +36,9 @@ class Row:
 
 ROWS = [
     Row("infeed", "infeed", "staged", "infeed", False),
+    Row("infeed, a cache of 1.05 times the files", "infeed", "small", "infeed", False),
     Row("infeed, stage=False", "infeed", "unstaged", "infeed"),
+    Row("infeed, streamed from tar", "infeed", "streamed", "infeed"),
     Row("torch, Pillow", "torch", "pillow", "pillow"),
     Row("torch, decode_jpeg", "torch", "tensors", "torchvision"),
     Row("WebDataset", "torch", "webdataset", "webdataset"),
@@ -92,15 +94,17 @@ def print_table(rows: list[Row]) -> None:
         values = row.figures[figure]
         return f"{row.median(figure):,.0f} ±{(max(values) - min(values)) / 2:,.0f}"
 
-    print("| loader | workers | first epoch | later epochs | a CPU-second | first batch ", end="")
-    print("| peak memory | PSNR | preparation |\n|---|" + "--:|" * 8)
+    print("| loader | workers | first epoch | a CPU-second | later epochs | a CPU-second ", end="")
+    print("| first batch | peak memory | PSNR | preparation |\n|---|" + "--:|" * 9)
     for row in rows:
         preparation = ""
         if "prepare_seconds" in row.figures:
             size = row.median("prepared_bytes") / 2**30
             preparation = f"{row.median('prepare_seconds'):.0f} s, {size:.1f} GiB"
         cells = (
-            *(row.title, row.workers, spread(row, "first"), spread(row, "later")),
+            *(row.title, row.workers, spread(row, "first")),
+            f"{row.median('first_per_cpu_second'):,.0f}",
+            spread(row, "later"),
             f"{row.median('per_cpu_second'):,.0f}",
             f"{row.median('first_batch_seconds'):.2f} s",
             f"{row.median('peak_bytes') / 2**30:.1f} GiB",
@@ -111,13 +115,14 @@ def print_table(rows: list[Row]) -> None:
 
 
 def print_ratios(rows: list[Row]) -> None:
-    ours = {row.mode: row for row in rows if row.peer == "infeed"}
+    """For each CPU-second, over the usual peer and over the best that decodes the original files."""
     rivals = [row for row in rows if row.peer != "infeed" and row.decodes_originals]
-    for mode, figure in (("staged", "later"), ("staged", "first"), ("unstaged", "later")):
-        if mode in ours and rivals:
+    for ours in (row for row in rows if row.peer == "infeed" and rivals):
+        for epoch, figure in (("first", "first_per_cpu_second"), ("later", "per_cpu_second")):
             best = max(rivals, key=lambda row: row.median(figure))
-            ratio = ours[mode].median(figure) / best.median(figure)
-            harness.print_ratio(f"{ours[mode].title}, {figure}, over {best.title}", ratio)
+            for rival in (row for row in rivals if row.mode == "pillow" or row is best):
+                ratio = ours.median(figure) / rival.median(figure)
+                harness.print_ratio(f"{ours.title}, {epoch}, over {rival.title}", ratio)
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """TensorFlow's own loops. docs/trainers.md is the guide, and `infeed.keras` is for `fit`."""
 
+import itertools
 import json
 import os
 from collections.abc import Iterator
@@ -15,9 +16,11 @@ from infeed._loading import stalls
 extras.require("tensorflow", "infeed.tensorflow")
 
 import tensorflow as tf
+from tensorflow.python.data.ops import map_op
 
 from infeed._core.errors import ConfigError
 from infeed._data.blend import Data
+from infeed._device.read_ahead import ReadAhead
 from infeed._device.scaling import Scaling
 from infeed._device.uploader import Uploader
 
@@ -38,18 +41,48 @@ class Loader(device_loader.DeviceLoader, tf.train.experimental.PythonState):
         self, data: Data, fields: Any, *, device: str | None = None, **options: Any
     ) -> None:
         self._device = device and _checked_device(device)
+        self._read_ahead: ReadAhead | None = None
         self._watch = stalls.StallWatcher(tf.get_logger().warning)
         if options.get("rank") is None and options.get("world_size") is None:
             options |= _rank_in_cluster()
         super().__init__(data, fields, **options)
 
     def __iter__(self) -> Iterator[Any]:
+        self._take_back()
         if self._feed is not None:
             self._watch.wait_fraction(self)
         return super().__iter__()
 
+    def repeat(self, start_step: int | None = None) -> Iterator[Any]:
+        self._take_back()
+        return super().repeat(start_step)
+
+    def set_epoch(self, epoch: int) -> None:
+        self._take_back()
+        super().set_epoch(epoch)
+
+    def load_state_dict(self, state: Any, *, missing: str | None = None) -> None:
+        self._take_back()
+        super().load_state_dict(state, missing=missing)
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._take_back()
+        return super().__getstate__()
+
+    def _state(self, step: int | None = None) -> Any:
+        ahead = self._read_ahead
+        return super()._state(ahead.step() if step is None and ahead is not None else step)
+
+    def _take_back(self) -> None:
+        ahead, self._read_ahead = self._read_ahead, None
+        if ahead is not None:
+            ahead.take_back()
+
     def as_dataset(self) -> Any:
-        """A `tf.data.Dataset` of this rank's batches. Each pass over it is the next epoch."""
+        """A `tf.data.Dataset` of this rank's batches. Each pass over it is the next epoch.
+
+        It reads ahead by itself, and the loader's position follows the batches that it hands over.
+        """
         state = self._state()
         native = self._binding.current()
         varying = (2 if state.stack > 1 else 1) if state.last.name == "short" else 0
@@ -65,10 +98,35 @@ class Loader(device_loader.DeviceLoader, tf.train.experimental.PythonState):
         signature = _as_tuples(structure.map_leaves(spec_of, self._binding.assembled().shape[0]))
         options = tf.data.Options()
         options.experimental_distribute.auto_shard_policy = tf.data.experimental.AutoShardPolicy.OFF
-        options.autotune.enabled = False  # It would read past a checkpoint's position.
-        return tf.data.Dataset.from_generator(
-            lambda: map(_as_tuples, self), output_signature=signature
-        ).with_options(options)
+        options.autotune.enabled = False  # It would read past the position unseen.
+        signature = (tf.TensorSpec([], tf.int64), signature)
+        return self._prefetched(signature).with_options(options)
+
+    def _prefetched(self, signature: Any) -> Any:
+        numbers = itertools.count(1)
+        with tf.device("/CPU:0"):  # Not a variable, which a strategy would mirror.
+            handed = tf.lookup.experimental.MutableHashTable(
+                tf.int32, tf.int64, 0, checkpoint=False, experimental_is_anonymous=True
+            )
+
+        def numbered_batches() -> Iterator[tuple[int, Any]]:
+            batches = map(_as_tuples, self)
+            ahead = ReadAhead(self._binding.settled(), lambda: int(handed.lookup(0)))
+            self._read_ahead = ahead
+            try:
+                yield from ahead.numbered(batches, numbers)
+            except GeneratorExit:
+                if self._read_ahead is ahead:
+                    self._take_back()
+                raise
+
+        def hand_over(number: Any, batch: Any) -> Any:
+            handed.insert(0, number)
+            return batch
+
+        queue = tf.data.Dataset.from_generator(numbered_batches, output_signature=signature)
+        # Dataset.map would hand each call to another thread, which doubles the wait.
+        return map_op._MapDataset(queue.prefetch(2), hand_over, use_inter_op_parallelism=False)
 
     def distributed(self, strategy: Any) -> Iterator[Any]:
         """The next epoch, each batch divided among this worker's replicas for `strategy.run`."""

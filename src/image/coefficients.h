@@ -19,7 +19,7 @@
 //
 // A block:
 //   i16                DC << 4 | has_bytes << 3 | n - 1
-//   u8[n]              bit i is set if zigzag coefficient i + 1 is not zero; high zero bytes are
+//   u8[n]              bit i is set if zigzag coefficient i + 1 is stored; high zero bytes are
 //   cut u8                 only if it has bytes: is_wide << 7 | pairs i8[2 * pairs]      the first
 //   of those coefficients u4[]               the others, which are from -8 to 8, the low half of a
 //   byte first
@@ -76,27 +76,44 @@ struct Block {
 
   std::uint64_t mask;
   const std::uint8_t* values;
-  unsigned pairs;
+  std::size_t pairs;
   const std::uint8_t* patches;  // The count and the list, or null unless the block is wide.
   const std::uint8_t* end;
   std::int16_t dc;
 };
 
+// What the low bits of a block's head tell. Looking it up takes fewer instructions than working it
+// out.
+inline constexpr auto kBlockShapes = [] {
+  struct {
+    std::array<std::uint64_t, 16> masks;
+    std::array<std::uint8_t, 16> values_at;
+    std::array<std::uint8_t, 16> split_bits;  // Of the byte before the values.
+  } shapes{};
+  for (unsigned low = 0; low < 16; ++low) {
+    shapes.masks[low] = ~std::uint64_t{0} >> (56 - low % 8 * 8);
+    shapes.values_at[low] = static_cast<std::uint8_t>(3 + low % 8 + low / kHasBytes);
+    shapes.split_bits[low] = low >= kHasBytes ? 0xFF : 0;
+  }
+  return shapes;
+}();
+
 [[gnu::always_inline]] inline Block read_block(const std::uint8_t* at) {
-  const int head = load<std::int16_t>(at);
-  const unsigned last_mask_byte = head & 7;
-  const unsigned has_bytes = (head & kHasBytes) / kHasBytes;
-  const unsigned split = at[3 + last_mask_byte] & -has_bytes;
-  Block block{.mask = load<std::uint64_t>(at + 2) & ~(~std::uint64_t{0xFF} << 8 * last_mask_byte),
-              .values = at + 3 + last_mask_byte + has_bytes,
-              .pairs = split % kIsWide,
+  const std::size_t low = *at % 16;
+  const std::uint8_t* const values = at + kBlockShapes.values_at[low];
+  Block block{.mask = load<std::uint64_t>(at + 2) & kBlockShapes.masks[low],
+              .values = values,
+              .pairs = std::size_t{values[-1]} & kBlockShapes.split_bits[low],
               .patches = nullptr,
               .end = nullptr,
-              .dc = static_cast<std::int16_t>(head >> kDcShift)};
-  block.end = block.values + block.pairs + (std::popcount(block.mask) + 1U) / 2;
-  if (split >= kIsWide) [[unlikely]] {
-    block.patches = block.end;
-    block.end += 1 + *block.patches * kPatchBytes;
+              .dc = static_cast<std::int16_t>(load<std::int16_t>(at) >> kDcShift)};
+  const std::uint8_t* const end_without_pairs = values + (std::popcount(block.mask) + 1U) / 2;
+  if (block.pairs >= kIsWide) [[unlikely]] {
+    block.pairs -= kIsWide;
+    block.patches = end_without_pairs + block.pairs;
+    block.end = block.patches + 1 + *block.patches * kPatchBytes;
+  } else {
+    block.end = end_without_pairs + block.pairs;
   }
   return block;
 }

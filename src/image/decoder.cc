@@ -125,9 +125,14 @@ const ImageHeader& Decoder::open_indexed(Bytes entry, const ImageLimits& limits)
       .image;
 }
 
-StagedImage Decoder::whole() { return part({0, 0, {kLongestSide, kLongestSide}}); }
+StagedImage Decoder::whole() {
+  return decode({0, 0, {kLongestSide, kLongestSide}}, jpeg::Packing::kTight);
+}
 
-StagedImage Decoder::part(const Box& pixels) {
+StagedImage Decoder::part(const Box& pixels) { return decode(pixels, jpeg::Packing::kQuick); }
+
+StagedImage Decoder::decode(const Box& pixels, jpeg::Packing packing) {
+  packer_.set_packing(packing);
   if (!jpeg_) return pixels_.image();
   if (indexed_) return baseline_.decode(*jpeg_, *indexed_, pixels, packer_);
   if (jpeg_->frame().coding == jpeg::Coding::kSequential)

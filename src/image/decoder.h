@@ -40,6 +40,8 @@ class Decoder {
   std::optional<jpeg::IndexedJpeg> indexed() const;
 
  private:
+  StagedImage decode(const Box& pixels, jpeg::Packing packing);
+
   std::optional<jpeg::Parser> jpeg_;  // Set if the image goes to packed coefficients.
   std::optional<jpeg::IndexedJpeg> indexed_;
   jpeg::BaselineDecoder baseline_;

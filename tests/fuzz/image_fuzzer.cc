@@ -1,4 +1,4 @@
-// Any bytes give an image or a DataError, and the same pixels whether staged or not.
+// Any bytes give an image or a DataError, and the same pixels whether staged, indexed or neither.
 
 #include <array>
 #include <cstdlib>
@@ -35,6 +35,12 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     return 0;
   }
   const auto staged = draw();
+  if (const auto indexed = decoder.indexed()) {
+    ByteBuffer entry;
+    indexed->write(entry);
+    picture.open(decoder, decoder.open_indexed(entry.view(), options.limits), options);
+    if (draw() != staged) std::abort();
+  }
   picture.open(decoder, decoder.open({data, size}, options.limits), options);
   if (draw() != staged) std::abort();
   return 0;

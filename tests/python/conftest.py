@@ -10,14 +10,17 @@ os.environ.update(
     HF_HUB_DISABLE_TELEMETRY="1",
     HF_HUB_OFFLINE="1",
     NO_ALBUMENTATIONS_UPDATE="1",
-    NUMBA_DISABLE_JIT="1",  # librosa would compile for 20 seconds.
     GLOO_SOCKET_IFNAME="lo",
     MPLBACKEND="agg",
+    OMP_NUM_THREADS="1",  # Two suites run at once, and OpenMP's threads would spin for each other.
 )
 
+import gc
 import shutil
 import signal
+import subprocess
 import warnings
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -42,6 +45,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_finish():
+    gc.freeze()  # Or each collection would go over all the frameworks' objects.
+
+
 @pytest.fixture(scope="session")
 def small_photos(tmp_path_factory):
     """96 small JPEGs in 8 class folders, which no test may change."""
@@ -52,6 +59,15 @@ def small_photos(tmp_path_factory):
 def large_photos(tmp_path_factory):
     """200 JPEGs of ImageNet's size, which no test may change."""
     return photos.make_from_bundled(tmp_path_factory.mktemp("photos"), 200)
+
+
+@pytest.fixture(scope="session")
+def slow_storage(tmp_path_factory):
+    """The environment of a process in which each JPEG takes 10 ms to open."""
+    library = tmp_path_factory.mktemp("slow") / "slow.so"
+    source = Path(__file__).parent / "loading" / "slow_storage.c"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source], check=True)
+    return {"LD_PRELOAD": library}
 
 
 @pytest.fixture

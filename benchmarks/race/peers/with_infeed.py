@@ -1,21 +1,42 @@
+"""infeed: with its cache, with one that has little more room than the files, with none, or streamed."""
+
 import logging
+import sys
+import tarfile
 
 import infeed
 import measure
 from infeed import transforms as T
 
+SHARDS = 12
+
+
+def write_shards(work):
+    paths, _ = work.files()
+    for shard in range(SHARDS):
+        with tarfile.open(work.prepared / f"{shard}.tar", "w") as archive:
+            for number in range(shard, len(paths), SHARDS):
+                archive.add(paths[number], f"{number}.jpg")
+                (label := work.prepared / "label").write_text(str(number % 1000))
+                archive.add(label, f"{number}.cls")
+                label.unlink()
+
 
 def open_loader(work):
     logging.getLogger("infeed").setLevel(logging.ERROR)
-    crop = T.RandomResizedCrop(measure.SIDE, work.scale, work.ratio)
-    loader = infeed.Loader(
-        infeed.open(work.folder),
-        (infeed.Image("image", [crop, T.RandomHorizontalFlip()]), infeed.Label()),
-        batch_size=measure.BATCH,
-        shuffle=True,
-        stage=work.mode == "staged",
-    )
+    steps = [T.RandomResizedCrop(measure.SIDE, work.scale, work.ratio), T.RandomHorizontalFlip()]
+    options = {"batch_size": measure.BATCH, "shuffle": True}
+    if work.mode == "streamed":
+        data, columns = infeed.stream(f"{work.prepared}/*.tar"), ("jpg", "cls")
+        options["steps_per_epoch"] = sum(1 for _ in work.folder.glob("*/*")) // measure.BATCH
+    else:
+        data, columns = infeed.open(work.folder), ("image", "label")
+        options["stage"] = work.mode == "staged"
+    if work.mode == "small":
+        options["stage"] = int(1.05 * sum(path.stat().st_size for path in work.folder.glob("*/*")))
+    fields = (infeed.Image(columns[0], steps), infeed.Label(columns[1]))
+    loader = infeed.Loader(data, fields, **options)
     return lambda: (images for images, _ in loader)
 
 
-measure.main(open_loader)
+measure.main(open_loader, write_shards if "streamed" in sys.argv else None)

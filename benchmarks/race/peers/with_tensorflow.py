@@ -7,6 +7,8 @@ import tensorflow as tf
 
 
 def open_loader(work):
+    is_jpeg = work.files()[0][0].endswith(".jpg")
+
     def box(shape):
         corner, size, _ = tf.image.sample_distorted_bounding_box(
             shape,
@@ -24,7 +26,9 @@ def open_loader(work):
         return tf.io.decode_jpeg(content, 3) if work.mode == "pixels" else content, label
 
     def augment(source, label):
-        if work.mode == "pixels":
+        if not is_jpeg:
+            source = tf.io.decode_image(source, 3, expand_animations=False)
+        if work.mode == "pixels" or not is_jpeg:
             image = tf.slice(source, *box(tf.shape(source)))
             image.set_shape([None, None, 3])
         else:

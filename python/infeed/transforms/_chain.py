@@ -123,6 +123,10 @@ class Chain:
     def run_in_python(self, item: Any) -> None:
         if not callable(item):
             raise arguments.refuse("Each of an Image's transforms", "a transform", item)
+        if isinstance(item, type):
+            raise ConfigError(
+                f"The class {item.__name__} is not one of infeed.transforms. Call it to make one."
+            )
         has_crops = contains(self._steps, FiveCrop | TenCrop)
         step = _python_steps.PythonStep(item, self.form, has_crops)
         if not self.has_floats:

@@ -9,6 +9,10 @@ namespace infeed::image::jpeg {
 // Puts packed coefficients together from rows of blocks, in any order.
 class CoefficientPacker {
  public:
+  // How the rows of the images from now on are to be packed.
+  void set_packing(Packing packing) { packing_ = packing; }
+  Packing packing() const { return packing_; }
+
   void begin(const ImageHeader& header);
   void set_quant_table(int plane, const QuantTable& table);
   // A row below the plane only fills an MCU.
@@ -16,6 +20,7 @@ class CoefficientPacker {
   StagedImage finish(int scans);
 
  private:
+  Packing packing_ = Packing::kTight;
   ImageHeader header_;
   ByteBuffer bytes_;
 };

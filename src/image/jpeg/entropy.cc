@@ -10,64 +10,14 @@
 
 #include <hwy/highway.h>
 
+#include "image/jpeg/reader-inl.h"
+#include "image/jpeg/vector_reader-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace infeed::image::jpeg::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
-constexpr std::uintptr_t kLastByte = sizeof(DenseBlock) - 1;
-
-template <class T>
-HWY_INLINE T* pointer_to(std::uintptr_t address) {
-  return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
-}
-
-// Decodes a stretch. It works on addresses, since an x86 has registers for little else.
-struct Reader {
-  std::uintptr_t at;           // The high byte of the last coefficient that was written.
-  std::uintptr_t limit;        // Where `at` is once the blocks that are ready for it are full.
-  std::uintptr_t to_selector;  // From `at`.
-  std::uintptr_t bit;          // Eight times an address, plus the bits of that byte that are used.
-  Stretch* stretch;
-};
-
-// The next bits, and a last one whose position tells how many have been shifted out since.
-HWY_INLINE std::uint64_t bits_at(std::uintptr_t bit) {
-  return __builtin_bswap64(load<std::uint64_t>(pointer_to<std::uint8_t>(bit / 8))) << bit % 8 | 1;
-}
-
-HWY_INLINE std::size_t trailing_zeros(std::uint64_t bits) {
-  return hwy::Num0BitsBelowLS1Bit_Nonzero64(bits);
-}
-
-// For what no step covers: long codes, wide values, runs of 16 zeros, and errors.
-HWY_NOINLINE void decode_symbol(const StepTables& tables, Reader& reader) {
-  const std::uintptr_t next = reader.at + 1;
-  auto& values = pointer_to<DenseBlock>(next & ~kLastByte)->values;
-  const auto position = static_cast<int>(next & kLastByte) / 2;
-  const auto* selector = pointer_to<const std::uint16_t>(reader.at + reader.to_selector);
-  const int block =
-      static_cast<int>(selector - tables.selectors()) / kBlockArea % tables.blocks_per_mcu();
-  const bool is_dc = position == 0;
-
-  const std::uint64_t bits = bits_at(reader.bit);
-  const auto [length, symbol] =
-      (is_dc ? tables.dc_codes(block) : tables.ac_codes(block)).decode(bits);
-  const int size = is_dc ? symbol : symbol & 15;
-  const int target = is_dc ? 0 : position + symbol / 16;
-  reader.at = next | kLastByte;
-  if (length == 0 || (is_dc && size > kWidestDc) || (size != 0 && target >= kBlockArea)) {
-    values[0] = 0;
-    ++reader.bit;
-    return;
-  }
-  reader.bit += length + size;
-  if (!is_dc && size == 0 && (symbol != 0xF0 || target >= kBlockArea)) return;
-  const auto magnitude = static_cast<int>(bits << length >> 1 >> (63 - size));
-  values[target] = static_cast<std::int16_t>(extend(magnitude, size) + (is_dc ? kDcBias : 0));
-  reader.at = reinterpret_cast<std::uintptr_t>(&values[target]) + 1;
-}
+constexpr int kScalarReaders = 4;
 
 HWY_INLINE void apply(const Step* steps, std::uint64_t index, std::uint64_t count,
                       std::uintptr_t& at, std::uint64_t& bits) {
@@ -142,53 +92,29 @@ HWY_INLINE void run(const StepTables& tables, Reader* readers, int count) {
   run(tables, readers, std::make_index_sequence<Most>());
 }
 
-// Makes the next few blocks of the reader's stretch ready, unless that has ended.
-HWY_INLINE bool prepare(const StepTables& tables, std::uintptr_t first_bit, Reader& reader) {
-  Stretch& stretch = *reader.stretch;
-  const int blocks = tables.blocks_per_mcu();
-  const auto block = static_cast<int>(stretch.coefficient / kBlockArea);
-  const int mcu = block / blocks;
-  const auto into_mcu = stretch.coefficient - std::int64_t{mcu} * blocks * kBlockArea;
-  if (into_mcu == 0) stretch.passed.push_back({stretch.bit, mcu});
-  if (mcu >= stretch.end_mcu || stretch.bit >= stretch.end_bit) return false;
-
-  const int end_mcu = std::min(stretch.end_mcu, mcu + StepTables::kMostBlocksAtOnce / blocks);
-  DenseBlock* const end = stretch.blocks + std::ptrdiff_t{end_mcu} * blocks;
-  const hn::ScalableTag<std::int16_t> d;
-  for (DenseBlock* next = stretch.blocks + divide_up(stretch.coefficient, kBlockArea); next <= end;
-       ++next) {
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < kBlockArea; i += hn::MaxLanes(d))
-      hn::Store(hn::Zero(d), d, &next->values[i]);
-  }
-  reader.at = reinterpret_cast<std::uintptr_t>(stretch.blocks) + 2 * stretch.coefficient - 1;
-  reader.limit = reinterpret_cast<std::uintptr_t>(end) - 1;
-  reader.to_selector = reinterpret_cast<std::uintptr_t>(tables.selectors() + into_mcu) - reader.at;
-  reader.bit = first_bit + stretch.bit;
-  return true;
-}
-
 }  // namespace
+
+int stretches_at_once(const StepTables& tables) {
+  return kHasVectorReader && tables.has_vector_codes() ? kVectorReaders : kScalarReaders;
+}
 
 void decode_stretches(const StepTables& tables, const std::uint8_t* data,
                       std::span<Stretch> stretches) {
   const std::uintptr_t first_bit = 8 * reinterpret_cast<std::uintptr_t>(data);
-  std::array<Reader, kStretchesAtOnce> readers;
-  int count = 0;
-  for (auto waiting = stretches.begin();;) {
-    for (; count < kStretchesAtOnce && waiting != stretches.end(); ++waiting) {
-      readers[count].stretch = &*waiting;
-      if (prepare(tables, first_bit, readers[count])) ++count;
-    }
+#if HWY_TARGET == HWY_AVX3_DL
+  // With few left, a vector is slower than they are by themselves.
+  if (tables.has_vector_codes() && stretches.size() > 2 * kScalarReaders)
+    VectorReader(tables, data, stretches).run_while_more_than(kScalarReaders);
+#endif
+  std::array<Reader, kScalarReaders> readers;
+  for (int count = 0;;) {
+    while (count < kScalarReaders && take_stretch(tables, first_bit, stretches, readers[count]))
+      ++count;
     if (count == 0) return;
-    run<kStretchesAtOnce>(tables, readers.data(), count);
-
+    run<kScalarReaders>(tables, readers.data(), count);
     Reader& full = *std::find_if(readers.begin(), readers.begin() + count,
                                  [](const Reader& reader) { return reader.at >= reader.limit; });
-    const auto start = reinterpret_cast<std::uintptr_t>(full.stretch->blocks);
-    full.stretch->coefficient = static_cast<std::int64_t>(full.at + 1 - start) / 2;
-    full.stretch->bit = static_cast<std::int64_t>(full.bit - first_bit);
-    if (!prepare(tables, first_bit, full)) full = readers[--count];
+    if (!prepare_again(tables, first_bit, full)) full = readers[--count];
   }
 }
 
@@ -198,7 +124,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace infeed::image::jpeg {
 
+HWY_EXPORT(stretches_at_once);
 HWY_EXPORT(decode_stretches);
+
+int stretches_at_once(const StepTables& tables) {
+  return HWY_DYNAMIC_DISPATCH(stretches_at_once)(tables);
+}
 
 void decode_stretches(const StepTables& tables, const std::uint8_t* data,
                       std::span<Stretch> stretches) {

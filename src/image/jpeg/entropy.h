@@ -12,8 +12,6 @@
 // so one core decodes several stretches of the data at once.
 namespace infeed::image::jpeg {
 
-inline constexpr int kStretchesAtOnce = 4;
-
 // A stretch may pass its end bit by this many bytes, which must be readable.
 inline constexpr int kEntropyPadding = StepTables::kMostBlocksAtOnce * kBlockArea * 4 + 16;
 
@@ -38,6 +36,10 @@ struct Stretch {
   std::vector<McuStart> passed{};  // Some of the MCUs, every few blocks.
 };
 
+// So many keep this processor busy.
+int stretches_at_once(const StepTables& tables);
+
+// The blocks of all the stretches lie in one array, in their order.
 void decode_stretches(const StepTables& tables, const std::uint8_t* data,
                       std::span<Stretch> stretches);
 

@@ -37,7 +37,7 @@ void McuPacker::add_to_row(int row, int column, int count, const DenseBlock* blo
     for (int y = 0; y < height; ++y, blocks += width) {
       RowWriter& writer = rows_[i][y];
       if (column == wanted_.left) writer.start(column * width);
-      writer.append({blocks, count, width, blocks_per_mcu_});
+      writer.append({blocks, count, width, blocks_per_mcu_}, packer_->packing());
       if (column + count == wanted_.left + wanted_.size.width)
         packer_->add_row(parser_->scan().components[i].index, row * height + y, writer);
     }

@@ -25,7 +25,7 @@ std::optional<StagedImage> ProgressiveDecoder::decode(const Parser& parser, cons
     row_.reserve(blocks_in(image.planes[i].width));
     for (int y = top; y < top + size.height; ++y) {
       row_.start(left);
-      row_.append({plane.view.blocks + y * plane.view.stride + left, size.width});
+      row_.append({plane.view.blocks + y * plane.view.stride + left, size.width}, packer.packing());
       packer.add_row(i, y, row_);
     }
   }

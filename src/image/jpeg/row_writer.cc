@@ -131,20 +131,50 @@ HWY_INLINE std::uint8_t* pack(const DenseBlock& block, std::uint8_t* out) {
   return write_patches(block, wide, out);
 }
 
-}  // namespace
+HWY_INLINE std::uint8_t* pack_quickly(const DenseBlock& block, std::uint8_t* out) {
+  constexpr int kSplit = 10;  // Where the DC's byte falls, which the split then replaces.
+  const Narrowed ac(block);
+  const auto dc = static_cast<std::int16_t>(block.values[0] * (1 << kDcShift));
+  const std::uint64_t wide = ac.perhaps_wide | (dc >> kDcShift != block.values[0] ? 1 : 0);
+  store(static_cast<std::int16_t>(dc | kHasBytes | 7), out);
+  store(~std::uint64_t{0} >> 1, out + 2);
+  for (int at = 0; at < kBlockArea; at += kLanes)
+    hn::StoreU(ac.parts[at / kLanes], D8(), reinterpret_cast<std::int8_t*>(out) + kSplit + at);
+  out[kSplit] = kBlockArea / 2;
+  if (HWY_LIKELY(wide == 0)) return out + kSplit + 1 + kBlockArea;
+  out[kSplit] |= kIsWide;
+  return write_patches(block, wide, out + kSplit + 1 + kBlockArea);
+}
 
-std::uint8_t* pack_runs(const BlockRuns& runs, unsigned column, std::uint16_t* group_sizes,
-                        std::uint8_t* out) {
+template <Packing How>
+HWY_INLINE std::uint8_t* pack_each(const BlockRuns& runs, unsigned column,
+                                   std::uint16_t* group_sizes, std::uint8_t* out) {
   const auto [first, count, length, stride] = runs;
-  for (const DenseBlock* run = first; run != first + std::ptrdiff_t{count} * stride;
-       run += stride) {
-    for (int i = 0; i < length; ++i, ++column) {
-      std::uint8_t* const end = pack(run[i], out);
-      group_sizes[column / kBlocksPerGroup] += end - out;
-      out = end;
+  const DenseBlock* block = first;
+  int left_in_run = length;
+  for (const unsigned end = column + count * length; column < end;) {
+    const std::uint8_t* const start = out;
+    const unsigned group = column / kBlocksPerGroup;
+    for (const unsigned stop = std::min(end, (group + 1) * kBlocksPerGroup); column < stop;
+         ++column) {
+      out = How == Packing::kTight ? pack(*block, out) : pack_quickly(*block, out);
+      ++block;
+      if (--left_in_run == 0 && column + 1 < end) {
+        block += stride - length;
+        left_in_run = length;
+      }
     }
+    group_sizes[group] += out - start;
   }
   return out;
+}
+
+}  // namespace
+
+std::uint8_t* pack_runs(const BlockRuns& runs, Packing packing, unsigned column,
+                        std::uint16_t* group_sizes, std::uint8_t* out) {
+  return packing == Packing::kTight ? pack_each<Packing::kTight>(runs, column, group_sizes, out)
+                                    : pack_each<Packing::kQuick>(runs, column, group_sizes, out);
 }
 
 }  // namespace infeed::image::jpeg::HWY_NAMESPACE
@@ -168,8 +198,8 @@ void RowWriter::start(int column) {
   end_ = std::fill_n(bytes_.data(), skipped, 0);
 }
 
-void RowWriter::append(const BlockRuns& runs) {
-  end_ = HWY_DYNAMIC_DISPATCH(pack_runs)(runs, column_, group_sizes_.data(), end_);
+void RowWriter::append(const BlockRuns& runs, Packing packing) {
+  end_ = HWY_DYNAMIC_DISPATCH(pack_runs)(runs, packing, column_, group_sizes_.data(), end_);
   column_ += runs.count * runs.length;
 }
 

@@ -17,6 +17,11 @@ struct BlockRuns {
   int stride = 1;  // From the start of one run to the next.
 };
 
+enum class Packing {
+  kTight,
+  kQuick,  // For what is drawn once: each coefficient takes a byte, even if it is zero.
+};
+
 // Packs one row of blocks.
 class RowWriter {
  public:
@@ -26,7 +31,7 @@ class RowWriter {
   // Starts a row at `column`. The blocks before it must not be read.
   void start(int column = 0);
 
-  void append(const BlockRuns& runs);
+  void append(const BlockRuns& runs, Packing packing = Packing::kTight);
 
   Bytes bytes() const { return {bytes_.data(), end_}; }
   std::span<const std::uint16_t> group_sizes() const { return group_sizes_; }

@@ -9,11 +9,11 @@
 namespace infeed::image::jpeg {
 namespace {
 
-// Of all the stretches that are decoded together, so that they stay in the second-level cache.
-constexpr int kBlocksPerRound = 3072;
+// Few enough that all the stretches that are decoded together stay in the processor's cache.
+constexpr int kBlocksPerStretch = 600;
 
 // The room for a guessed stretch, which may lie in a clear sky.
-constexpr int kMostBlocksPerGuess = 2 * kBlocksPerRound;
+constexpr int kMostBlocksPerGuess = 4 * kBlocksPerStretch;
 
 // A shorter one would spend most of its time in finding the step.
 constexpr int kLeastBitsPerGuess = 4096;
@@ -48,6 +48,7 @@ void ScanDecoder::begin(const Parser& parser, McuPacker& out) {
   per_interval_ = parser.mcus_per_interval();
   end_mcu_ = (out.wanted().top + out.wanted().size.height) * parser.mcus().width;
   tables_.assign(parser);
+  at_once_ = stretches_at_once(tables_);
 }
 
 void ScanDecoder::decode(const Parser& parser, McuPacker& out) {
@@ -57,13 +58,13 @@ void ScanDecoder::decode(const Parser& parser, McuPacker& out) {
 
   const int wanted = divide_up(end_mcu_, per_interval_);
   const int present = std::min(wanted, static_cast<int>(data_.intervals().size()));
-  const int fitting = kBlocksPerRound / tables_.blocks_per_mcu() / per_interval_;
-  if (parser.intervals() < kStretchesAtOnce || fitting == 0) {
+  const int fitting = at_once_ * kBlocksPerStretch / tables_.blocks_per_mcu() / per_interval_;
+  if (parser.intervals() < 4 || fitting == 0) {
     for (int interval = 0; interval < present; ++interval) decode_long_interval(interval);
   } else {
-    const int at_once = std::max(fitting, kStretchesAtOnce);
-    for (int first = 0; first < present; first += at_once)
-      decode_intervals(first, std::min(first + at_once, present));
+    const int count = std::max(fitting, at_once_);
+    for (int first = 0; first < present; first += count)
+      decode_intervals(first, std::min(first + count, present));
   }
   if (present == wanted) return;
   const std::size_t offset = data_.intervals().back().marker_offset;
@@ -103,11 +104,11 @@ std::span<Stretch> ScanDecoder::guess_stretches(McuStart start, int interval) {
   const std::int64_t end_bit = data_.intervals()[interval].end_bit;
   if (start.bit >= end_bit) report_damage(interval);
   const int wanted = std::min(end_of(interval), end_mcu_) - start.mcu;
-  const int rounds = divide_up(wanted, kBlocksPerRound / tables_.blocks_per_mcu());
+  const int rounds = divide_up(wanted, at_once_ * kBlocksPerStretch / tables_.blocks_per_mcu());
   const std::int64_t bits =
       (end_bit - start.bit) * wanted / (end_of(interval) - start.mcu) / rounds;
   const std::span<Stretch> stretches =
-      new_stretches(std::clamp<std::int64_t>(bits / kLeastBitsPerGuess, 1, kStretchesAtOnce));
+      new_stretches(std::clamp<std::int64_t>(bits / kLeastBitsPerGuess, 1, at_once_));
   const std::int64_t length =
       std::max<std::int64_t>(bits / std::ssize(stretches) + 1, kLeastBitsPerGuess);
   for (std::int64_t bit = start.bit; Stretch& stretch : stretches) {
@@ -130,7 +131,8 @@ McuStart ScanDecoder::accept_guesses(std::span<Stretch> stretches, McuStart star
     const McuStart nearest = std::ranges::upper_bound(stretch->passed, end, {}, &McuStart::mcu)[-1];
     start_replay(nearest.bit);
     for (int mcu = nearest.mcu; mcu < end; ++mcu) replay_mcu();
-    if (!is_between_mcus(replay_) || replay_.bit > data_.intervals()[interval].end_bit)
+    const bool is_stuck = stretch == stretches.begin() && end == 0;
+    if (is_stuck || !is_between_mcus(replay_) || replay_.bit > data_.intervals()[interval].end_bit)
       report_damage(interval);
     const McuStart after{replay_.bit, start.mcu + end - *first};
     accept(*stretch, *first, end - *first, start.mcu, interval);
@@ -147,7 +149,7 @@ std::optional<int> ScanDecoder::join(Stretch& earlier, const Stretch& later, int
   start_replay(later.passed[0].bit);
   int replayed = 0;
   while (earlier.bit != replay_.bit || !is_between_mcus(earlier) || !is_between_mcus(replay_)) {
-    if (earlier.bit > replay_.bit) {
+    if (earlier.bit > replay_.bit && whole_mcus(earlier) > 0) {
       if (replayed++ == whole_mcus(later)) return std::nullopt;
       replay_mcu();
     } else {
@@ -164,18 +166,13 @@ void ScanDecoder::decode(const Parser& parser, Bytes data, std::span<const Entry
   begin(parser, out);
   const auto [top, left, size] = out.wanted();
   segments_.clear();
-  for (int row = top, mcus = 0; row < top + size.height; ++row) {
+  for (int row = top; row < top + size.height; ++row) {
     const int end = row * parser.mcus().width + left + size.width;
     for (int first = end - size.width; first < end; first = segments_.back().end_mcu) {
       const EntryPoint& start = std::ranges::upper_bound(points, first, {}, &EntryPoint::mcu)[-1];
       segments_.push_back({&start, first, std::min(end, end_of(first / per_interval_))});
-      mcus += segments_.back().end_mcu - start.mcu;
     }
-    if (mcus * tables_.blocks_per_mcu() >= kBlocksPerRound &&
-        segments_.size() >= kStretchesAtOnce) {
-      decode_segments(data);
-      mcus = 0;
-    }
+    if (std::ssize(segments_) >= at_once_) decode_segments(data);
   }
   decode_segments(data);
 }

@@ -73,6 +73,7 @@ class ScanDecoder {
   McuPacker* out_ = nullptr;
   int per_interval_ = 0;
   int end_mcu_ = 0;  // Of those that are wanted.
+  int at_once_ = 0;  // Stretches.
   StepTables tables_;
   ScanData data_;
   Predictions predictions_{};

@@ -1,67 +1,50 @@
 #include "image/jpeg/step_tables.h"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 namespace infeed::image::jpeg {
 namespace {
 
-constexpr int kWidestAcStep = 10;
+// Fills a table with steps of at most `most_known` positions before their last symbol.
+struct StepFiller {
+  // Those whose index begins with `prefix`. That holds the coefficients of `before` whole, and
+  // leaves `spare` bits. NOLINTNEXTLINE(misc-no-recursion): `most_known` deep.
+  void add_symbol(const Step& before, int prefix, int spare) const {
+    for (std::size_t i = 0; i < table.codes().size() && table.codes()[i].length <= spare; ++i) {
+      const auto [length, symbol] = table.codes()[i];
+      const int size = is_dc ? symbol : symbol & 15;
+      const int left = spare - length;
+      const int bits = before.bits + length + size;
+      // The index must have the first bit of the magnitude, which is its sign.
+      if (!fits_a_step({length, symbol}, is_dc) || bits > Step::kMostBits ||
+          (size > 0 && left == 0))
+        continue;
+      const int code = prefix << length | table.bits_of(i);
+      const int position = before.advance / 2 + symbol / 16;
+      const bool ends = !is_dc && symbol == 0;
+      Step step{static_cast<std::uint8_t>(bits),
+                static_cast<std::int8_t>(ends ? Step::kEndsBlock : 2 * (position + 1)),
+                static_cast<std::int16_t>((is_dc ? kDcBias : 0) - (code << size)), before.known};
+      Step* const first = steps + (code << left);
+      const int negatives = size == 0 ? 0 : 1 << (left - 1);
+      std::fill(first + negatives, first + (1 << left), step);
+      step.offset = static_cast<std::int16_t>(step.offset - ((1 << size) - 1));
+      std::fill_n(first, negatives, step);
 
-// The steps that are one symbol each.
-void fill_with_symbols(const HuffmanTable& table, bool is_dc, int index_bits, Step* steps) {
-  std::fill_n(steps, 1 << index_bits, Step{});
-  for (std::size_t i = 0; i < table.codes().size(); ++i) {
-    const auto [length, symbol] = table.codes()[i];
-    if (length > index_bits) break;
-    const int size = is_dc ? symbol : symbol & 15;
-    const int spare = index_bits - length;
-    const bool fits = size <= (is_dc ? kWidestDc : kWidestAcStep) &&
-                      length + size <= Step::kMostBits && (size == 0 ? symbol == 0 : spare > 0);
-    if (!fits) continue;
-    const int advance = is_dc ? 2 : symbol == 0 ? Step::kEndsBlock : 2 * (symbol / 16 + 1);
-    const int offset = (is_dc ? kDcBias : 0) - (table.bits_of(i) << size);
-    Step step{static_cast<std::uint8_t>(length + size), static_cast<std::int8_t>(advance),
-              static_cast<std::int16_t>(offset)};
-    Step* const first = steps + (table.bits_of(i) << spare);
-    const int negatives = size == 0 ? 0 : 1 << (spare - 1);
-    std::fill(first + negatives, first + (1 << spare), step);
-    step.offset = static_cast<std::int16_t>(offset - ((1 << size) - 1));
-    std::fill_n(first, negatives, step);
-  }
-}
-
-// Lengthens the steps whose index begins with `prefix`. That holds the whole coefficients of
-// `before`, and leaves `spare` bits.
-// NOLINTNEXTLINE(misc-no-recursion): Step::kMostKnown deep.
-void add_symbol(const HuffmanTable& table, const Step& before, int prefix, int spare, Step* steps) {
-  for (std::size_t i = 0; i < table.codes().size(); ++i) {
-    const auto [length, symbol] = table.codes()[i];
-    if (length > spare) break;
-    const int size = symbol & 15;
-    const int left = spare - length;
-    const int bits = before.bits + length + size;
-    if (size > kWidestAcStep || bits > Step::kMostBits || (size == 0 ? symbol != 0 : left == 0))
-      continue;
-    const int code = prefix << length | table.bits_of(i);
-    const int position = before.advance / 2 + symbol / 16;
-    Step step{static_cast<std::uint8_t>(bits),
-              static_cast<std::int8_t>(symbol == 0 ? Step::kEndsBlock : 2 * (position + 1)),
-              static_cast<std::int16_t>(-(code << size)), before.known};
-    Step* const first = steps + (code << left);
-    const int negatives = size == 0 ? 0 : 1 << (left - 1);
-    std::fill(first + negatives, first + (1 << left), step);
-    step.offset = static_cast<std::int16_t>(step.offset - ((1 << size) - 1));
-    std::fill_n(first, negatives, step);
-
-    if (size == 0 || size > 7 || position >= Step::kMostKnown || left - size < 2) continue;
-    for (int magnitude = 0; magnitude < 1 << size; ++magnitude) {
-      step.known[position] = static_cast<std::int8_t>(extend(magnitude, size));
-      add_symbol(table, step, code << size | magnitude, left - size, steps);
+      if (size == 0 || size > 7 || position >= most_known || left - size < 2) continue;
+      for (int magnitude = 0; magnitude < 1 << size; ++magnitude) {
+        step.known[position] = static_cast<std::int8_t>(extend(magnitude, size));
+        add_symbol(step, code << size | magnitude, left - size);
+      }
     }
   }
-}
+
+  const HuffmanTable& table;
+  bool is_dc;
+  int most_known;
+  Step* steps;
+};
 
 }  // namespace
 
@@ -73,9 +56,10 @@ std::uint16_t StepTables::selector_of(Kind kind, int slot) {
 
 void StepTables::build(Kind kind, int slot) {
   Step* const steps = &steps_[selector_of(kind, slot)];
-  const int bits = index_bits(kind, slot);
-  fill_with_symbols(kind == kDc ? dc_codes_[slot] : ac_codes_[slot], kind == kDc, bits, steps);
-  if (kind == kAc) add_symbol(ac_codes_[slot], {}, 0, bits, steps);
+  std::fill_n(steps, 1 << index_bits(kind, slot), Step{});
+  StepFiller{kind == kDc ? dc_codes_[slot] : ac_codes_[slot], kind == kDc,
+             kind == kAc ? Step::kMostKnown : 0, steps}
+      .add_symbol({}, 0, index_bits(kind, slot));
 }
 
 void StepTables::assign(const Parser& parser) {
@@ -93,6 +77,19 @@ void StepTables::assign(const Parser& parser) {
   }
   blocks_per_mcu_ = count;
   if (std::exchange(blocks_, blocks) != blocks) lay_out_selectors();
+  assign_vector_codes(parser);
+}
+
+void StepTables::assign_vector_codes(const Parser& parser) {
+  const BlockOfMcu& last = blocks_[blocks_per_mcu_ - 1];
+  const auto [height, width] = parser.blocks_per_mcu(0);
+  const BlockOfMcu& second = blocks_[height * width % blocks_per_mcu_];
+  has_vector_codes_ = second.dc_table == last.dc_table && second.ac_table == last.ac_table &&
+                      parser.file().size() < 1 << 27;
+  vector_codes_.assign(false, dc_codes(0), ac_codes(0));
+  vector_codes_.assign(true, dc_codes_[last.dc_table], ac_codes_[last.ac_table]);
+  vector_codes_.mcu_values = blocks_per_mcu_ * kBlockArea;
+  vector_codes_.chroma_values = (blocks_per_mcu_ - height * width) * kBlockArea;
 }
 
 void StepTables::lay_out_selectors() {

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "image/jpeg/huffman.h"
+#include "image/jpeg/vector_codes.h"
 
 namespace infeed::image::jpeg {
 
@@ -25,6 +26,13 @@ struct alignas(8) Step {
   std::array<std::int8_t, kMostKnown> known{};  // The next positions, as far as the last.
 };
 
+// Of AC symbols without a magnitude, only the usual end of a block does.
+constexpr bool fits_a_step(Code code, bool is_dc) {
+  const int size = is_dc ? code.symbol : code.symbol & 15;
+  return size <= (is_dc ? kWidestDc : 10) && code.length + size <= Step::kMostBits &&
+         (size != 0 || code.symbol == 0);
+}
+
 // The tables of one scan, laid out so that decoding needs no branch to go from block to block. They
 // are kept for the next scan, since many cameras and programs always write the same ones.
 class StepTables {
@@ -44,6 +52,10 @@ class StepTables {
 
   // A selector is the index of its table's first step, and its low bits are the table's shift too.
   const Step* steps() const { return steps_.data(); }
+
+  // Unless the components after the first have different tables, or the file is huge.
+  bool has_vector_codes() const { return has_vector_codes_; }
+  const VectorCodes& vector_codes() const { return vector_codes_; }
 
  private:
   struct BlockOfMcu {
@@ -65,6 +77,7 @@ class StepTables {
   static std::uint16_t selector_of(Kind kind, int slot);
   void build(Kind kind, int slot);
   void lay_out_selectors();
+  void assign_vector_codes(const Parser& parser);
 
   std::array<Step, std::size_t{kSlots} * kStepsPerSlot> steps_;
   std::array<std::uint16_t, std::size_t{kMostBlocksAtOnce} * kBlockArea> selectors_{};
@@ -72,6 +85,8 @@ class StepTables {
   std::array<HuffmanTable, kSlots> ac_codes_;
   std::array<BlockOfMcu, kMostBlocksPerMcu> blocks_;
   int blocks_per_mcu_ = 0;
+  VectorCodes vector_codes_;
+  bool has_vector_codes_ = false;
 };
 
 }  // namespace infeed::image::jpeg

@@ -64,4 +64,19 @@ inline constexpr auto kZigzagControls = [] {
   return controls;
 }();
 
+// The same for a permutation of two whole blocks, which gives two pairs of rows of both.
+alignas(64) inline constexpr auto kZigzagOfTwoBlocks = [] {
+  std::array<std::array<std::uint8_t, kBlockArea>, 2> controls{};
+  for (int block = 0; block < 2; ++block) {
+    for (int zigzag = 0; zigzag < kBlockArea; ++zigzag) {
+      const int row = kZigzagPositions[zigzag] / 8;
+      const int column = kZigzagPositions[zigzag] % 8;
+      // The DC takes the last of the spread values, which is zero.
+      controls[row / 4][row / 2 % 2 * 32 + block * 16 + column * 2 + row % 2] =
+          static_cast<std::uint8_t>(block * kBlockArea + (zigzag + kBlockArea - 1) % kBlockArea);
+    }
+  }
+  return controls;
+}();
+
 }  // namespace infeed::image

@@ -30,8 +30,9 @@ constexpr int kTilesPerRun = 8;
 
 // One column of blocks of a strip, with their zeros put back.
 struct SpreadTile {
-  HWY_ALIGN std::uint8_t quarters[4][kVectorBytes];  // Zigzag order, 16 values of each block.
-  HWY_ALIGN std::int16_t dc[kLanes];                 // The first of each block's 8; else zero.
+  // In zigzag order. Each has a block with VBMI2, and otherwise a quarter of each block.
+  HWY_ALIGN std::uint8_t parts[4][kVectorBytes];
+  HWY_ALIGN std::int16_t dc[kLanes];  // The first of each block's 8; else zero.
   std::array<const std::uint8_t*, kBlocksPerTile> patches;
   bool wide;
 };
@@ -44,21 +45,44 @@ HWY_INLINE hn::Vec<D8> values_of(const Block& block, int first) {
       du, hn::LoadU(hn::Rebind<std::uint8_t, D16>(), block.values + block.pairs + first / 2));
   const auto codes = hn::And(hn::Or(pairs, hn::ShiftLeft<4>(pairs)), hn::Set(du, 0x0F0F));
   const auto table = hn::LoadDup128(d, reinterpret_cast<const std::uint8_t*>(kNibbleValues.data()));
-  const auto is_byte = hn::LoadU(d, &kOnesThenZeros[kBlockArea - 2 * block.pairs + first]);
   const auto small = hn::TableLookupBytes(table, hn::BitCast(d, codes));
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  return {_mm512_mask_loadu_epi8(small.raw, _bzhi_u64(~0ULL, 2 * block.pairs), block.values)};
+#else
+  const auto is_byte = hn::LoadU(d, &kOnesThenZeros[kBlockArea - 2 * block.pairs + first]);
   return hn::IfVecThenElse(is_byte, hn::LoadU(d, block.values + first), small);
+#endif
 }
 
-HWY_INLINE void spread(const Block& block, std::uint8_t* HWY_RESTRICT first_quarter) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL
-  // Highway 1.0 has no name for VBMI2's byte expansion.
-  const hn::Vec<D8> all{_mm512_maskz_expand_epi8(block.mask, values_of(block, 0).raw)};
-  scatter_parts(D8(), all, first_quarter, kVectorBytes);
+// Highway 1.0 has no names for VBMI's permutations and expansion.
+HWY_INLINE void spread(const Block& block, int part, SpreadTile& tile) {
+  _mm512_store_si512(tile.parts[part],
+                     _mm512_maskz_expand_epi8(block.mask, values_of(block, 0).raw));
+}
+
+// Each pair of rows of all the blocks, as kZigzagControls has them.
+HWY_INLINE std::array<hn::Vec<D8>, 4> pairs_of_rows(const SpreadTile& tile) {
+  const D8 d;
+  const auto half = [&](int first_block, int first_pair) HWY_ATTR {
+    return hn::Vec<D8>{
+        _mm512_permutex2var_epi8(hn::Load(d, tile.parts[first_block]).raw,
+                                 hn::Load(d, kZigzagOfTwoBlocks[first_pair / 2].data()).raw,
+                                 hn::Load(d, tile.parts[first_block + 1]).raw)};
+  };
+  return {hn::ConcatLowerLower(d, half(2, 0), half(0, 0)),
+          hn::ConcatUpperUpper(d, half(2, 0), half(0, 0)),
+          hn::ConcatLowerLower(d, half(2, 2), half(0, 2)),
+          hn::ConcatUpperUpper(d, half(2, 2), half(0, 2))};
+}
 #else
+HWY_INLINE void spread(const Block& block, int part, SpreadTile& tile) {
   HWY_ALIGN std::uint8_t packed[kBlockArea];
 #pragma GCC unroll 4
-  for (int first = 0; first < kBlockArea; first += kVectorBytes)
+  for (int first = 0; first < kBlockArea; first += kVectorBytes) {
+    if (first >= 32 && std::popcount(block.mask) <= 32) break;
     hn::Store(values_of(block, first), D8(), packed + first);
+  }
   const hn::Full64<std::uint8_t> d;
   const std::uint8_t* values = packed;
 #pragma GCC unroll 8
@@ -66,11 +90,29 @@ HWY_INLINE void spread(const Block& block, std::uint8_t* HWY_RESTRICT first_quar
     const auto mask = static_cast<std::uint8_t>(block.mask >> 8 * byte);
     const auto control = hn::Load(d, kSpreadControls[mask].data());
     hn::Store(hn::TableLookupBytesOr0(hn::LoadU(d, values), control), d,
-              first_quarter + byte / 2 * kVectorBytes + byte % 2 * 8);
+              &tile.parts[byte / 2][part * 16 + byte % 2 * 8]);
     values += std::popcount<unsigned>(mask);
   }
-#endif
 }
+
+HWY_INLINE std::array<hn::Vec<D8>, 4> pairs_of_rows(const SpreadTile& tile) {
+  const D8 d;
+  std::array<hn::Vec<D8>, 4> pairs;
+#pragma GCC unroll 4
+  for (int pair = 0; pair < 4; ++pair) {
+    pairs[pair] = hn::Zero(d);
+#pragma GCC unroll 4
+    for (int quarter = 0; quarter < 4; ++quarter) {
+      const ZigzagControl& control = kZigzagControls[pair][quarter];
+      if (!control.used) continue;
+      pairs[pair] =
+          hn::Or(pairs[pair], hn::TableLookupBytesOr0(hn::Load(d, tile.parts[quarter]),
+                                                      hn::LoadDup128(d, control.bytes.data())));
+    }
+  }
+  return pairs;
+}
+#endif
 
 HWY_NOINLINE void apply_patches(SpreadTile& spread, std::int16_t* rows) {
   for (int block = 0; block < kBlocksPerTile; ++block) {
@@ -86,20 +128,12 @@ HWY_NOINLINE void apply_patches(SpreadTile& spread, std::int16_t* rows) {
 // Undoes the zigzag, and leaves `spread` ready for its next use.
 HWY_INLINE Tile to_rows(SpreadTile& spread) {
   const D16 d;
-  const D8 d8;
+  const std::array<hn::Vec<D8>, 4> pairs = pairs_of_rows(spread);
   Tile rows;
 #pragma GCC unroll 4
   for (int pair = 0; pair < 4; ++pair) {
-    auto bytes = hn::Zero(d8);
-#pragma GCC unroll 4
-    for (int quarter = 0; quarter < 4; ++quarter) {
-      const ZigzagControl& control = kZigzagControls[pair][quarter];
-      if (!control.used) continue;
-      bytes = hn::Or(bytes, hn::TableLookupBytesOr0(hn::Load(d8, spread.quarters[quarter]),
-                                                    hn::LoadDup128(d8, control.bytes.data())));
-    }
-    rows[2 * pair] = hn::ShiftRight<8>(hn::ShiftLeft<8>(hn::BitCast(d, bytes)));
-    rows[2 * pair + 1] = hn::ShiftRight<8>(hn::BitCast(d, bytes));
+    rows[2 * pair] = hn::ShiftRight<8>(hn::ShiftLeft<8>(hn::BitCast(d, pairs[pair])));
+    rows[2 * pair + 1] = hn::ShiftRight<8>(hn::BitCast(d, pairs[pair]));
   }
   rows[0] = hn::Or(rows[0], hn::Load(d, spread.dc));
   if (HWY_UNLIKELY(spread.wide)) {
@@ -229,12 +263,12 @@ void strip_from_coefficients(StagedImage image, int plane_index, const StripBloc
       for (int part = 0; part < kBlocksPerTile; ++part) {
         const Block block = read_block(cursors[part]);
         cursors[part] = block.end;
-        spread(block, &tile.quarters[0][part * 16]);
-        tile.dc[part * 8] = block.dc;
         if (HWY_UNLIKELY(block.patches != nullptr)) {
           tile.patches[part] = block.patches;
           tile.wide = true;
         }
+        tile.dc[part * 8] = block.dc;
+        spread(block, part, tile);
       }
     }
     for (int i = 0; i < tiles; ++i, columns += kBlockSide * kLanes) {

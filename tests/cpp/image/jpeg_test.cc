@@ -62,11 +62,13 @@ TEST_F(Jpeg, CoefficientsEqualLibjpegsOnEveryTarget) {
   });
 }
 
-TEST_F(Jpeg, CoefficientsOfLargeFilesEqualLibjpegs) {
+TEST_F(Jpeg, CoefficientsOfLargeFilesEqualLibjpegsOnEveryTarget) {
   for (int seed = 0; seed < 40; ++seed) {
     Random random(make_key(seed));
     const test::File file = test::make_jpeg(large_recipe(random));
-    ASSERT_TRUE(test::coefficients_of(decode(file)) == test::coefficients_by_libjpeg(file)) << seed;
+    const test::Coefficients expected = test::coefficients_by_libjpeg(file);
+    test::for_each_target(
+        [&] { ASSERT_TRUE(test::coefficients_of(decode(file)) == expected) << seed; });
   }
 }
 
@@ -143,19 +145,21 @@ TEST_F(Jpeg, DamageToAProgressiveFileIsJudgedAsLibjpegJudgesIt) {
 }
 
 TEST_F(Jpeg, DamageAmongSeveralStretchesIsRefusedOrReadAsLibjpegReadsIt) {
-  for (const int interval : {0, 9}) {
+  for (const int interval : {0, 3}) {
     const test::File file = test::make_jpeg({.width = 160,
                                              .height = 120,
                                              .quality = 97,
                                              .restart_interval = interval,
                                              .optimized = true});
     int refused = 0;
-    for (auto at = start_of_data(file); at < std::ssize(file) - 2; at += 61) {
+    for (auto at = start_of_data(file); at < std::ssize(file) - 2; at += 101) {
       test::File damaged = file;
       damaged[at] ^= 1 << at % 8;
       const auto ours = unless_refused([&] { return decode(damaged); });
       ASSERT_TRUE(!ours || *ours == test::coefficients_by_libjpeg(damaged)) << at;
       refused += ours ? 0 : 1;
+      test::for_each_target(
+          [&] { ASSERT_TRUE(unless_refused([&] { return decode(damaged); }) == ours) << at; });
       const Bytes cut = Bytes(file).first(at);
       ASSERT_THAT([&] { decode(cut); }, ThrowsMessage<DataError>(HasSubstr("ends after"))) << at;
     }

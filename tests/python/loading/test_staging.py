@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import infeed
+import photos
 from support import COMMAND, Process, digests, expected_digests, files_in, make_loader, ranks, run
 
 
@@ -64,6 +65,21 @@ def test_one_budget_holds_across_training_and_validation(own_photos, tmp_path):
         list(loader)
     assert 450 * 1024 < sum(loader.stats().staged_bytes for loader in loaders) <= 500 * 1024
     assert loaders[1].stats().staged_records < 96
+
+
+def test_a_small_cache_keeps_slow_files_indexed_and_changes_no_batch(large_photos, slow_storage):
+    code = """
+        infeed._core.log.logger.disabled = True
+        loader = make_loader(sys.argv[1], stage=int(sys.argv[2]), last="pad")
+        tell([digests(loader) for _ in range(3)])
+        tell(loader.stats().to_dict())
+    """
+    room = photos.bytes_in(large_photos) * 106 // 100
+    batches, stats = run(code, large_photos, room, env=slow_storage)
+    uncached = make_loader(large_photos, stage=False, last="pad")
+    assert batches == json.loads(json.dumps([digests(uncached) for _ in range(3)]))
+    assert stats["staged_records"] >= 195
+    assert stats["staged_bytes"] <= room
 
 
 def test_stage_false_stages_nothing(own_photos):

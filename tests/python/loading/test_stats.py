@@ -6,9 +6,7 @@ tests/cpp/loader/bottleneck_test.cc has the thresholds.
 import itertools
 import json
 import os
-import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
@@ -58,16 +56,14 @@ def test_too_few_cores_are_the_bottleneck_with_one_warning(large_photos, caplog)
     assert caplog.text.count("The accelerator is starving") == 1
 
 
-def test_a_source_that_delays_is_the_bottleneck(small_photos, tmp_path):
-    source = Path(__file__).with_name("slow_storage.c")
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", tmp_path / "slow.so", source], check=True)
+def test_a_source_that_delays_is_the_bottleneck(small_photos, slow_storage):
     code = """
         infeed._core.log.logger.disabled = True
         loader = make_loader(sys.argv[1], stage=False)
         list(loader)
         tell(loader.stats().to_dict())
     """
-    [stats] = run(code, small_photos, env={"LD_PRELOAD": tmp_path / "slow.so"})
+    [stats] = run(code, small_photos, env=slow_storage)
     assert stats["bottleneck"] == "storage"
     assert "threads=" in stats["advice"]
 

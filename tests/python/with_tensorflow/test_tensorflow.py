@@ -1,5 +1,6 @@
 import itertools
 import json
+import time
 
 import numpy as np
 import pytest
@@ -50,6 +51,47 @@ def test_a_checkpoint_keeps_the_position(tmp_path, through_tf_data):
     path = tf.train.Checkpoint(loader=first).save(tmp_path / "saved")
     tf.train.Checkpoint(loader=second).restore(path).assert_consumed()
     assert_steps(second, range(2, 6))
+
+
+def read_ahead(loader, steps):
+    """Waits until the data set's queue has taken so many steps from the loader."""
+    while loader.stats().steps < steps:
+        time.sleep(0.01)
+
+
+def test_the_position_leaves_out_what_the_data_set_has_read_ahead():
+    loader = make_loader()
+    dataset = loader.as_dataset()
+    steps = iter(dataset)
+    for step in range(6):
+        assert_steps([next(steps)], [step])
+        read_ahead(loader, min(step + 3, 6))
+        assert loader.state_dict()["step"] == step + 1
+    peek = iter(dataset)
+    assert_steps([next(peek)], [6])
+    read_ahead(loader, 9)
+    del peek
+    assert loader.state_dict()["step"] == 6
+    assert_steps(dataset, range(6, 12))
+
+
+def test_a_stream_goes_on_after_the_last_batch_that_the_data_set_gave(tmp_path):
+    source = corpora.write(tmp_path, [30] * 16)
+    loader = infeed.tensorflow.Loader(
+        infeed.stream(source), corpora.NUMBER, batch_size=48, shuffle=True, lanes=4
+    )
+    dataset = loader.as_dataset()
+    found = [batch.numpy().tolist() for _ in range(3) for batch in dataset.take(4)]
+    assert found == corpora.take(corpora.loader(source, lanes=4), 12)
+
+
+def test_a_strategy_can_distribute_the_data_set():
+    strategy, loader = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]), make_loader()
+    with strategy.scope():
+        dataset = strategy.experimental_distribute_dataset(loader.as_dataset())
+    rows = [strategy.gather(batch["rest"][0], 0) for batch in dataset]
+    assert sorted(np.concatenate(rows)) == list(range(42))
+    assert loader.state_dict()["step"] == 6
 
 
 def test_a_strategys_replicas_get_each_row_once():
