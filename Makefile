@@ -166,6 +166,7 @@ race: setup
 bench: setup build/programs/.specs
 	$(BIN)/python benchmarks/images.py $(if $(DATA),"$$DATA")
 	$(BIN)/python benchmarks/scaling.py $(if $(DATA),"$$DATA")
+	$(BIN)/python benchmarks/locks.py $(if $(DATA),"$$DATA")
 	$(BIN)/python benchmarks/host.py $(if $(DATA),"$$DATA")
 	$(BIN)/python benchmarks/recipes.py $(if $(DATA),"$$DATA")
 	$(BIN)/python benchmarks/vision.py $(if $(DATA),"$$DATA")

@@ -14,6 +14,7 @@ import infeed
 from harness import median, print_ratio, rate
 
 RATE, WARM, COLD, WAIT = "later epochs/s", "handover µs", "after a sleep µs", "wait ppm at 70%"
+WITHIN = "within an epoch"
 BATCH = 256
 OPTIONS = {"batch_size": BATCH, "shuffle": True}
 FIELDS = (infeed.Image("image", harness.CROP_AND_FLIP), infeed.Label())
@@ -41,16 +42,35 @@ def tf_dataset(folder):
     return adapter("tensorflow", folder).as_dataset()
 
 
+def tf_floor(folder):
+    """tf.data's own cost, on one batch that is repeated."""
+    import tensorflow as tf
+
+    loader = plain(folder)
+    return tf.data.Dataset.from_tensors(loader.batch(0)).repeat(len(loader))
+
+
 def waits(loader, step_seconds, least_seconds):
-    """How long each batch takes to get, for a consumer that sleeps between them."""
-    found = []
-    while len(found) * step_seconds < least_seconds:
+    """How long each batch of each epoch takes to get, for a consumer that sleeps between them."""
+    epochs = []
+    while sum(map(len, epochs)) * step_seconds < least_seconds:
+        epochs.append([])
         start = time.perf_counter()
         for _ in loader:
-            found.append(time.perf_counter() - start)
+            epochs[-1].append(time.perf_counter() - start)
             time.sleep(step_seconds)
             start = time.perf_counter()
-    return found
+    return epochs
+
+
+def wait_shares(loader, step_seconds):
+    waits(loader, step_seconds, 1)
+    epochs = waits(loader, step_seconds, 4)
+    shares = {}
+    for figure, first in ((WAIT, 0), (WITHIN, 1)):
+        waited = [seconds for epoch in epochs for seconds in epoch[first:]]
+        shares[figure] = 1e6 * sum(waited) / (sum(waited) + len(waited) * step_seconds)
+    return shares
 
 
 def handovers(loader, rest_seconds):
@@ -71,16 +91,11 @@ def handovers(loader, rest_seconds):
 
 def run(make, folder):
     loader = make(folder)
-    rate(loader)
-    capacity = rate(loader, 4)
-    step = BATCH / (0.7 * capacity)
-    waits(loader, step, 1)
-    waited = waits(loader, step, 4)
-    return {
-        RATE: capacity,
-        **handovers(loader, 4 * BATCH / capacity),
-        WAIT: 1e6 * sum(waited) / (sum(waited) + len(waited) * step),
-    }
+    paced_by = plain(folder) if make is tf_floor else loader
+    rate(paced_by)
+    capacity = rate(paced_by, 4)
+    shares = wait_shares(loader, BATCH / (0.7 * capacity))
+    return {RATE: capacity, **handovers(loader, 4 * BATCH / capacity), **shares}
 
 
 def main():
@@ -93,12 +108,13 @@ def main():
         "infeed.jax.Loader": partial(adapter, "jax"),
         "infeed.tensorflow.Loader": partial(adapter, "tensorflow"),
         "its tf.data.Dataset": tf_dataset,
+        "tf.data on a constant": tf_floor,
     }
     with harness.photo_folder(arguments) as folder:
         contenders = {name: partial(run, make, folder) for name, make in makers.items()}
         results = harness.race(contenders, arguments.rounds)
     harness.print_table(results)
-    for name in list(makers)[1:]:
+    for name in list(makers)[1:-1]:
         ratio = median(results, name, RATE) / median(results, "infeed.Loader", RATE)
         print_ratio(f"{name}, over the plain loader", ratio)
 

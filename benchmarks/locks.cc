@@ -67,7 +67,7 @@ void measure(const char* title, infeed::Steps& steps, std::int64_t count, std::i
   double busiest = 0;
   for (const Held& entry : all_held)
     busiest = std::max(busiest, static_cast<double>(entry.nanoseconds) / rows);
-  fmt::print("| {} | {:.0f} | {:.0f} | {:.1f} |\n", title, busiest, consumer,
+  fmt::print("| {} | {:.0f} | {:.0f} | {:.2f} |\n", title, busiest, consumer,
              1e3 * static_cast<double>(items) / std::max(busiest, consumer));
 }
 

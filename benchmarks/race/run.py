@@ -115,7 +115,7 @@ def print_table(rows: list[Row]) -> None:
 
 
 def print_ratios(rows: list[Row]) -> None:
-    """For each CPU-second, over the usual peer and over the best that decodes the original files."""
+    """For each CPU-second, over the usual peer and the best that decodes the original files."""
     rivals = [row for row in rows if row.peer != "infeed" and row.decodes_originals]
     for ours in (row for row in rows if row.peer == "infeed" and rivals):
         for epoch, figure in (("first", "first_per_cpu_second"), ("later", "per_cpu_second")):

@@ -20,7 +20,7 @@ from tensorflow.python.data.ops import map_op
 
 from infeed._core.errors import ConfigError
 from infeed._data.blend import Data
-from infeed._device.read_ahead import ReadAhead
+from infeed._device.read_ahead import DEPTH, ReadAhead
 from infeed._device.scaling import Scaling
 from infeed._device.uploader import Uploader
 
@@ -37,11 +37,12 @@ class Loader(device_loader.DeviceLoader, tf.train.experimental.PythonState):
         prefetch: How many steps are copied ahead.
     """
 
+    _read_ahead: ReadAhead | None = None
+
     def __init__(
         self, data: Data, fields: Any, *, device: str | None = None, **options: Any
     ) -> None:
         self._device = device and _checked_device(device)
-        self._read_ahead: ReadAhead | None = None
         self._watch = stalls.StallWatcher(tf.get_logger().warning)
         if options.get("rank") is None and options.get("world_size") is None:
             options |= _rank_in_cluster()
@@ -66,8 +67,10 @@ class Loader(device_loader.DeviceLoader, tf.train.experimental.PythonState):
         super().load_state_dict(state, missing=missing)
 
     def __getstate__(self) -> dict[str, Any]:
-        self._take_back()
-        return super().__getstate__()
+        state = super().__getstate__() | {"_read_ahead": None}
+        if self._read_ahead is not None:
+            state["_binding"] = self._binding.copy_at(self._read_ahead.bookmark())
+        return state
 
     def _state(self, step: int | None = None) -> Any:
         ahead = self._read_ahead
@@ -103,15 +106,15 @@ class Loader(device_loader.DeviceLoader, tf.train.experimental.PythonState):
         return self._prefetched(signature).with_options(options)
 
     def _prefetched(self, signature: Any) -> Any:
-        numbers = itertools.count(1)
+        numbers, key = itertools.count(1), np.int64(0)
         with tf.device("/CPU:0"):  # Not a variable, which a strategy would mirror.
             handed = tf.lookup.experimental.MutableHashTable(
-                tf.int32, tf.int64, 0, checkpoint=False, experimental_is_anonymous=True
+                tf.int64, tf.int64, 0, checkpoint=False, experimental_is_anonymous=True
             )
 
         def numbered_batches() -> Iterator[tuple[int, Any]]:
             batches = map(_as_tuples, self)
-            ahead = ReadAhead(self._binding.settled(), lambda: int(handed.lookup(0)))
+            ahead = ReadAhead(self._binding.settled(), lambda: int(handed.lookup(key)))
             self._read_ahead = ahead
             try:
                 yield from ahead.numbered(batches, numbers)
@@ -121,12 +124,12 @@ class Loader(device_loader.DeviceLoader, tf.train.experimental.PythonState):
                 raise
 
         def hand_over(number: Any, batch: Any) -> Any:
-            handed.insert(0, number)
+            handed.insert(key, number)
             return batch
 
         queue = tf.data.Dataset.from_generator(numbered_batches, output_signature=signature)
         # Dataset.map would hand each call to another thread, which doubles the wait.
-        return map_op._MapDataset(queue.prefetch(2), hand_over, use_inter_op_parallelism=False)
+        return map_op._MapDataset(queue.prefetch(DEPTH), hand_over, use_inter_op_parallelism=False)
 
     def distributed(self, strategy: Any) -> Iterator[Any]:
         """The next epoch, each batch divided among this worker's replicas for `strategy.run`."""

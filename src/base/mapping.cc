@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <new>
 
 #include "base/arithmetic.h"
@@ -50,14 +51,13 @@ Mapping map_shared(const Descriptor& file, std::size_t bytes) {
 
 void make_huge_page(std::uint8_t* page) {
   constexpr int kCollapse = 25;  // Linux 6.1, which needs one small page there already.
-  prepare_for_writing(page, 1);
-  ::madvise(page, kHugePageBytes, kCollapse);
+  if (prepare_for_writing(page, 1)) ::madvise(page, kHugePageBytes, kCollapse);
 }
 
-void prepare_for_writing(std::uint8_t* memory, std::size_t bytes) {
+bool prepare_for_writing(std::uint8_t* memory, std::size_t bytes) {
   constexpr int kPopulateWrite = 23;  // Linux 5.14.
   const std::size_t before = reinterpret_cast<std::uintptr_t>(memory) % page_bytes();
-  ::madvise(memory - before, before + bytes, kPopulateWrite);
+  return ::madvise(memory - before, before + bytes, kPopulateWrite) == 0 || errno == EINVAL;
 }
 
 }  // namespace infeed

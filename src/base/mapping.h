@@ -28,9 +28,11 @@ inline constexpr std::size_t kHugePageBytes = 2 << 20;
 // Aligned to a huge page, and left out of forked children and core dumps. Null if it fails.
 Mapping map_shared(const Descriptor& file, std::size_t bytes);
 
-// Each only saves time, and does nothing on a kernel that lacks it. The first works on shared
-// memory even where the system gives that no huge pages by itself, which is the default.
+// Works on shared memory even where the system gives that no huge pages by itself, which is the
+// default. It does nothing on a kernel that cannot.
 void make_huge_page(std::uint8_t* page);
-void prepare_for_writing(std::uint8_t* memory, std::size_t bytes);
+
+// Takes the pages all at once, if the kernel can. Gives false if it refuses them.
+bool prepare_for_writing(std::uint8_t* memory, std::size_t bytes);
 
 }  // namespace infeed

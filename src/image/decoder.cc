@@ -129,7 +129,10 @@ StagedImage Decoder::whole() {
   return decode({0, 0, {kLongestSide, kLongestSide}}, jpeg::Packing::kTight);
 }
 
-StagedImage Decoder::part(const Box& pixels) { return decode(pixels, jpeg::Packing::kQuick); }
+StagedImage Decoder::part(const Box& pixels) {
+  const bool is_small = std::int64_t{pixels.size.height} * pixels.size.width <= 1 << 21;
+  return decode(pixels, is_small ? jpeg::Packing::kQuick : jpeg::Packing::kTight);
+}
 
 StagedImage Decoder::decode(const Box& pixels, jpeg::Packing packing) {
   packer_.set_packing(packing);

@@ -50,15 +50,16 @@ void make_huge_pages_ahead(const SharedMemory& memory, std::size_t begin, std::s
 }
 
 // Not with pwrite, under whose lock all of a host's threads would take turns.
-void write(std::uint8_t* at, const Entry& entry, std::int64_t older) {
-  constexpr std::size_t kWorthPreparing = 16 << 10;
+bool write(std::uint8_t* at, const Entry& entry, std::int64_t older) {
+  constexpr std::size_t kWorthPreparing = 4096;
   const std::size_t size = entry.bytes.size();
   const EntryHeader header{entry.version, size << 3 | (older != 0 ? kHasOlder : 0) |
                                               static_cast<std::uint64_t>(entry.kind)};
-  if (size >= kWorthPreparing) prepare_for_writing(at, sizeof header + size);
+  if (size >= kWorthPreparing && !prepare_for_writing(at, sizeof header + size)) return false;
   if (older != 0) store(older, at - sizeof older);
   store(header, at);
   std::ranges::copy(entry.bytes, at + sizeof header);
+  return true;
 }
 
 }  // namespace
@@ -115,7 +116,7 @@ void Area::put(std::int64_t record, const Entry& entry) {
 
   const std::int64_t offset = first_entry_ + start + link;
   make_huge_pages_ahead(*memory_, offset - link, offset - link + size);
-  write(memory_->data() + offset, entry, older);
+  if (!write(memory_->data() + offset, entry, older)) return;
   if (slot(*memory_, record).compare_exchange_strong(older, offset) && older == 0)
     ++word(*memory_, 1);
 }

@@ -43,6 +43,10 @@ def jpeg():
     for mode in ("RGB", "L", "CMYK"):
         for options in variants:
             yield saved(picture.convert(mode), "JPEG", **options)
+    # Enough data for many stretches.
+    noise = Image.fromarray(np.random.default_rng(0).integers(0, 256, (72, 88, 3), np.uint8))
+    for options in ({"optimize": True}, {"restart_marker_blocks": 2}):
+        yield saved(noise, "JPEG", quality=92, **options)
 
 
 def image():

@@ -1,4 +1,4 @@
-"""infeed: with its cache, with one that has little more room than the files, with none, or streamed."""
+"""infeed: with its cache, with a small one, with none, or streamed."""
 
 import logging
 import sys

@@ -4,7 +4,9 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
-_MOST_QUEUED = 8
+DEPTH = 2
+
+Bookmark = tuple[int, int, int | None]
 
 
 class ReadAhead:
@@ -12,31 +14,43 @@ class ReadAhead:
 
     def __init__(self, native: Any, handed: Callable[[], int]) -> None:
         self._native, self._handed = native, handed
-        self._lock = threading.Lock()
-        self._start = self._latest = native.bookmark()
-        self._after: dict[int, tuple[int, int, int | None]] = {}
+        self._changed = threading.Condition()
+        self._start: Bookmark = native.bookmark()
+        self._after: dict[int, Bookmark] = {}
+        self._has_ended = False
 
     def numbered(self, batches: Iterator[Any], numbers: Iterator[int]) -> Iterator[tuple[int, Any]]:
-        for number in numbers:
-            with self._lock:
-                batch = next(batches, None)
-                if batch is None:
-                    return
-                self._latest = self._native.bookmark()
-                kept = list(self._after.items())[-_MOST_QUEUED:]
-                self._after = dict([*kept, (number, self._latest)])
-            yield number, batch
+        try:
+            while True:
+                with self._changed:
+                    if (batch := next(batches, None)) is None:
+                        return
+                    number, kept = next(numbers), list(self._after.items())[-2 * DEPTH :]
+                    self._after = dict([*kept, (number, self._native.bookmark())])
+                    self._changed.notify_all()
+                yield number, batch
+        finally:
+            with self._changed:
+                self._has_ended = True
+                self._changed.notify_all()
+
+    def bookmark(self) -> Bookmark:
+        return self._after.get(self._handed(), self._start)
 
     def step(self) -> int:
         """That a state holds. A first batch may be a peek, which leaves the bookmark as it was."""
-        bookmark = self._after.get(self._handed())
-        if bookmark is None:
-            return int(self._start[0])
-        return bookmark[1] + 1 if bookmark == self._start else bookmark[0]
+        if self._after.get(self._handed()) == self._start:
+            return self._start[1] + 1
+        return self.bookmark()[0]
 
     def take_back(self) -> None:
-        """Moves the loader to before the batches that are still in the queue."""
-        with self._lock:
-            bookmark = self._after.get(self._handed(), self._start)
-            if bookmark != self._latest:
-                self._native.set_bookmark(*bookmark)
+        """Moves the loader to before the batches in the queue, once that has stopped filling."""
+        handed = self._handed()
+
+        def queued() -> int:
+            return sum(number > handed for number in self._after)
+
+        with self._changed:
+            self._changed.wait_for(lambda: self._has_ended or queued() >= DEPTH, timeout=1)
+            if queued():
+                self._native.set_bookmark(*self.bookmark())

@@ -1,5 +1,6 @@
 """Ties a loader to the process and the rank that use it."""
 
+import copy
 import os
 import sys
 from collections.abc import Callable
@@ -108,11 +109,16 @@ class Binding:
             _restore(native, saved)
         return native
 
-    def _current_position(self) -> _SavedPosition | None:
+    def copy_at(self, bookmark: tuple[int, int, int | None]) -> "Binding":
+        other = copy.copy(self)
+        other._place = self._current_position(bookmark)
+        return other
+
+    def _current_position(self, bookmark: Any = None) -> _SavedPosition | None:
         old = self._native
         if old is None:
             return self._place
-        bookmark = old.bookmark()
+        bookmark = bookmark or old.bookmark()
         state = old.state(0 if isinstance(self.data, Dataset) else bookmark[0])
         return _SavedPosition(_state.to_dict(state), old.size() if old.has_size() else 0, bookmark)
 

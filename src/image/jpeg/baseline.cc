@@ -1,6 +1,5 @@
 #include "image/jpeg/baseline.h"
 
-#include <limits>
 #include <utility>
 
 #include "base/fail.h"
@@ -57,10 +56,12 @@ StagedImage BaselineDecoder::decode(Parser& parser, Box pixels, CoefficientPacke
 
 std::optional<IndexedJpeg> BaselineDecoder::indexed(const Parser& parser) const {
   if (parser.scan().component_count < parser.frame().component_count ||
-      parser.file().size() > std::numeric_limits<decltype(EntryPoint::bit)>::max() / 8)
+      parser.file().size() > VectorCodes::kMostFileBytes)
     return std::nullopt;
-  return IndexedJpeg{scan_.entry_points(), parser.file().first(parser.scan_offset()),
-                     scan_.data().bytes()};
+  const IndexedJpeg jpeg{scan_.entry_points(), parser.file().first(parser.scan_offset()),
+                         scan_.data().bytes()};
+  // Each restart interval needs an entry point, however short it is.
+  return jpeg.points.size_bytes() <= parser.file().size() / 10 ? std::optional(jpeg) : std::nullopt;
 }
 
 StagedImage BaselineDecoder::decode(const Parser& parser, const IndexedJpeg& jpeg,

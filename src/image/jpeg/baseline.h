@@ -30,7 +30,8 @@ class BaselineDecoder {
   // Damage below those pixels goes unseen.
   StagedImage decode(Parser& parser, Box pixels, CoefficientPacker& packer);
 
-  // Of the file that was last decoded, and whole. None if it has several scans or is huge.
+  // Of the file that was last decoded, and whole. None if it has several scans, is huge, or would
+  // need a large index.
   std::optional<IndexedJpeg> indexed(const Parser& parser) const;
 
   // The parser has read its headers.

@@ -94,8 +94,11 @@ HWY_INLINE void run(const StepTables& tables, Reader* readers, int count) {
 
 }  // namespace
 
-int stretches_at_once(const StepTables& tables) {
-  return kHasVectorReader && tables.has_vector_codes() ? kVectorReaders : kScalarReaders;
+int stretches_at_once([[maybe_unused]] const StepTables& tables) {
+#if HWY_TARGET == HWY_AVX3_DL
+  if (tables.has_vector_codes()) return kVectorReaders;
+#endif
+  return kScalarReaders;
 }
 
 void decode_stretches(const StepTables& tables, const std::uint8_t* data,

@@ -8,7 +8,19 @@ namespace infeed::image::jpeg {
 
 std::optional<StagedImage> ProgressiveDecoder::decode(const Parser& parser, const Box& pixels,
                                                       CoefficientPacker& packer) {
-  if (parser.frame().coding != Coding::kProgressive) return std::nullopt;
+  constexpr std::int64_t kMostPixelsKept = 1 << 24;
+  const std::int64_t area = std::int64_t{parser.frame().image.height} * parser.frame().image.width;
+  const bool has_a_bit_for_each_block = 8 * std::ssize(parser.file()) >= area / kBlockArea;
+  if (parser.frame().coding != Coding::kProgressive || !has_a_bit_for_each_block)
+    return std::nullopt;
+  const std::optional<StagedImage> image = decode_and_pack(parser, pixels, packer);
+  if (area > kMostPixelsKept) planes_ = {};
+  return image;
+}
+
+std::optional<StagedImage> ProgressiveDecoder::decode_and_pack(const Parser& parser,
+                                                               const Box& pixels,
+                                                               CoefficientPacker& packer) {
   Parser scans = parser;
   const ImageHeader& image = scans.frame().image;
   begin(scans.frame(), pixels);

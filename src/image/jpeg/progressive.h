@@ -29,6 +29,8 @@ class ProgressiveDecoder {
     std::array<std::int8_t, kBlockArea> lowest_bits{};  // That are known, for each position.
   };
 
+  std::optional<StagedImage> decode_and_pack(const Parser& parser, const Box& pixels,
+                                             CoefficientPacker& packer);
   void begin(const Frame& frame, const Box& pixels);
   bool decode_scans(Parser& parser, CoefficientPacker& packer);
   bool note_progress(const Scan& scan);

@@ -170,7 +170,9 @@ void ScanDecoder::decode(const Parser& parser, Bytes data, std::span<const Entry
     const int end = row * parser.mcus().width + left + size.width;
     for (int first = end - size.width; first < end; first = segments_.back().end_mcu) {
       const EntryPoint& start = std::ranges::upper_bound(points, first, {}, &EntryPoint::mcu)[-1];
-      segments_.push_back({&start, first, std::min(end, end_of(first / per_interval_))});
+      if (segments_.empty() || segments_.back().start != &start)
+        segments_.push_back({&start, first, 0});
+      segments_.back().end_mcu = std::min(end, end_of(first / per_interval_));
     }
     if (std::ssize(segments_) >= at_once_) decode_segments(data);
   }

@@ -39,7 +39,7 @@ class ScanDecoder {
   void decode(const Parser& parser, Bytes data, std::span<const EntryPoint> points, McuPacker& out);
 
  private:
-  // The MCUs of a row that are decoded from one entry point.
+  // The MCUs that are decoded from one entry point.
   struct Segment {
     const EntryPoint* start;
     int first_mcu;

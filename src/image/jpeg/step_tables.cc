@@ -85,7 +85,7 @@ void StepTables::assign_vector_codes(const Parser& parser) {
   const auto [height, width] = parser.blocks_per_mcu(0);
   const BlockOfMcu& second = blocks_[height * width % blocks_per_mcu_];
   has_vector_codes_ = second.dc_table == last.dc_table && second.ac_table == last.ac_table &&
-                      parser.file().size() < 1 << 27;
+                      parser.file().size() <= VectorCodes::kMostFileBytes;
   vector_codes_.assign(false, dc_codes(0), ac_codes(0));
   vector_codes_.assign(true, dc_codes_[last.dc_table], ac_codes_[last.ac_table]);
   vector_codes_.mcu_values = blocks_per_mcu_ * kBlockArea;

@@ -14,6 +14,7 @@ namespace infeed::image::jpeg {
 // the index is the exponent and the top of the mantissa of the inverted bits, as a float. An entry
 // is advance << 9 | size << 5 | bits, or zero for a code that must be decoded by itself.
 struct VectorCodes {
+  static constexpr std::size_t kMostFileBytes = 1 << 27;  // So that a lane can count its bits.
   static constexpr int kSizeShift = 5;
   static constexpr int kAdvanceShift = 9;
 

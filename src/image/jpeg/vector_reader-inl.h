@@ -11,13 +11,12 @@
 
 #include "image/jpeg/reader-inl.h"
 
+#if HWY_TARGET == HWY_AVX3_DL
 HWY_BEFORE_NAMESPACE();
 namespace infeed::image::jpeg::HWY_NAMESPACE {
 
-inline constexpr bool kHasVectorReader = HWY_TARGET == HWY_AVX3_DL;
 inline constexpr int kVectorReaders = 16;
 
-#if HWY_TARGET == HWY_AVX3_DL
 // GCC 12 warns of the undefined vectors within its own intrinsics.
 HWY_DIAGNOSTICS(push)
 #if !HWY_COMPILER_CLANG
@@ -243,9 +242,9 @@ class VectorReader {
 };
 
 HWY_DIAGNOSTICS(pop)
-#endif
 
 }  // namespace infeed::image::jpeg::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
+#endif
 
 #endif

@@ -87,10 +87,10 @@ TEST_F(Jpeg, ACropIsTheSameFromTheFileItsIndexAndItsEntry) {
     ByteBuffer whole;
     ByteBuffer indexed;
     whole.append(decode(file).bytes());
-    ASSERT_EQ(decoder_->indexed().has_value(), !recipe.progressive);
     if (const auto found = decoder_->indexed()) found->write(indexed);
-    if (recipe.restart_interval == 0) {
-      EXPECT_LT(indexed.size(), file.size() * 105 / 100 + 32);
+    if (recipe.restart_interval == 0 && !recipe.progressive) {
+      EXPECT_THAT(indexed.size(),
+                  testing::AllOf(testing::Gt(0), testing::Lt(file.size() * 105 / 100 + 32)));
     }
 
     for (int crop = 0; crop < 4; ++crop) {
@@ -108,7 +108,7 @@ TEST_F(Jpeg, ACropIsTheSameFromTheFileItsIndexAndItsEntry) {
       const auto expected = draw();
       picture->open(*decoder_, decoder_->open(file, {}), {});
       ASSERT_TRUE(draw() == expected) << seed;
-      if (recipe.progressive) continue;
+      if (indexed.size() == 0) continue;
       picture->open(*decoder_, decoder_->open_indexed(indexed.view(), {}), {});
       ASSERT_TRUE(draw() == expected) << seed;
     }

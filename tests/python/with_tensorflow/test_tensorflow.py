@@ -1,5 +1,6 @@
 import itertools
 import json
+import pickle
 import time
 
 import numpy as np
@@ -66,6 +67,8 @@ def test_the_position_leaves_out_what_the_data_set_has_read_ahead():
     for step in range(6):
         assert_steps([next(steps)], [step])
         read_ahead(loader, min(step + 3, 6))
+        if step == 2:
+            assert pickle.loads(pickle.dumps(loader)).state_dict()["step"] == 3
         assert loader.state_dict()["step"] == step + 1
     peek = iter(dataset)
     assert_steps([next(peek)], [6])
@@ -73,6 +76,16 @@ def test_the_position_leaves_out_what_the_data_set_has_read_ahead():
     del peek
     assert loader.state_dict()["step"] == 6
     assert_steps(dataset, range(6, 12))
+
+
+def test_a_pass_that_is_left_alive_does_not_move_the_next_one():
+    loader = make_loader()
+    dataset, state = loader.as_dataset(), loader.state_dict(4)
+    left = [iter(dataset), iter(dataset)]
+    assert_steps([next(left[0]), next(left[1]), next(left[1])], [0, 0, 1])
+    loader.load_state_dict(state)
+    assert loader.state_dict() == state
+    assert_steps(dataset, [4, 5])
 
 
 def test_a_stream_goes_on_after_the_last_batch_that_the_data_set_gave(tmp_path):
