@@ -1,6 +1,7 @@
 """Runs each fuzzer of build/asan for some seconds. Usage: run.py SECONDS [NAME...]"""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -35,7 +36,7 @@ def main():
         )
         if result.returncode != 0:
             sys.exit(result.stderr[-6000:])
-        print(f"{name}: {result.stderr.splitlines()[-1]}")
+        print(name, *re.findall("Done .*", result.stderr))
 
 
 if __name__ == "__main__":

@@ -17,8 +17,6 @@ HWY_BEFORE_NAMESPACE();
 namespace infeed::image::jpeg::HWY_NAMESPACE {
 namespace {
 
-constexpr int kScalarReaders = 4;
-
 HWY_INLINE void apply(const Step* steps, std::uint64_t index, std::uint64_t count,
                       std::uintptr_t& at, std::uint64_t& bits) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
@@ -94,12 +92,7 @@ HWY_INLINE void run(const StepTables& tables, Reader* readers, int count) {
 
 }  // namespace
 
-int stretches_at_once([[maybe_unused]] const StepTables& tables) {
-#if HWY_TARGET == HWY_AVX3_DL
-  if (tables.has_vector_codes()) return kVectorReaders;
-#endif
-  return kScalarReaders;
-}
+bool has_vector_reader() { return HWY_TARGET == HWY_AVX3_DL; }
 
 void decode_stretches(const StepTables& tables, const std::uint8_t* data,
                       std::span<Stretch> stretches) {
@@ -127,12 +120,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace infeed::image::jpeg {
 
-HWY_EXPORT(stretches_at_once);
+HWY_EXPORT(has_vector_reader);
 HWY_EXPORT(decode_stretches);
 
-int stretches_at_once(const StepTables& tables) {
-  return HWY_DYNAMIC_DISPATCH(stretches_at_once)(tables);
-}
+bool has_vector_reader() { return HWY_DYNAMIC_DISPATCH(has_vector_reader)(); }
 
 void decode_stretches(const StepTables& tables, const std::uint8_t* data,
                       std::span<Stretch> stretches) {

@@ -36,8 +36,11 @@ struct Stretch {
   std::vector<McuStart> passed{};  // Some of the MCUs, every few blocks.
 };
 
-// So many keep this processor busy.
-int stretches_at_once(const StepTables& tables);
+// So many stretches keep the processor busy, without vectors and with them.
+inline constexpr int kScalarReaders = 4;
+inline constexpr int kVectorReaders = 16;
+
+bool has_vector_reader();
 
 // The blocks of all the stretches lie in one array, in their order.
 void decode_stretches(const StepTables& tables, const std::uint8_t* data,

@@ -47,8 +47,8 @@ void ScanDecoder::begin(const Parser& parser, McuPacker& out) {
   out_ = &out;
   per_interval_ = parser.mcus_per_interval();
   end_mcu_ = (out.wanted().top + out.wanted().size.height) * parser.mcus().width;
-  tables_.assign(parser);
-  at_once_ = stretches_at_once(tables_);
+  tables_.assign(parser, has_vector_reader());
+  at_once_ = tables_.has_vector_codes() ? kVectorReaders : kScalarReaders;
 }
 
 void ScanDecoder::decode(const Parser& parser, McuPacker& out) {
@@ -59,7 +59,7 @@ void ScanDecoder::decode(const Parser& parser, McuPacker& out) {
   const int wanted = divide_up(end_mcu_, per_interval_);
   const int present = std::min(wanted, static_cast<int>(data_.intervals().size()));
   const int fitting = at_once_ * kBlocksPerStretch / tables_.blocks_per_mcu() / per_interval_;
-  if (parser.intervals() < 4 || fitting == 0) {
+  if (parser.intervals() < kScalarReaders || fitting == 0) {
     for (int interval = 0; interval < present; ++interval) decode_long_interval(interval);
   } else {
     const int count = std::max(fitting, at_once_);

@@ -48,7 +48,11 @@ struct StepFiller {
 
 }  // namespace
 
-std::uint16_t StepTables::selector_of(Kind kind, int slot) {
+int StepTables::index_bits(Kind kind, int slot) const {
+  return kind != kAc ? 8 : (has_vector_reader_ ? 9 : 11) - (slot == 0 ? 0 : 1);
+}
+
+std::uint16_t StepTables::selector_of(Kind kind, int slot) const {
   constexpr std::array kStarts{0, 256 + 64, 256 + 2048 + 2 * 64};
   return static_cast<std::uint16_t>(slot * kStepsPerSlot + kStarts[kind] + 64 -
                                     index_bits(kind, slot));
@@ -62,7 +66,11 @@ void StepTables::build(Kind kind, int slot) {
       .add_symbol({}, 0, index_bits(kind, slot));
 }
 
-void StepTables::assign(const Parser& parser) {
+void StepTables::assign(const Parser& parser, bool has_vector_reader) {
+  if (std::exchange(has_vector_reader_, has_vector_reader) != has_vector_reader) {
+    ac_codes_ = {};
+    blocks_ = {};
+  }
   decltype(blocks_) blocks;
   int count = 0;
   for (int i = 0; i < parser.scan().component_count; ++i) {
@@ -77,7 +85,8 @@ void StepTables::assign(const Parser& parser) {
   }
   blocks_per_mcu_ = count;
   if (std::exchange(blocks_, blocks) != blocks) lay_out_selectors();
-  assign_vector_codes(parser);
+  has_vector_codes_ = false;
+  if (has_vector_reader) assign_vector_codes(parser);
 }
 
 void StepTables::assign_vector_codes(const Parser& parser) {

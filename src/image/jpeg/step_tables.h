@@ -40,7 +40,8 @@ class StepTables {
   // So many blocks from the start of an MCU have their selectors.
   static constexpr int kMostBlocksAtOnce = 24;
 
-  void assign(const Parser& parser);
+  // Where vectors decode most of the data, small tables of steps will do, and are quicker to make.
+  void assign(const Parser& parser, bool has_vector_reader);
 
   int blocks_per_mcu() const { return blocks_per_mcu_; }
   int component_of(int block) const { return blocks_[block].component; }
@@ -73,8 +74,8 @@ class StepTables {
   static constexpr int kSlots = 4;
   static constexpr int kStepsPerSlot = 256 + 2048 + 256 + 3 * 64;
 
-  static int index_bits(Kind kind, int slot) { return kind != kAc ? 8 : slot == 0 ? 11 : 10; }
-  static std::uint16_t selector_of(Kind kind, int slot);
+  int index_bits(Kind kind, int slot) const;
+  std::uint16_t selector_of(Kind kind, int slot) const;
   void build(Kind kind, int slot);
   void lay_out_selectors();
   void assign_vector_codes(const Parser& parser);
@@ -86,6 +87,7 @@ class StepTables {
   std::array<BlockOfMcu, kMostBlocksPerMcu> blocks_;
   int blocks_per_mcu_ = 0;
   VectorCodes vector_codes_;
+  bool has_vector_reader_ = false;
   bool has_vector_codes_ = false;
 };
 

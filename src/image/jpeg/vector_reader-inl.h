@@ -15,8 +15,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace infeed::image::jpeg::HWY_NAMESPACE {
 
-inline constexpr int kVectorReaders = 16;
-
 // GCC 12 warns of the undefined vectors within its own intrinsics.
 HWY_DIAGNOSTICS(push)
 #if !HWY_COMPILER_CLANG
