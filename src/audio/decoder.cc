@@ -128,8 +128,7 @@ FrameRange Decoder::locate(const Stretch& stretch) {
   if (stretch.offset >= seconds || (stretch.offset > 0 && excess > kOvershoot)) {
     fail<AdvisedError>(
         "the manifest picks {:g} to {:g} s, but the recording ends at {:g} s. Correct the offset "
-        "or "
-        "the duration",
+        "or the duration",
         stretch.offset, std::max(seconds + excess, stretch.offset), seconds);
   }
   const std::int64_t first = std::llround(stretch.offset * rate_);

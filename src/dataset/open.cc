@@ -35,8 +35,7 @@ void check_options(const Files& files, const OpenOptions& options) {
   if (((options.root && !is_speech(files.format)) || options.classes) && !has_boxes(files.format)) {
     fail<ConfigError>(
         "{} is read as {}, but root and classes are for 'coco', 'yolo' and 'voc', and root for "
-        "manifests of speech too. Pass that "
-        "format, or give them to the fields.",
+        "manifests of speech too. Pass that format, or give them to the fields.",
         files.describe(), name_of(files.format));
   }
   if (options.crowds && files.format != Format::kCoco)

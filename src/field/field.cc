@@ -71,8 +71,7 @@ std::size_t find_tokens(const std::vector<NamedField>& fields, const std::string
   if (readers.size() == 1) return readers[0];
   fail<ConfigError>(
       "A field is to be like {}, which names no field of tokens or audio, nor the column of just "
-      "one. Give "
-      "like= the name of one.",
+      "one. Give like= the name of one.",
       excerpt(like));
 }
 

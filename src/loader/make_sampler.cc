@@ -293,8 +293,7 @@ void check_sampling(const SamplerRequest& request, const std::vector<LoaderPart>
   if ((part.preparers.empty() && !has_audio(request.fields)) || part.is_packed()) {
     fail<ConfigError>(
         "buckets groups rows by their tokens or seconds, but {}. Leave it out, or for images give "
-        "it a list "
-        "of (height, width).",
+        "it a list of (height, width).",
         part.is_packed() ? "packed rows all have one length" : "no field has any");
   }
   const auto* listed = std::get_if<std::vector<SizeBucket>>(&given.buckets);

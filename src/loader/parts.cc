@@ -44,8 +44,7 @@ void check_alike(const FieldWriter& first, const FieldWriter& other, std::size_t
     if (ours.dtype == theirs.dtype && ours.shape == theirs.shape) continue;
     fail<ConfigError>(
         "The field that reads '{}' gives {} of the shape {} from part 0 of the blend, but {} of "
-        "the "
-        "shape {} from part {}. Give it one dtype and one size.",
+        "the shape {} from part {}. Give it one dtype and one size.",
         first.inputs().at(0).name, name_of(ours.dtype), shape_text(ours.shape),
         name_of(theirs.dtype), shape_text(theirs.shape), part);
   }

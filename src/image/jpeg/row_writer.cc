@@ -53,9 +53,10 @@ HWY_INLINE void store_nibbles(V8 values, std::uint8_t* out) {
   hn::StoreU(hn::TruncateTo(half, hn::Or(pairs, hn::ShiftRight<4>(pairs))), half, out);
 }
 
-// A block's AC coefficients in bytes, with a bit for each position in the masks.
+// A block's coefficients in bytes, with a bit for each position in the masks.
 struct Narrowed {
-  HWY_INLINE explicit Narrowed(const DenseBlock& block) {
+  HWY_INLINE explicit Narrowed(const DenseBlock& block)
+      : dc(static_cast<std::int16_t>(block.values[0] * (1 << kDcShift))) {
     const D8 d;
 #pragma GCC unroll 4
     for (int at = 0; at < kBlockArea; at += kLanes) {
@@ -63,11 +64,11 @@ struct Narrowed {
       const V8 size = hn::Abs(hn::Max(part, hn::Set(d, -127)));
       present |= bits_of(size > hn::Zero(d)) << at;
       large |= bits_of(size > hn::Set(d, 8)) << at;
-      perhaps_wide |= bits_of(size == hn::Set(d, 127)) << at;
+      wide |= bits_of(size == hn::Set(d, 127)) << at;
     }
     present &= ~1ULL;
     large &= ~1ULL;
-    perhaps_wide &= ~1ULL;
+    wide = (wide & ~1ULL) | (dc >> kDcShift != block.values[0] ? 1 : 0);
   }
 
   // Leaves out the zeros.
@@ -96,9 +97,10 @@ struct Narrowed {
   }
 
   std::array<V8, kBlockArea / kLanes> parts;
+  std::int16_t dc;  // As the head has it.
   std::uint64_t present = 0;
   std::uint64_t large = 0;  // For four bits.
-  std::uint64_t perhaps_wide = 0;
+  std::uint64_t wide = 0;   // For a byte, or at its very ends.
 };
 
 HWY_INLINE std::uint8_t* write_patches(const DenseBlock& block, std::uint64_t positions,
@@ -112,38 +114,34 @@ HWY_INLINE std::uint8_t* write_patches(const DenseBlock& block, std::uint64_t po
 }
 
 HWY_INLINE std::uint8_t* pack(const DenseBlock& block, std::uint8_t* out) {
-  const Narrowed ac(block);
-  const auto dc = static_cast<std::int16_t>(block.values[0] * (1 << kDcShift));
-  const std::uint64_t wide = ac.perhaps_wide | (dc >> kDcShift != block.values[0] ? 1 : 0);
-  const unsigned last_large = 63 - std::countl_zero(ac.large | 1);
-  const unsigned pairs = (std::popcount(ac.present << (63 - last_large)) + 1U) / 2;
-  const unsigned has_bytes = (ac.large | wide) != 0 ? 1 : 0;
-  const unsigned last_mask_byte = (63U - std::countl_zero(ac.present >> 1 | 1)) / 8;
+  const Narrowed narrow(block);
+  const unsigned last_large = 63 - std::countl_zero(narrow.large | 1);
+  const unsigned pairs = (std::popcount(narrow.present << (63 - last_large)) + 1U) / 2;
+  const unsigned has_bytes = (narrow.large | narrow.wide) != 0 ? 1 : 0;
+  const unsigned last_mask_byte = (63U - std::countl_zero(narrow.present >> 1 | 1)) / 8;
 
-  store(static_cast<std::int16_t>(dc | has_bytes * kHasBytes | last_mask_byte), out);
-  store(ac.present >> 1, out + 2);
+  store(static_cast<std::int16_t>(narrow.dc | has_bytes * kHasBytes | last_mask_byte), out);
+  store(narrow.present >> 1, out + 2);
   std::uint8_t* const split = out + 3 + last_mask_byte;
   *split = static_cast<std::uint8_t>(pairs);
-  ac.write(pairs, split + has_bytes);
-  out = split + has_bytes + pairs + (std::popcount(ac.present) + 1U) / 2;
-  if (HWY_LIKELY(wide == 0)) return out;
+  narrow.write(pairs, split + has_bytes);
+  out = split + has_bytes + pairs + (std::popcount(narrow.present) + 1U) / 2;
+  if (HWY_LIKELY(narrow.wide == 0)) return out;
   *split |= kIsWide;
-  return write_patches(block, wide, out);
+  return write_patches(block, narrow.wide, out);
 }
 
 HWY_INLINE std::uint8_t* pack_quickly(const DenseBlock& block, std::uint8_t* out) {
   constexpr int kSplit = 10;  // Where the DC's byte falls, which the split then replaces.
-  const Narrowed ac(block);
-  const auto dc = static_cast<std::int16_t>(block.values[0] * (1 << kDcShift));
-  const std::uint64_t wide = ac.perhaps_wide | (dc >> kDcShift != block.values[0] ? 1 : 0);
-  store(static_cast<std::int16_t>(dc | kHasBytes | 7), out);
+  const Narrowed narrow(block);
+  store(static_cast<std::int16_t>(narrow.dc | kHasBytes | 7), out);
   store(~std::uint64_t{0} >> 1, out + 2);
   for (int at = 0; at < kBlockArea; at += kLanes)
-    hn::StoreU(ac.parts[at / kLanes], D8(), reinterpret_cast<std::int8_t*>(out) + kSplit + at);
+    hn::StoreU(narrow.parts[at / kLanes], D8(), reinterpret_cast<std::int8_t*>(out) + kSplit + at);
   out[kSplit] = kBlockArea / 2;
-  if (HWY_LIKELY(wide == 0)) return out + kSplit + 1 + kBlockArea;
+  if (HWY_LIKELY(narrow.wide == 0)) return out + kSplit + 1 + kBlockArea;
   out[kSplit] |= kIsWide;
-  return write_patches(block, wide, out + kSplit + 1 + kBlockArea);
+  return write_patches(block, narrow.wide, out + kSplit + 1 + kBlockArea);
 }
 
 template <Packing How>

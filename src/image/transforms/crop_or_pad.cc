@@ -33,8 +33,7 @@ void crop_or_pad(const transforms::CropOrPad& place, const Border& border, Pictu
   if (place.pad == "none" && (size.height > height || size.width > width)) {
     fail<MisfitError>(
         "the image is {} high and {} wide, too small for a crop of {} by {}. Pass "
-        "pad_if_needed=True, "
-        "or put a resize before it",
+        "pad_if_needed=True, or put a resize before it",
         height, width, size.height, size.width);
   }
   const int top = offset_for(place, height - size.height, "bottom", random);
