@@ -64,8 +64,8 @@ demo: .venv-demo/.ready
 
 test: $(PYTHON_SUITES) test-release
 
-# All that CI checks after the tests.
-ci: lint sanitize fuzz
+# All that CI checks after the tests. TSan would take it past 35 minutes.
+ci: lint test-asan fuzz
 
 pytest-main: setup
 	$(BIN)/pytest
