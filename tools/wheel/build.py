@@ -37,6 +37,8 @@ def install_toolchain() -> None:
     conda_platform = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}[MACHINE]
     specs = [line.format(platform=conda_platform) for line in lines if line[:1].isalpha()]
     conda_env.create(TOOLCHAIN, specs)
+    # GNU libiconv comes with other packages, and its header would hide the C library's.
+    (TOOLCHAIN / "include" / "iconv.h").unlink(missing_ok=True)
 
 
 def install_python(version: str) -> Path:
