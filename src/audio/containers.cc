@@ -37,8 +37,9 @@ void check_chunks(const Shard& file, std::int64_t start) {
   std::optional<std::int64_t> long_size;  // RF64's.
   for (std::int64_t at = start + 12; at + 8 <= file.size();) {
     const std::string_view chunk = window.from(at, 24);
-    const auto written = load<std::uint32_t>(as_bytes(chunk).data() + 4);
-    const std::int64_t size = is_big_endian ? __builtin_bswap32(written) : written;
+    const std::uint8_t* written = as_bytes(chunk).data() + 4;
+    const std::int64_t size =
+        is_big_endian ? load_big_endian32(written) : load<std::uint32_t>(written);
     if (chunk.starts_with("ds64") && chunk.size() >= 24)
       long_size = load<std::int64_t>(as_bytes(chunk).data() + 16);
     if (chunk.starts_with("data") || chunk.starts_with("SSND"))

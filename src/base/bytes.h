@@ -27,6 +27,14 @@ void store(const T& value, std::uint8_t* to) {
 
 inline int load_big_endian16(const std::uint8_t* from) { return from[0] << 8 | from[1]; }
 
+inline std::uint32_t load_big_endian32(const std::uint8_t* from) {
+  return __builtin_bswap32(load<std::uint32_t>(from));
+}
+
+inline std::uint64_t load_big_endian64(const std::uint8_t* from) {
+  return __builtin_bswap64(load<std::uint64_t>(from));
+}
+
 inline std::string_view as_text(Bytes bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }

@@ -31,7 +31,7 @@ Mapping map_read_only(const Descriptor& file, std::size_t bytes) {
 }
 
 Mapping map_shared(const Descriptor& file, std::size_t bytes) {
-  // The file is sparse, and may be larger than memory, which qemu would try to reserve.
+  // Huge pages need an aligned address, which is cut from a larger reservation.
   const std::size_t pages = round_up(bytes, page_bytes());
   void* space = ::mmap(nullptr, pages + kHugePageBytes, PROT_NONE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -40,6 +40,7 @@ Mapping map_shared(const Descriptor& file, std::size_t bytes) {
   Mapping mapping(static_cast<std::uint8_t*>(space) + gap, {pages});
   if (gap > 0) ::munmap(space, gap);
   ::munmap(mapping.get() + pages, kHugePageBytes - gap);
+  // The file is sparse, and may be larger than memory, which qemu would try to reserve.
   if (::mmap(mapping.get(), pages, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE | MAP_FIXED,
              file.get(), 0) == MAP_FAILED)
     return {};

@@ -24,6 +24,7 @@ PictureReader::PictureReader(const Table& table, const Image& field,
   }
   if (first.kind == Datum::Kind::kNumbers && first.dtype == DType::kUint8) return;
   // An entry does not tell the size of its file, so that limit is part of what shaped it.
+  // The recipe names the stage file, so its 1 stays, and `revision` counts the changes.
   staged_kind_ = {.columns = {column_},
                   .recipe = fmt::format("{} 1 {}", recipe, options_.limits.max_bytes),
                   .revision = image::kStagedImageRevision,

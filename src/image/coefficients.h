@@ -19,10 +19,10 @@
 //
 // A block:
 //   i16                DC << 4 | has_bytes << 3 | n - 1
-//   u8[n]              bit i is set if zigzag coefficient i + 1 is stored; high zero bytes are
-//   cut u8                 only if it has bytes: is_wide << 7 | pairs i8[2 * pairs]      the first
-//   of those coefficients u4[]               the others, which are from -8 to 8, the low half of a
-//   byte first
+//   u8[n]              a mask, whose bit i is set if zigzag coefficient i + 1 is stored
+//   u8                 only if it has bytes: is_wide << 7 | pairs
+//   i8[2 * pairs]      the first of those coefficients
+//   u4[]               the others, from -8 to 8, with the low half of a byte first
 //
 // A wide block has values that do not fit. It ends with
 //   u8                 a count
@@ -47,8 +47,7 @@ alignas(16) inline constexpr std::array<std::int8_t, 16> kNibbleValues{
 
 using QuantTable = std::array<std::uint16_t, kBlockArea>;
 
-// The position in the block, row by row, of each coefficient in zigzag order (ITU-T T.81, figure
-// 5).
+// The position in the block, row by row, of each coefficient in zigzag order (T.81, figure 5).
 inline constexpr auto kZigzagPositions = [] {
   std::array<std::uint8_t, kBlockArea> positions{};
   int next = 0;
@@ -82,8 +81,7 @@ struct Block {
   std::int16_t dc;
 };
 
-// What the low bits of a block's head tell. Looking it up takes fewer instructions than working it
-// out.
+// What the low bits of a block's head tell. A look-up takes fewer instructions than working it out.
 inline constexpr auto kBlockShapes = [] {
   struct {
     std::array<std::uint64_t, 16> masks;

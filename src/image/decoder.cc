@@ -146,7 +146,7 @@ StagedImage Decoder::decode(const Box& pixels, jpeg::Packing packing) {
 
 std::optional<jpeg::IndexedJpeg> Decoder::indexed() const {
   if (!jpeg_ || jpeg_->frame().coding != jpeg::Coding::kSequential) return std::nullopt;
-  return indexed_ ? indexed_ : baseline_.indexed(*jpeg_);
+  return baseline_.indexed(*jpeg_);
 }
 
 }  // namespace infeed::image

@@ -36,7 +36,7 @@ class Decoder {
   // Only those pixels may be drawn. It may stop early, and then does not see damage further down.
   StagedImage part(const Box& pixels);
 
-  // After `whole`, of the JPEGs that can be indexed.
+  // After `open` and `whole`, of the JPEGs that can be indexed.
   std::optional<jpeg::IndexedJpeg> indexed() const;
 
  private:

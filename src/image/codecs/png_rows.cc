@@ -18,18 +18,15 @@ namespace {
 std::optional<std::vector<Bytes>> data_chunks(Bytes file) {
   constexpr std::size_t kSignatureBytes = 8;
   constexpr std::size_t kFrameBytes = 12;  // The length, the type and the checksum.
-  const auto number = [](Bytes from) {
-    return __builtin_bswap32(load<std::uint32_t>(from.data()));
-  };
   std::vector<Bytes> found;
   bool has_ended = false;
   for (Bytes rest = file.subspan(kSignatureBytes); rest.size() >= kFrameBytes;) {
-    const std::size_t size = number(rest);
+    const std::size_t size = load_big_endian32(rest.data());
     if (size > rest.size() - kFrameBytes) break;
     const std::string_view type = as_text(rest.subspan(4, 4));
     if (type == "IEND") return found;
     if (type == "IDAT") {
-      if (has_ended || crc32_gzip_refl(0, &rest[4], 4 + size) != number(rest.subspan(8 + size)))
+      if (has_ended || crc32_gzip_refl(0, &rest[4], 4 + size) != load_big_endian32(&rest[8 + size]))
         break;
       found.push_back(rest.subspan(8, size));
     } else if (!found.empty()) {

@@ -6,8 +6,7 @@
 namespace infeed::image {
 
 // Fills the canvas from the chunks of a PNG that is not interlaced and has `channels` bytes for
-// each pixel, three times as fast as libpng. Gives false at anything unusual, which is left to
-// that.
+// each pixel. Gives false at anything unusual, which is left to libpng.
 bool read_plain_png(Bytes file, int channels, Canvas& canvas);
 
 }  // namespace infeed::image

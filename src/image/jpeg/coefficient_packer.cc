@@ -33,6 +33,13 @@ void CoefficientPacker::add_row(int plane, int row, const RowWriter& writer) {
   bytes_.append(writer.bytes());
 }
 
+void CoefficientPacker::pack_row(int plane, int row, std::span<const DenseBlock> blocks, int left) {
+  row_.reserve(blocks_in(header_.planes[plane].width));
+  row_.start(left);
+  row_.append({blocks.data(), static_cast<int>(blocks.size())}, packing_);
+  add_row(plane, row, row_);
+}
+
 StagedImage CoefficientPacker::finish(int scans) {
   header_.scans = scans;
   store(header_, bytes_.data());

@@ -5,19 +5,36 @@
 #include <optional>
 #include <span>
 
+#include "base/bytes.h"
 #include "image/jpeg/parser.h"
 
 namespace infeed::image::jpeg {
 
+// An AC symbol is a run of zeros and the size of the value after it, in bits. A DC symbol is a
+// size.
 struct Code {
-  std::uint8_t length = 0;  // Zero where the bits begin no code.
+  constexpr int size(bool is_dc = false) const { return is_dc ? symbol : symbol % 16; }
+  constexpr int run() const { return symbol / 16; }
+  constexpr bool is_valid() const { return length != 0; }
+  constexpr bool is_sixteen_zeros() const { return symbol == 0xF0; }
+
+  std::uint8_t length = 0;
   std::uint8_t symbol = 0;
 };
 
-// The signed value of `size` magnitude bits (T.81, figure F.12).
-constexpr int extend(int bits, int size) {
-  const int mask = (1 << size) - 1;
-  return bits > mask >> 1 ? bits : bits - mask;
+// At least 57 bits of the data from `bit` on, at the top.
+[[gnu::always_inline]] inline std::uint64_t peek_bits(const std::uint8_t* data, std::uint64_t bit) {
+  return load_big_endian64(data + bit / 8) << bit % 8;
+}
+
+constexpr std::uint64_t top_bits(std::uint64_t bits, int count) {
+  return bits >> 1 >> (63 - count);
+}
+
+// The signed value of the magnitude at the top of `bits` (T.81, figure F.12).
+constexpr int signed_value(std::uint64_t bits, int size) {
+  const int if_negative = static_cast<int>(bits >> 63) - 1;
+  return static_cast<int>(top_bits(bits, size)) - (((1 << size) - 1) & if_negative);
 }
 
 // Decodes one symbol at a time.
@@ -29,7 +46,7 @@ class HuffmanTable {
   // The code at the top of `bits`.
   [[gnu::always_inline]] Code decode(std::uint64_t bits) const {
     const Code code = short_codes_[bits >> (64 - kShortBits)];
-    if (code.length != 0) [[likely]]
+    if (code.is_valid()) [[likely]]
       return code;
     const auto top = static_cast<int>(bits >> 48);
     int length = kShortBits + 1;

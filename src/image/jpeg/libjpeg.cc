@@ -135,14 +135,12 @@ StagedImage transcode_with_libjpeg(const Parser& parser, CoefficientPacker& pack
 
   const ImageHeader& header = parser.frame().image;
   packer.begin(header);
-  RowWriter row;
   DenseBlocks scratch;
   for (int i = 0; i < header.plane_count(); ++i) {
     const JQUANT_TBL* steps = info.comp_info[i].quant_table;
     if (steps == nullptr) fail<DataError>("the JPEG is corrupt: a component has no scan");
     packer.set_quant_table(i, std::to_array(steps->quantval));
     const int columns = blocks_in(header.planes[i].width);
-    row.reserve(columns);
     DenseBlock* const dense = scratch.reset(columns);
     for (int y = 0; y < blocks_in(header.planes[i].height); ++y) {
       JBLOCKROW blocks = nullptr;
@@ -151,9 +149,7 @@ StagedImage transcode_with_libjpeg(const Parser& parser, CoefficientPacker& pack
                                                1, FALSE);
       });
       for (int x = 0; x < columns; ++x) to_zigzag(blocks[x], dense[x]);
-      row.start();
-      row.append({dense, columns});
-      packer.add_row(i, y, row);
+      packer.pack_row(i, y, {dense, dense + columns});
     }
   }
   return packer.finish(info.input_scan_number);

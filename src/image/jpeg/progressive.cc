@@ -34,11 +34,9 @@ std::optional<StagedImage> ProgressiveDecoder::decode_and_pack(const Parser& par
     const Plane& plane = planes_[i];
     if (std::ranges::count(plane.lowest_bits, 0) != kBlockArea) return std::nullopt;
     const auto [top, left, size] = plane.wanted;
-    row_.reserve(blocks_in(image.planes[i].width));
     for (int y = top; y < top + size.height; ++y) {
-      row_.start(left);
-      row_.append({plane.view.blocks + y * plane.view.stride + left, size.width}, packer.packing());
-      packer.add_row(i, y, row_);
+      const DenseBlock* first = plane.view.blocks + y * plane.view.stride + left;
+      packer.pack_row(i, y, {first, first + size.width}, left);
     }
   }
   return packer.finish(image.scans);

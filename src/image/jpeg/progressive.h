@@ -39,7 +39,6 @@ class ProgressiveDecoder {
   int end_row_ = 0;  // Of the pixels.
   std::array<HuffmanTable, 3> codes_;
   ScanData data_;
-  RowWriter row_;
 };
 
 }  // namespace infeed::image::jpeg

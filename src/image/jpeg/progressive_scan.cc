@@ -27,7 +27,7 @@ class IntervalDecoder {
     const auto [length, size] = codes.decode(bits);
     if (length == 0 || size > 15) return false;
     bit_ += length + size;
-    prediction = static_cast<std::int16_t>(prediction + signed_top(bits << length, size));
+    prediction = static_cast<std::int16_t>(prediction + signed_value(bits << length, size));
     block.values[0] = static_cast<std::int16_t>(prediction * (1 << shift_));
     return true;
   }
@@ -41,18 +41,18 @@ class IntervalDecoder {
     std::uint64_t added = 0;
     for (int position = first_; position <= last_ && blocks_to_end_ == 0; ++position) {
       const std::uint64_t bits = peek();
-      const auto [length, symbol] = codes.decode(bits);
-      const int size = symbol & 15;
-      bit_ += length + size;
-      position += symbol / 16;
+      const Code code = codes.decode(bits);
+      const int size = code.size();
+      bit_ += code.length + size;
+      position += code.run();
       if (HWY_UNLIKELY(size == 0)) {
-        if (length == 0) return false;
-        if (symbol != 0xF0) read_run_of_ends(symbol / 16);
+        if (!code.is_valid()) return false;
+        if (!code.is_sixteen_zeros()) read_run_of_ends(code.run());
         continue;
       }
       if (HWY_UNLIKELY(position > last_ || size + shift_ > 14)) return false;
       block.values[position] =
-          static_cast<std::int16_t>(signed_top(bits << length, size) * (1 << shift_));
+          static_cast<std::int16_t>(signed_value(bits << code.length, size) * (1 << shift_));
       added |= std::uint64_t{1} << position;
     }
     mask |= added;
@@ -69,21 +69,21 @@ class IntervalDecoder {
     std::uint64_t corrections = 0;
     while (ahead != 0 && blocks_to_end_ == 0) {
       const std::uint64_t bits = peek();
-      const auto [length, symbol] = codes.decode(bits);
-      const int size = symbol & 15;
-      bit_ += length + size;
+      const Code code = codes.decode(bits);
+      const int size = code.size();
+      bit_ += code.length + size;
       if (HWY_UNLIKELY(size != 1)) {
-        if (length == 0 || size > 1) return false;
-        if (symbol != 0xF0) {
-          read_run_of_ends(symbol / 16);
+        if (!code.is_valid() || size > 1) return false;
+        if (!code.is_sixteen_zeros()) {
+          read_run_of_ends(code.run());
           break;
         }
       }
-      const std::uint64_t target = set_bit_after(ahead & ~known, symbol / 16);
+      const std::uint64_t target = set_bit_after(ahead & ~known, code.run());
       if (HWY_UNLIKELY(target == 0)) return false;
       append_bits(std::popcount(known & ahead & (target - 1)), corrections);
       ahead &= -target - target;
-      const int sign = static_cast<int>(bits << length >> 63) * 2 - 1;
+      const int sign = static_cast<int>(bits << code.length >> 63) * 2 - 1;
       block.values[std::countr_zero(target)] = static_cast<std::int16_t>(sign * (size << shift_));
       mask |= target * size;
     }
@@ -100,15 +100,6 @@ class IntervalDecoder {
   }
 
  private:
-  static HWY_INLINE std::uint64_t top(std::uint64_t bits, int count) {
-    return bits >> 1 >> (63 - count);
-  }
-
-  static HWY_INLINE int signed_top(std::uint64_t bits, int size) {
-    const int if_negative = static_cast<int>(bits >> 63) - 1;
-    return static_cast<int>(top(bits, size)) - (((1 << size) - 1) & if_negative);
-  }
-
   // The lowest set bit but for `skipped` of them, or zero.
   static HWY_INLINE std::uint64_t set_bit_after(std::uint64_t bits, int skipped) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3  // Some processors with only AVX2 are slow at this.
@@ -120,13 +111,10 @@ class IntervalDecoder {
 #endif
   }
 
-  // At least 57 bits.
-  HWY_INLINE std::uint64_t peek() const {
-    return __builtin_bswap64(load<std::uint64_t>(data_ + bit_ / 8)) << bit_ % 8;
-  }
+  HWY_INLINE std::uint64_t peek() const { return peek_bits(data_, bit_); }
 
   HWY_INLINE std::uint64_t take(int count) {
-    const std::uint64_t bits = top(peek(), count);
+    const std::uint64_t bits = top_bits(peek(), count);
     bit_ += count;
     return bits;
   }

@@ -36,7 +36,7 @@ struct Reader {
 
 // The next bits, and a last one whose position tells how many have been shifted out since.
 HWY_INLINE std::uint64_t bits_at(std::uintptr_t bit) {
-  return __builtin_bswap64(load<std::uint64_t>(pointer_to<std::uint8_t>(bit / 8))) << bit % 8 | 1;
+  return peek_bits(pointer_to<std::uint8_t>(bit / 8), bit % 8) | 1;
 }
 
 HWY_INLINE std::size_t trailing_zeros(std::uint64_t bits) {
@@ -54,23 +54,22 @@ HWY_NOINLINE inline void decode_symbol(const StepTables& tables, Reader& reader)
   const bool is_dc = position == 0;
 
   const std::uint64_t bits = bits_at(reader.bit);
-  const auto [length, symbol] =
-      (is_dc ? tables.dc_codes(block) : tables.ac_codes(block)).decode(bits);
-  const int size = is_dc ? symbol : symbol & 15;
-  const int target = is_dc ? 0 : position + symbol / 16;
+  const Code code = (is_dc ? tables.dc_codes(block) : tables.ac_codes(block)).decode(bits);
+  const int size = code.size(is_dc);
+  const int target = is_dc ? 0 : position + code.run();
   reader.at = next | kLastByte;
-  if (length == 0 || (is_dc && size > kWidestDc)) {
+  if (!code.is_valid() || (is_dc && size > kWidestDc)) {
     values[0] = 0;
     ++reader.bit;
     return;
   }
-  reader.bit += length + size;
-  if (!is_dc && size == 0 && (symbol != 0xF0 || target >= kBlockArea)) return;
+  reader.bit += code.length + size;
+  if (!is_dc && size == 0 && (!code.is_sixteen_zeros() || target >= kBlockArea)) return;
   reader.at = (next & ~kLastByte) + 2 * static_cast<std::uintptr_t>(target) + 1;
   // A run past the block goes on in the next, as it does in a step, which thus has no DC.
   if (target >= kBlockArea) return;
-  const auto magnitude = static_cast<int>(bits << length >> 1 >> (63 - size));
-  values[target] = static_cast<std::int16_t>(extend(magnitude, size) + (is_dc ? kDcBias : 0));
+  values[target] =
+      static_cast<std::int16_t>(signed_value(bits << code.length, size) + (is_dc ? kDcBias : 0));
 }
 
 // Makes the next few blocks of the reader's stretch ready, unless that has ended.

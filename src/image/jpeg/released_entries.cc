@@ -38,7 +38,6 @@ void upgrade_entry(ByteBuffer& entry) {
   const ImageHeader header = StagedImage(entry.view()).header();
   if (header.encoding != Encoding::kCoefficients) return;
   CoefficientPacker packer;
-  RowWriter row;
   DenseBlocks scratch;
   packer.begin(header);
   for (int i = 0; i < header.plane_count(); ++i) {
@@ -47,14 +46,11 @@ void upgrade_entry(ByteBuffer& entry) {
     const std::uint8_t* offsets = entry.data() + plane.offset + sizeof(QuantTable);
     const int columns = blocks_in(plane.width);
     DenseBlock* const blocks = scratch.reset(columns);
-    row.reserve(columns);
     for (int y = 0; y < blocks_in(plane.height); ++y) {
       const std::uint8_t* at = entry.data() + load<std::uint32_t>(offsets);
       offsets += sizeof(std::uint32_t) * (groups_in(plane.width) + 1);
       for (int x = 0; x < columns; ++x) at = unpack_released_block(at, blocks[x]);
-      row.start();
-      row.append({blocks, columns});
-      packer.add_row(i, y, row);
+      packer.pack_row(i, y, {blocks, blocks + columns});
     }
   }
   entry.clear();

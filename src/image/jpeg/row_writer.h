@@ -29,9 +29,9 @@ class RowWriter {
   void reserve(int blocks);
 
   // Starts a row at `column`. The blocks before it must not be read.
-  void start(int column = 0);
+  void start(int column);
 
-  void append(const BlockRuns& runs, Packing packing = Packing::kTight);
+  void append(const BlockRuns& runs, Packing packing);
 
   Bytes bytes() const { return {bytes_.data(), end_}; }
   std::span<const std::uint16_t> group_sizes() const { return group_sizes_; }

@@ -12,21 +12,19 @@ struct StepFiller {
   // leaves `spare` bits. NOLINTNEXTLINE(misc-no-recursion): `most_known` deep.
   void add_symbol(const Step& before, int prefix, int spare) const {
     for (std::size_t i = 0; i < table.codes().size() && table.codes()[i].length <= spare; ++i) {
-      const auto [length, symbol] = table.codes()[i];
-      const int size = is_dc ? symbol : symbol & 15;
-      const int left = spare - length;
-      const int bits = before.bits + length + size;
+      const Code code = table.codes()[i];
+      const int size = code.size(is_dc);
+      const int left = spare - code.length;
+      const int bits = before.bits + code.length + size;
       // The index must have the first bit of the magnitude, which is its sign.
-      if (!fits_a_step({length, symbol}, is_dc) || bits > Step::kMostBits ||
-          (size > 0 && left == 0))
-        continue;
-      const int code = prefix << length | table.bits_of(i);
-      const int position = before.advance / 2 + symbol / 16;
-      const bool ends = !is_dc && symbol == 0;
+      if (!fits_a_step(code, is_dc) || bits > Step::kMostBits || (size > 0 && left == 0)) continue;
+      const int path = prefix << code.length | table.bits_of(i);
+      const int position = before.advance / 2 + code.run();
+      const bool ends = !is_dc && code.symbol == 0;
       Step step{static_cast<std::uint8_t>(bits),
                 static_cast<std::int8_t>(ends ? Step::kEndsBlock : 2 * (position + 1)),
-                static_cast<std::int16_t>((is_dc ? kDcBias : 0) - (code << size)), before.known};
-      Step* const first = steps + (code << left);
+                static_cast<std::int16_t>((is_dc ? kDcBias : 0) - (path << size)), before.known};
+      Step* const first = steps + (path << left);
       const int negatives = size == 0 ? 0 : 1 << (left - 1);
       std::fill(first + negatives, first + (1 << left), step);
       step.offset = static_cast<std::int16_t>(step.offset - ((1 << size) - 1));
@@ -34,8 +32,9 @@ struct StepFiller {
 
       if (size == 0 || size > 7 || position >= most_known || left - size < 2) continue;
       for (int magnitude = 0; magnitude < 1 << size; ++magnitude) {
-        step.known[position] = static_cast<std::int8_t>(extend(magnitude, size));
-        add_symbol(step, code << size | magnitude, left - size);
+        step.known[position] = static_cast<std::int8_t>(
+            signed_value(static_cast<std::uint64_t>(magnitude) << (64 - size), size));
+        add_symbol(step, path << size | magnitude, left - size);
       }
     }
   }

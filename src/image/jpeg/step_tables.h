@@ -28,7 +28,7 @@ struct alignas(8) Step {
 
 // Of AC symbols without a magnitude, only the usual end of a block does.
 constexpr bool fits_a_step(Code code, bool is_dc) {
-  const int size = is_dc ? code.symbol : code.symbol & 15;
+  const int size = code.size(is_dc);
   return size <= (is_dc ? kWidestDc : 10) && code.length + size <= Step::kMostBits &&
          (size != 0 || code.symbol == 0);
 }

@@ -9,15 +9,15 @@ namespace {
 std::uint16_t entry_of(const HuffmanTable& codes, bool is_dc, int ones, int mantissa,
                        int mantissa_bits) {
   const int known = ones + 1 + mantissa_bits;
-  const auto [length, symbol] =
+  const Code code =
       codes.decode(~(std::uint64_t{(1U << mantissa_bits) | mantissa} << (64 - known)));
-  if (length == 0 || length > known ||
-      !(fits_a_step({length, symbol}, is_dc) || (!is_dc && symbol == 0xF0)))
+  if (!code.is_valid() || code.length > known ||
+      !(fits_a_step(code, is_dc) || (!is_dc && code.is_sixteen_zeros())))
     return 0;
-  const int size = is_dc ? symbol : symbol & 15;
-  const int advance = is_dc ? 1 : symbol == 0 ? kBlockArea : symbol / 16 + 1;
+  const int size = code.size(is_dc);
+  const int advance = is_dc ? 1 : code.symbol == 0 ? kBlockArea : code.run() + 1;
   return static_cast<std::uint16_t>(advance << VectorCodes::kAdvanceShift |
-                                    size << VectorCodes::kSizeShift | (length + size));
+                                    size << VectorCodes::kSizeShift | (code.length + size));
 }
 
 }  // namespace
