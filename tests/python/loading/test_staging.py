@@ -9,6 +9,7 @@ import signal
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import infeed
@@ -73,13 +74,25 @@ def test_a_small_cache_keeps_slow_files_indexed_and_changes_no_batch(large_photo
         loader = make_loader(sys.argv[1], stage=int(sys.argv[2]), last="pad")
         tell([digests(loader) for _ in range(3)])
         tell(loader.stats().to_dict())
+        input()
     """
     room = photos.bytes_in(large_photos) * 106 // 100
-    batches, stats = run(code, large_photos, room, env=slow_storage)
+    with Process(code, large_photos, room, env=slow_storage) as process:
+        batches, stats = process.hear(), process.hear()
+        kinds = kinds_of_entries(areas_of(process.pid)[0], 200)
     uncached = make_loader(large_photos, stage=False, last="pad")
     assert batches == json.loads(json.dumps([digests(uncached) for _ in range(3)]))
     assert stats["staged_records"] >= 195
     assert stats["staged_bytes"] <= room
+    assert kinds.count("indexed") >= 150
+
+
+def kinds_of_entries(area, records):
+    """By the layout in staging/area.h."""
+    words = np.memmap(area, np.uint64, "r")
+    offsets = words[2 : 2 + records]
+    kinds = words[offsets[offsets != 0] // 8 + 1] & 3
+    return [("source", "decoded", "indexed")[kind] for kind in kinds]
 
 
 def test_stage_false_stages_nothing(own_photos):
@@ -88,18 +101,8 @@ def test_stage_false_stages_nothing(own_photos):
     assert (loader.stats().staged_records, loader.stats().staged_bytes) == (0, 0)
 
 
-def sockets_of_infeed():
-    return {
-        line.split()[-1]
-        for line in Path("/proc/net/unix").read_text().splitlines()
-        if "@infeed" in line
-    }
-
-
 @pytest.mark.parametrize("victim", [0, 2])
-def test_a_rank_killed_while_it_writes_harms_nobody_and_nothing_is_left(
-    large_photos, tmp_path, victim
-):
+def test_a_rank_killed_while_it_writes_harms_nobody(large_photos, tmp_path, victim):
     folder = shutil.copytree(large_photos, tmp_path / "photos")
     code = """
         infeed._core.log.logger.disabled = True
@@ -114,7 +117,6 @@ def test_a_rank_killed_while_it_writes_harms_nobody_and_nothing_is_left(
         tell(digests(itertools.islice(steps, 26)))
         input()
     """
-    before = sockets_of_infeed(), os.listdir("/dev/shm")
     with contextlib.ExitStack() as stack:
         job = []
         for rank in range(3):  # In turn, so that the first owns the area.
@@ -132,9 +134,32 @@ def test_a_rank_killed_while_it_writes_harms_nobody_and_nothing_is_left(
             assert job[rank].hear() == [rows[8 * rank : 8 * rank + 8] for rows in expected]
         with make_loader(folder) as late:  # It finds the area, whoever holds it now.
             assert decodes_of(late, tmp_path)[1] < 30
-    assert sockets_of_infeed() <= before[0]
-    assert os.listdir("/dev/shm") == before[1]
     assert decodes_of(make_loader(folder), tmp_path)[1] >= 192
+
+
+@pytest.mark.parametrize("victim", [0, 2])
+def test_nothing_is_left_on_a_host_where_a_rank_was_killed(large_photos, victim):
+    rank = 'steps = make_loader(sys.argv[1]).repeat(); next(steps); tell("writing"); input()'
+    code = """
+        def tell_sockets_and_files():
+            sockets = re.findall("@.*", Path("/proc/net/unix").read_text())
+            tell([sockets, os.listdir("/dev/shm")])
+
+        rank, folder, victim = sys.argv[1:]
+        with ranks(3, rank, folder) as job:
+            for process in job:
+                process.hear()
+            job[int(victim)].kill()
+            with make_loader(folder) as late:
+                list(late)
+                tell_sockets_and_files()
+        tell_sockets_and_files()
+    """
+    # Other programs on this machine have sockets and files too, which come and go.
+    own_host = in_namespace("mount -t tmpfs none /dev/shm")
+    during, after = run(code, rank, large_photos, victim, prefix=own_host)
+    assert any(name.startswith("@infeed") for name in during[0])
+    assert after == [[], []]
 
 
 @pytest.mark.parametrize("kept_in", ["memory", "stage_dir"])
@@ -212,8 +237,8 @@ def test_a_stage_dir_cut_short_in_mid_job_changes_no_batch(own_photos, tmp_path)
 
 
 def in_namespace(setup):
-    """A prefix that runs a shell command in a mount namespace of its own, before the program."""
-    prefix = ["unshare", "-rm", "sh", "-c", f'{setup} && exec "$@"', "sh"]
+    """A prefix that gives a program mounts and sockets of its own, after a shell command."""
+    prefix = ["unshare", "-rmn", "sh", "-c", f'{setup} && exec "$@"', "sh"]
     if subprocess.run([*prefix, "true"], capture_output=True).returncode != 0:
         pytest.skip("this machine allows no mount namespace")
     return prefix
