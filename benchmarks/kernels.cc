@@ -24,6 +24,19 @@ using Files = std::vector<std::vector<std::uint8_t>>;
 constexpr std::size_t kLeastStagedBytes = std::size_t{512} << 20;
 constexpr std::size_t kOutputBytes = std::size_t{128} << 20;
 
+// Aligned as a batch is.
+class Output {
+ public:
+  Output() { std::ranges::fill(bytes_.reset(kOutputBytes), std::byte{}); }
+
+  std::byte* place(std::size_t row, std::size_t row_bytes) {
+    return bytes_.data() + row % (kOutputBytes / row_bytes) * row_bytes;
+  }
+
+ private:
+  Buffer<std::byte> bytes_;
+};
+
 Files read_files(const std::filesystem::path& folder) {
   Files files;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
@@ -84,7 +97,7 @@ void decode_with_libjpeg(benchmark::State& state, const Files& files) {
 void crop(benchmark::State& state, const Files& staged, Form form, const Image& field) {
   const Chain chain(field);
   const std::size_t image_bytes = size_of(chain.format().dtype) * 224 * 224 * 3;
-  std::vector<std::byte> out(kOutputBytes);
+  Output out;
   Decoder decoder;
   Picture picture;
   std::size_t row = 0;
@@ -98,7 +111,44 @@ void crop(benchmark::State& state, const Files& staged, Form form, const Image& 
         picture.open(decoder, (decoder.*open)(entry, {}), chain.picture_options());
       }
       chain.apply(picture, random);
-      picture.write(chain.format(), &out[row++ % (kOutputBytes / image_bytes) * image_bytes]);
+      picture.write(chain.format(), out.place(row++, image_bytes));
+    }
+  }
+}
+
+Chain dino_view(int side, transforms::Interval scale, double blurs, double solarizes) {
+  using namespace transforms;
+  const ColorJitter jitter{{0.6, 1.4}, {0.6, 1.4}, {0.8, 1.2}, {-0.1, 0.1}};
+  return Chain(Image{
+      .transforms = {RandomResizedCrop{.size = {side, side},
+                                       .scale = scale,
+                                       .interpolation = Interpolation::kBicubic},
+                     RandomHorizontalFlip{}, RandomApply{{jitter}, 0.8}, RandomGrayscale{0.2},
+                     RandomApply{{GaussianBlur{{9, 9}}}, blurs}, RandomSolarize{128, solarizes}},
+      .dtype = DType::kFloat32,
+      .layout = Layout::kNchw});
+}
+
+void ten_views(benchmark::State& state, const Files& staged) {
+  constexpr std::size_t kViewBytes = sizeof(float) * 224 * 224 * 3;
+  std::vector<Chain> views{dino_view(224, {0.4, 1}, 1, 0), dino_view(224, {0.4, 1}, 0.1, 0.2)};
+  views.resize(10, dino_view(96, {0.05, 0.4}, 0.5, 0));
+  Output out;
+  StripCache strips;
+  Picture picture;
+  std::size_t row = 0;
+  while (state.KeepRunningBatch(std::ssize(staged))) {
+    for (const auto& entry : staged) {
+      const StagedImage image(entry);
+      const bool shares_strips =
+          StripCache::pays_for(image.header(), static_cast<int>(views.size()));
+      if (shares_strips) strips.reset(image.header());
+      for (const Chain& chain : views) {
+        Random random(make_key(row));
+        picture.open(image, chain.picture_options(), shares_strips ? &strips : nullptr);
+        chain.apply(picture, random);
+        picture.write(chain.format(), out.place(row++, kViewBytes));
+      }
     }
   }
 }
@@ -139,6 +189,7 @@ int main(int argc, char** argv) {
     add("crop_indexed", [&](auto& state) { image::crop(state, indexed, kIndexed, bytes); });
     add("crop_file", [&](auto& state) { image::crop(state, unstaged, kFile, bytes); });
     add("crop_bfloat16", [&](auto& state) { image::crop(state, staged, kPacked, floats); });
+    add("ten_views", [&](auto& state) { image::ten_views(state, staged); });
   }
   benchmark::RunSpecifiedBenchmarks();
 }
