@@ -1,6 +1,7 @@
 #include "image/kernels/blur.h"
 
 #include <algorithm>
+#include <array>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "image/kernels/blur.cc"
@@ -9,6 +10,7 @@
 #include <hwy/highway.h>
 
 #include "image/kernels/floats-inl.h"
+#include "image/kernels/with_constant-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace infeed::image::HWY_NAMESPACE {
@@ -23,37 +25,95 @@ HWY_INLINE hn::Vec<D16> widened(const std::uint8_t* from) {
   return hn::PromoteTo(D16(), hn::LoadU(D8(), from));
 }
 
-HWY_INLINE void blur_down(StagedImage from, int plane, int y, HalfFilter filter, PaddingMode edges,
-                          std::int16_t* HWY_RESTRICT sums) {
+// So many taps at a time have their weights and their rows in registers.
+constexpr int kTapsAtOnce = 5;
+
+// Rows are blurred down this many at a time, so that their stores have drained before they are
+// read again at other offsets.
+constexpr int kRowsAtOnce = 8;
+
+template <int Taps>
+HWY_INLINE std::array<hn::Vec<D16>, Taps> weights_of(HalfFilter filter, int first_tap) {
+  std::array<hn::Vec<D16>, Taps> weights;
+#pragma GCC unroll 5
+  for (int i = 0; i < Taps; ++i) weights[i] = hn::Set(D16(), filter[first_tap + i]);
+  return weights;
+}
+
+// Some rows of sums, each with a margin on both sides.
+struct Sums {
+  std::int16_t* row(int index) const { return first + index * stride; }
+
+  std::int16_t* first;
+  std::ptrdiff_t stride;
+  int rows;
+};
+
+template <int Taps>
+HWY_INLINE void add_taps_down(StagedImage from, int plane, int first_row, HalfFilter filter,
+                              int first_tap, PaddingMode edges, const Sums& sums) {
   const D16 d;
   const auto [height, width] = from.header().size();
-  for (int tap = 0; tap < std::ssize(filter); ++tap) {
-    const std::uint8_t* above = pixel_row(from, plane, padded_from(y - tap, height, edges));
-    const std::uint8_t* below = pixel_row(from, plane, padded_from(y + tap, height, edges));
-    const auto weight = hn::Set(d, filter[tap]);
+  const auto weights = weights_of<Taps>(filter, first_tap);
+  const std::uint8_t* const pixels = pixel_row(from, plane, 0);
+  const std::size_t stride = row_stride(width);
+  for (int row = 0; row < sums.rows; ++row) {
+    std::array<const std::uint8_t*, Taps> above;
+    std::array<const std::uint8_t*, Taps> below;
+#pragma GCC unroll 5
+    for (int i = 0; i < Taps; ++i) {
+      above[i] = pixels + stride * padded_from(first_row + row - first_tap - i, height, edges);
+      below[i] = pixels + stride * padded_from(first_row + row + first_tap + i, height, edges);
+    }
+    std::int16_t* HWY_RESTRICT out = sums.row(row);
     for (int x = 0; x < width; x += kLanes) {
-      const auto both = hn::ShiftLeft<kFractionBits>(widened(above + x) + widened(below + x));
-      hn::Store(
-          hn::MulFixedPoint15(both, weight) + (tap == 0 ? hn::Zero(d) : hn::Load(d, sums + x)), d,
-          sums + x);
+      auto sum = first_tap == 0 ? hn::Zero(d) : hn::Load(d, out + x);
+#pragma GCC unroll 5
+      for (int i = 0; i < Taps; ++i) {
+        const auto both = widened(above[i] + x) + widened(below[i] + x);
+        sum += hn::MulFixedPoint15(hn::ShiftLeft<kFractionBits>(both), weights[i]);
+      }
+      hn::Store(sum, d, out + x);
     }
   }
 }
 
-HWY_INLINE void blur_across(std::int16_t* sums, int width, HalfFilter filter, PaddingMode edges,
+HWY_INLINE void blur_down(StagedImage from, int plane, int first_row, HalfFilter filter,
+                          PaddingMode edges, const Sums& sums) {
+  for (int tap = 0; tap < std::ssize(filter); tap += kTapsAtOnce) {
+    with_constant<kTapsAtOnce>(static_cast<int>(filter.size()) - tap, [&](auto taps) HWY_ATTR {
+      add_taps_down<taps>(from, plane, first_row, filter, tap, edges, sums);
+    });
+  }
+}
+
+HWY_INLINE void fill_margins(const Sums& sums, int width, int reach, PaddingMode edges) {
+  for (int tap = 1; tap <= reach; ++tap) {
+    for (const int x : {-tap, width - 1 + tap}) {
+      const int source = padded_from(x, width, edges);
+      for (int row = 0; row < sums.rows; ++row) sums.row(row)[x] = sums.row(row)[source];
+    }
+  }
+}
+
+template <int Taps>
+HWY_INLINE void blur_across(const Sums& sums, int width, HalfFilter filter,
                             std::uint8_t* HWY_RESTRICT out) {
   const D16 d;
-  for (int tap = 1; tap < std::ssize(filter); ++tap) {
-    for (const int x : {-tap, width - 1 + tap}) sums[x] = sums[padded_from(x, width, edges)];
-  }
-  for (int x = 0; x < width; x += kLanes) {
-    auto sum = hn::Set(d, (1 << (kFractionBits - 1)) - 1);  // The products round halves up.
-    for (int tap = 0; tap < std::ssize(filter); ++tap) {
-      const auto both =
-          hn::SaturatedAdd(hn::LoadU(d, sums + x - tap), hn::LoadU(d, sums + x + tap));
-      sum += hn::MulFixedPoint15(both, hn::Set(d, filter[tap]));
+  const auto weights = weights_of<Taps>(filter, 0);
+  for (int row = 0; row < sums.rows; ++row, out += row_stride(width)) {
+    for (int x = 0; x < width; x += kLanes) {
+      const std::int16_t* centre = sums.row(row) + x;
+      const auto both = [&](int tap) HWY_ATTR {
+        return hn::SaturatedAdd(hn::LoadU(d, centre - tap), hn::LoadU(d, centre + tap));
+      };
+      auto sum = hn::Set(d, (1 << (kFractionBits - 1)) - 1);  // The products round halves up.
+#pragma GCC unroll 5
+      for (int tap = 0; tap < Taps; ++tap) sum += hn::MulFixedPoint15(both(tap), weights[tap]);
+      for (int tap = Taps; Taps == kTapsAtOnce && tap < std::ssize(filter); ++tap)
+        sum += hn::MulFixedPoint15(both(tap), hn::Set(d, filter[tap]));
+      hn::Store(hn::DemoteTo(D8(), hn::ShiftRight<kFractionBits>(sum)), D8(), out + x);
     }
-    hn::Store(hn::DemoteTo(D8(), hn::ShiftRight<kFractionBits>(sum)), D8(), out + x);
   }
 }
 
@@ -76,11 +136,18 @@ void blur(StagedImage from, HalfFilter across, HalfFilter down, PaddingMode edge
           Buffer<std::int16_t>& scratch, Canvas& to) {
   const auto [height, width] = from.header().size();
   const std::size_t margin = round_up(across.size(), kRowAlignment);
-  std::int16_t* sums = scratch.reset(row_stride(width) + 2 * margin).data() + margin;
+  const std::size_t stride = row_stride(width) + 2 * margin;
+  Sums sums{scratch.reset(stride * kRowsAtOnce).data() + margin,
+            static_cast<std::ptrdiff_t>(stride), 0};
+  const auto taps_across = static_cast<int>(across.size());
   for (int plane = 0; plane < from.header().plane_count(); ++plane) {
-    for (int y = 0; y < height; ++y) {
+    for (int y = 0; y < height; y += kRowsAtOnce) {
+      sums.rows = std::min(kRowsAtOnce, height - y);
       blur_down(from, plane, y, down, edges, sums);
-      blur_across(sums, width, across, edges, to.row(plane, y));
+      fill_margins(sums, width, taps_across - 1, edges);
+      with_constant<kTapsAtOnce>(taps_across, [&](auto taps) HWY_ATTR {
+        blur_across<taps>(sums, from.header().width, across, to.row(plane, y));
+      });
     }
   }
 }

@@ -11,6 +11,7 @@
 #include <hwy/highway.h>
 
 #include "image/kernels/tile-inl.h"
+#include "image/kernels/with_constant-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace infeed::image::HWY_NAMESPACE {
@@ -18,6 +19,9 @@ namespace {
 
 constexpr int kRowFractionBits = kStripFractionBits - 1;
 constexpr int kSumFractionBits = kRowFractionBits - 1;
+
+// So many taps are unrolled, which is enough for a bicubic shrink by two and a half.
+constexpr int kTapsAtOnce = 10;
 
 HWY_INLINE V16 broadcast(std::uint32_t weight_pair) {
   return hn::BitCast(D16(), hn::Set(hn::Repartition<std::uint32_t, D16>(), weight_pair));
@@ -46,6 +50,52 @@ HWY_INLINE Tile exact_columns(const std::int16_t* columns, int first_column, con
 #pragma GCC unroll 8
   for (int i = 0; i < kOutputsPerTile; ++i) tile[i] = hn::Load(D16(), sums + i * kLanes);
   return tile;
+}
+
+// `Taps` is all of the filter's taps, or kTapsAtOnce of them.
+template <int Taps>
+HWY_INLINE Tile rounded_columns(const std::int16_t* columns, std::ptrdiff_t first_column,
+                                const Filter& filter, std::ptrdiff_t x) {
+  const std::ptrdiff_t padded = filter.padded;
+  const std::uint32_t* weights = filter.weight_pairs.data() + x;
+  const std::int32_t* starts = filter.starts.data() + x;
+  const auto product = [&](std::ptrdiff_t tap, int i) HWY_ATTR {
+    return hn::MulFixedPoint15(hn::Load(D16(), columns + (starts[i] - first_column + tap) * kLanes),
+                               broadcast(weights[tap * padded + i]));
+  };
+  Tile tile;
+#pragma GCC unroll 8
+  for (int i = 0; i < kOutputsPerTile; ++i) {
+    tile[i] = product(0, i);
+#pragma GCC unroll 10
+    for (int tap = 1; tap < Taps; ++tap) tile[i] += product(tap, i);
+  }
+  for (int tap = Taps; Taps == kTapsAtOnce && tap < filter.taps; ++tap) {
+#pragma GCC unroll 8
+    for (int i = 0; i < kOutputsPerTile; ++i) tile[i] += product(tap, i);
+  }
+  return tile;
+}
+
+// `sum_at(x)` gives the tile of the outputs from `x` on.
+template <class Sum>
+HWY_NOINLINE void write_columns(const Filter& filter, std::int16_t* HWY_RESTRICT rows,
+                                std::size_t stride, Sum sum_at) {
+  const D16 d;
+  for (std::ptrdiff_t x = 0; x < filter.padded; x += kOutputsPerTile) {
+    Tile tile = sum_at(x);
+    if (filter.overshoots) {  // Pillow keeps 8 bits between its passes.
+#pragma GCC unroll 8
+      for (V16& v : tile) {
+        v = hn::Min(hn::Max(v, hn::Set(d, -128 * (1 << kRowFractionBits))),
+                    hn::Set(d, 127 * (1 << kRowFractionBits)));
+      }
+    }
+    tile = transpose(tile);
+    std::int16_t* out = rows + x;
+#pragma GCC unroll 8
+    for (int y = 0; y < 8; ++y, out += stride) scatter_parts(d, tile[y], out, 8 * stride);
+  }
 }
 
 // Adds `Taps` rows from `first_tap` on to `sums`, or with the first tap starts them.
@@ -101,47 +151,16 @@ HWY_INLINE void narrow(V16 biased_sum, std::uint8_t* out) {
 
 void convolve_columns(const std::int16_t* HWY_RESTRICT columns, int first_column,
                       const Filter& filter, std::int16_t* HWY_RESTRICT rows, std::size_t stride) {
-  const D16 d;
-  const int taps = filter.taps;
-  const int padded = filter.padded;
-  const bool overshoots = filter.overshoots;
-  const std::int32_t* starts = filter.starts.data();
-  const std::uint32_t* weight_pairs = filter.weight_pairs.data();
-  for (int x = 0; x < padded; x += kOutputsPerTile) {
-    Tile tile;
-    if (HWY_UNLIKELY(taps > kMostRoundedTaps)) {
-      tile = exact_columns(columns, first_column, filter, x);
-    } else {
-      std::array<std::size_t, kOutputsPerTile> offsets;
-      const std::uint32_t* weights = weight_pairs + x;
-      const std::int16_t* inputs = columns;
-#pragma GCC unroll 8
-      for (int i = 0; i < kOutputsPerTile; ++i) {
-        offsets[i] =
-            static_cast<std::size_t>(static_cast<unsigned>(starts[x + i] - first_column)) * kLanes;
-        tile[i] = hn::MulFixedPoint15(hn::Load(d, inputs + offsets[i]), broadcast(weights[i]));
-      }
-      for (int tap = 1; tap < taps; ++tap) {
-        weights += padded;
-        inputs += kLanes;
-#pragma GCC unroll 8
-        for (int i = 0; i < kOutputsPerTile; ++i) {
-          tile[i] += hn::MulFixedPoint15(hn::Load(d, inputs + offsets[i]), broadcast(weights[i]));
-        }
-      }
-    }
-    if (overshoots) {  // Pillow keeps 8 bits between its passes.
-#pragma GCC unroll 8
-      for (V16& v : tile) {
-        v = hn::Min(hn::Max(v, hn::Set(d, -128 * (1 << kRowFractionBits))),
-                    hn::Set(d, 127 * (1 << kRowFractionBits)));
-      }
-    }
-    tile = transpose(tile);
-    std::int16_t* out = rows + x;
-#pragma GCC unroll 8
-    for (int y = 0; y < 8; ++y, out += stride) scatter_parts(d, tile[y], out, 8 * stride);
+  if (HWY_UNLIKELY(filter.taps > kMostRoundedTaps)) {
+    return write_columns(filter, rows, stride, [&](std::ptrdiff_t x) HWY_ATTR {
+      return exact_columns(columns, first_column, filter, static_cast<int>(x));
+    });
   }
+  with_constant<kTapsAtOnce>(filter.taps, [&](auto taps) HWY_ATTR {
+    write_columns(filter, rows, stride, [=, &filter](std::ptrdiff_t x) HWY_ATTR {
+      return rounded_columns<taps>(columns, first_column, filter, x);
+    });
+  });
 }
 
 void convolve_rows(const Band& band) {

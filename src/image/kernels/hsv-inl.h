@@ -65,9 +65,9 @@ HWY_INLINE void change_hsv(Planes planes, int count, Change change) {
     return in_floats(top, hn::Max(bottom, shorts(1)), divide) - shorts(1);
   };
   for (int x = 0; x < count; x += kBytes) {
-    const VBytes red = hn::Load(d, planes[0] + x);
-    const VBytes green = hn::Load(d, planes[1] + x);
-    const VBytes blue = hn::Load(d, planes[2] + x);
+    const VBytes red = hn::LoadU(d, planes[0] + x);
+    const VBytes green = hn::LoadU(d, planes[1] + x);
+    const VBytes blue = hn::LoadU(d, planes[2] + x);
     const VBytes highest = hn::Max(hn::Max(red, green), blue);
     const VBytes span = highest - hn::Min(hn::Min(red, green), blue);
     const auto by_highest = [&](VBytes of_red, VBytes of_green, VBytes of_blue) HWY_ATTR {
@@ -119,9 +119,9 @@ HWY_INLINE void change_hsv(Planes planes, int count, Change change) {
 #pragma GCC unroll 3
     for (int i = 0; i < 3; ++i) {
       const VBytes role = hn::TableLookupBytes(hn::LoadDup128(d, kRoles[i]), sector);
-      hn::Store(hn::IfThenElse(role == hn::Zero(d), low,
-                               hn::IfThenElse(role == hn::Set(d, 1), high, middle)),
-                d, planes[i] + x);
+      hn::StoreU(hn::IfThenElse(role == hn::Zero(d), low,
+                                hn::IfThenElse(role == hn::Set(d, 1), high, middle)),
+                 d, planes[i] + x);
     }
   }
 }

@@ -20,7 +20,7 @@ namespace infeed::image::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-using DBytes = hn::CappedTag<std::uint8_t, kRowAlignment>;
+using DBytes = hn::CappedTag<std::uint8_t, 2 * kRowAlignment>;
 using DShorts = hn::Repartition<std::int16_t, DBytes>;
 using DWords = hn::Repartition<std::uint16_t, DBytes>;
 using VBytes = hn::Vec<DBytes>;

@@ -17,22 +17,31 @@ HWY_BEFORE_NAMESPACE();
 namespace infeed::image::HWY_NAMESPACE {
 namespace {
 
-// A byte shuffle reaches 16 entries, so this takes 16 of them.
-HWY_INLINE void look_up(const LevelTable& table, std::uint8_t* HWY_RESTRICT row, int width) {
-  const hn::CappedTag<std::uint8_t, kRowAlignment> d;
-  for (int x = 0; x < width; x += hn::MaxLanes(d)) {
-    const auto levels = hn::Load(d, row + x);
-    const auto low = hn::And(levels, hn::Set(d, 15));
-    const auto high = hn::ShiftRight<4>(levels);
-    auto found = hn::Zero(d);
+HWY_INLINE VBytes look_up(const LevelTable& table, VBytes levels) {
+  const DBytes d;
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL
+  const auto half = [&](int first) HWY_ATTR {
+    return VBytes{_mm512_permutex2var_epi8(hn::LoadU(d, &table[first]).raw, levels.raw,
+                                           hn::LoadU(d, &table[first + 64]).raw)};
+  };
+  return hn::IfThenElse(hn::TestBit(levels, hn::Set(d, 128)), half(128), half(0));
+#else
+  // A byte shuffle reaches 16 entries, so this takes 16 of them.
+  const VBytes low = hn::And(levels, hn::Set(d, 15));
+  const VBytes high = hn::ShiftRight<4>(levels);
+  VBytes found = hn::Zero(d);
 #pragma GCC unroll 16
-    for (int part = 0; part < 16; ++part) {
-      found =
-          hn::IfThenElse(high == hn::Set(d, part),
-                         hn::TableLookupBytes(hn::LoadDup128(d, &table[part * 16]), low), found);
-    }
-    hn::Store(found, d, row + x);
+  for (int part = 0; part < 16; ++part) {
+    found = hn::IfThenElse(high == hn::Set(d, part),
+                           hn::TableLookupBytes(hn::LoadDup128(d, &table[part * 16]), low), found);
   }
+  return found;
+#endif
+}
+
+HWY_INLINE void look_up(const LevelTable& table, std::uint8_t* HWY_RESTRICT levels, int count) {
+  for (int x = 0; x < count; x += kBytes)
+    hn::StoreU(look_up(table, hn::LoadU(DBytes(), levels + x)), DBytes(), levels + x);
 }
 
 // ITU-R BT.601, whose weights of 16 bits are 19595, 38470 and 7471, with their bytes taken apart.
@@ -49,13 +58,13 @@ HWY_INLINE VShorts grey_at(const ChannelRows& rows, int x, int half) {
 
 HWY_INLINE void blend_at(VShorts even_base, VShorts odd_base, FixedFactor factor,
                          std::uint8_t* levels) {
-  const VBytes before = hn::Load(DBytes(), levels);
+  const VBytes before = hn::LoadU(DBytes(), levels);
   const auto blended = [&](VShorts base, int half) HWY_ATTR {
     const VShorts distance = half_of(before, half) - base;
     return clamped(base + distance * shorts(factor.whole) +
                    hn::MulHigh(distance, shorts(factor.fraction)));
   };
-  hn::Store(joined(blended(even_base, 0), blended(odd_base, 1)), DBytes(), levels);
+  hn::StoreU(joined(blended(even_base, 0), blended(odd_base, 1)), DBytes(), levels);
 }
 
 HWY_INLINE void blend_with_level(int level, FixedFactor factor, std::uint8_t* levels, int count) {
@@ -73,39 +82,32 @@ HWY_INLINE void saturate(FixedFactor factor, Planes planes, int count) {
 }
 
 HWY_INLINE void saturate(float factor, Planes planes, int count) {
-  HWY_ALIGN std::uint8_t grey[kRowAlignment];
-  for (int x = 0; x < count; x += kRowAlignment) {
-    const ChannelRows rows{planes[0] + x, planes[1] + x, planes[2] + x};
-    for (int i = 0; i < kRowAlignment; i += kBytes)
-      hn::Store(joined(grey_at(rows, i, 0), grey_at(rows, i, 1)), DBytes(), grey + i);
+  HWY_ALIGN std::uint8_t grey[kBytes];
+  for (int x = 0; x < count; x += kBytes) {
+    const ChannelRows rows{planes[0], planes[1], planes[2]};
+    hn::Store(joined(grey_at(rows, x, 0), grey_at(rows, x, 1)), DBytes(), grey);
     for (std::uint8_t* plane : planes) {
-      for (int i = 0; i < kRowAlignment; i += kFloats)
+      for (int i = 0; i < kBytes; i += kFloats)
         store_levels(blend(load_levels(grey + i), load_levels(plane + x + i), splat(factor)),
                      plane + x + i);
     }
   }
 }
 
-HWY_INLINE void permute(const std::array<int, 3>& sources, Planes row, int width) {
-  const hn::CappedTag<std::uint8_t, kRowAlignment> d;
-  for (int x = 0; x < width; x += hn::MaxLanes(d)) {
-    const auto red = hn::Load(d, row[sources[0]] + x);
-    const auto green = hn::Load(d, row[sources[1]] + x);
-    hn::Store(hn::Load(d, row[sources[2]] + x), d, row[2] + x);
-    hn::Store(green, d, row[1] + x);
-    hn::Store(red, d, row[0] + x);
+HWY_INLINE void permute(const std::array<int, 3>& sources, Planes row, int count) {
+  const DBytes d;
+  for (int x = 0; x < count; x += kBytes) {
+    const VBytes red = hn::LoadU(d, row[sources[0]] + x);
+    const VBytes green = hn::LoadU(d, row[sources[1]] + x);
+    hn::StoreU(hn::LoadU(d, row[sources[2]] + x), d, row[2] + x);
+    hn::StoreU(green, d, row[1] + x);
+    hn::StoreU(red, d, row[0] + x);
   }
 }
 
-}  // namespace
-
-void apply_point_ops(std::span<const PointOp> point_ops, Canvas& canvas, int first_row,
-                     int end_row) {
-  const int planes = canvas.header().plane_count();
-  // The rows lie end to end, and what is in their padding does not matter.
-  const int count = static_cast<int>(row_stride(canvas.header().width)) * (end_row - first_row);
-  Planes rows{};
-  for (int i = 0; i < planes; ++i) rows[i] = canvas.row(i, first_row);
+// `count` is a multiple of a vector.
+HWY_NOINLINE void apply_to_run(std::span<const PointOp> point_ops, Planes rows, int planes,
+                               int count) {
   for (const PointOp& op : point_ops) {
     if (planes == 1 && op.kind > PointOp::Kind::kBlend) continue;
     switch (op.kind) {
@@ -124,6 +126,26 @@ void apply_point_ops(std::span<const PointOp> point_ops, Canvas& canvas, int fir
       case PointOp::Kind::kPermute: permute(op.numbers, rows, count); break;
     }
   }
+}
+
+}  // namespace
+
+void apply_point_ops(std::span<const PointOp> point_ops, Canvas& canvas, int first_row,
+                     int end_row) {
+  const int planes = canvas.header().plane_count();
+  // The rows lie end to end, and what is in their padding does not matter.
+  const int count = static_cast<int>(row_stride(canvas.header().width)) * (end_row - first_row);
+  const int rest = count % kBytes;
+  Planes rows{};
+  for (int i = 0; i < planes; ++i) rows[i] = canvas.row(i, first_row);
+  apply_to_run(point_ops, rows, planes, count - rest);
+  if (rest == 0) return;
+
+  // A whole vector would reach into the next row.
+  HWY_ALIGN std::uint8_t copies[3][kBytes] = {};
+  for (int i = 0; i < planes; ++i) std::copy_n(rows[i] + count - rest, rest, copies[i]);
+  apply_to_run(point_ops, {copies[0], copies[1], copies[2]}, planes, kBytes);
+  for (int i = 0; i < planes; ++i) std::copy_n(copies[i], rest, rows[i] + count - rest);
 }
 
 double mean_grey(StagedImage image) {

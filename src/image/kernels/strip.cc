@@ -24,9 +24,9 @@ namespace {
 using D8 = hn::Repartition<std::uint8_t, D16>;
 constexpr int kVectorBytes = 2 * kLanes;
 
-// Tiles are spread this many at a time, so that their narrow stores have drained before the
-// IDCT's wide loads ask for them.
-constexpr int kTilesPerRun = 8;
+// A tile is spread this many turns before its IDCT, so that its narrow stores have drained when the
+// wide loads ask for them. In each turn, the spreading's scalar work overlaps the IDCT's vectors.
+constexpr int kLead = 3;
 
 // One column of blocks of a strip, with their zeros put back.
 struct SpreadTile {
@@ -113,6 +113,23 @@ HWY_INLINE std::array<hn::Vec<D8>, 4> pairs_of_rows(const SpreadTile& tile) {
   return pairs;
 }
 #endif
+
+using Cursors = std::array<const std::uint8_t*, kBlocksPerTile>;
+
+// Takes the next block of each row.
+HWY_INLINE void spread_tile(Cursors& cursors, SpreadTile& tile) {
+#pragma GCC unroll 4
+  for (int part = 0; part < kBlocksPerTile; ++part) {
+    const Block block = read_block(cursors[part]);
+    cursors[part] = block.end;
+    if (HWY_UNLIKELY(block.patches != nullptr)) {
+      tile.patches[part] = block.patches;
+      tile.wide = true;
+    }
+    tile.dc[part * 8] = block.dc;
+    spread(block, part, tile);
+  }
+}
 
 HWY_NOINLINE void apply_patches(SpreadTile& spread, std::int16_t* rows) {
   for (int block = 0; block < kBlocksPerTile; ++block) {
@@ -243,38 +260,25 @@ void strip_from_coefficients(StagedImage image, int plane_index, const StripBloc
   const Idct idct(plane.quant());
   Lookahead lookahead(plane, blocks);
 
-  std::array<const std::uint8_t*, kBlocksPerTile> cursors;
+  Cursors cursors;
   for (int block = 0; block < kBlocksPerTile; ++block) {
     const int row = std::min(blocks.first_row + block, blocks.end_row - 1);
     cursors[block] = plane.seek(row, blocks.first_column);
   }
-  std::array<SpreadTile, kTilesPerRun> run;
-  for (SpreadTile& tile : run) {
+  std::array<SpreadTile, kLead + 1> ring;
+  for (SpreadTile& tile : ring) {
     hn::Store(hn::Zero(D16()), D16(), tile.dc);
     tile.patches = {};
     tile.wide = false;
   }
 
-  for (int column = blocks.first_column; column < blocks.end_column; column += kTilesPerRun) {
-    const int tiles = std::min(kTilesPerRun, blocks.end_column - column);
-    for (int i = 0; i < tiles; ++i) {
-      SpreadTile& tile = run[i];
-#pragma GCC unroll 4
-      for (int part = 0; part < kBlocksPerTile; ++part) {
-        const Block block = read_block(cursors[part]);
-        cursors[part] = block.end;
-        if (HWY_UNLIKELY(block.patches != nullptr)) {
-          tile.patches[part] = block.patches;
-          tile.wide = true;
-        }
-        tile.dc[part * 8] = block.dc;
-        spread(block, part, tile);
-      }
-    }
-    for (int i = 0; i < tiles; ++i, columns += kBlockSide * kLanes) {
-      lookahead.advance();
-      idct(to_rows(run[i]), columns);
-    }
+  const std::size_t tiles = blocks.end_column - blocks.first_column;
+  for (std::size_t turn = 0; turn < tiles + kLead; ++turn) {
+    if (turn < tiles) spread_tile(cursors, ring[turn % ring.size()]);
+    if (turn < kLead) continue;
+    lookahead.advance();
+    idct(to_rows(ring[(turn - kLead) % ring.size()]), columns);
+    columns += kBlockSide * kLanes;
   }
 }
 
