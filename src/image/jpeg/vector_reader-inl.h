@@ -61,6 +61,8 @@ class VectorReader {
   using M = hn::Mask<D>;
 
   static constexpr int kStepsPerRefill = 6;
+  // A step's coefficients are stored while so much later a step waits for its own results.
+  static constexpr int kStoreLag = 2;
   static constexpr int kSpareBits = 57 - Step::kMostBits;
 
   // Coefficients are counted from the first stretch's.
@@ -78,6 +80,19 @@ class VectorReader {
     V high;
     V low;
     V spare;  // A lane takes no step once this is negative.
+  };
+
+  // What one step has found, and the position after each.
+  struct Coefficients {
+    HWY_INLINE void store(std::int16_t* before) {
+      asm("" : "+m"(*this));  // Loads are cheaper than extracting.
+#pragma GCC unroll 16
+      for (int i = 0; i < kVectorReaders; ++i)
+        before[ends[i]] = static_cast<std::int16_t>(values[i]);
+    }
+
+    HWY_ALIGN std::int32_t ends[kVectorReaders];
+    HWY_ALIGN std::int32_t values[kVectorReaders];
   };
 
   static HWY_INLINE V all(int value) { return hn::Set(D(), value); }
@@ -129,7 +144,7 @@ class VectorReader {
   }
 
   // Gives the lanes that had the bits for a step but took none.
-  HWY_INLINE M step(Lanes& lanes, Window& window, std::int32_t* ends, std::int32_t* values) const {
+  HWY_INLINE M step(Lanes& lanes, Window& window, Coefficients& found) const {
     const V zero = hn::Zero(D());
     const V into_chroma = lanes.next - lanes.chroma;
     const M is_dc = has_none(lanes.next, kBlockArea - 1);
@@ -151,14 +166,14 @@ class VectorReader {
     const V if_negative = hn::AndNot(others, taken);
     const V if_positive = hn::Not(hn::Or(others, taken));
     const V value = hn::IfThenElse(if_positive > if_negative, if_positive, zero - if_negative);
-    hn::Store(hn::IfThenElse(is_dc, value + all(kDcBias), value), D(), values);
+    hn::Store(hn::IfThenElse(is_dc, value + all(kDcBias), value), D(), found.values);
 
     const V next = lanes.next + hn::ShiftRight<VectorCodes::kAdvanceShift>(entry);
     const V block_end = hn::Or(lanes.next, all(kBlockArea - 1)) + all(1);
     lanes.next = hn::IfThenElse(has_none(entry, 15 << VectorCodes::kSizeShift),
                                 hn::Min(next, block_end), next);
     const M is_stopped = has_none(entry, 0xFFFF);
-    hn::Store(hn::IfThenElse(is_stopped, all(unused_), lanes.next), D(), ends);
+    hn::Store(hn::IfThenElse(is_stopped, all(unused_), lanes.next), D(), found.ends);
     return hn::And(is_stopped, has_bits);
   }
 
@@ -169,19 +184,18 @@ class VectorReader {
     Window window = refill(lanes.bit);
     unsigned stopped = 0;
     while (stopped == 0) {
-      HWY_ALIGN std::int32_t ends[kStepsPerRefill * kVectorReaders];
-      HWY_ALIGN std::int32_t values[kStepsPerRefill * kVectorReaders];
+      Coefficients found[kStepsPerRefill];
       M is_stopped{};
 #pragma GCC unroll 8
-      for (int at = 0; at < kStepsPerRefill * kVectorReaders; at += kVectorReaders)
-        is_stopped = step(lanes, window, ends + at, values + at);
+      for (int i = 0; i < kStepsPerRefill; ++i) {
+        is_stopped = step(lanes, window, found[i]);
+        if (i >= kStoreLag) found[i - kStoreLag].store(before);
+      }
       lanes.bit += all(kSpareBits) - window.spare;
       stopped = (is_stopped.raw | hn::Not(lanes.bit < lanes.end_bit).raw) & live_;
       window = refill(lanes.bit);
-      asm volatile("" : : "r"(ends), "r"(values) : "memory");  // Loads are cheaper than extracting.
-#pragma GCC unroll 96
-      for (int i = 0; i < kStepsPerRefill * kVectorReaders; ++i)
-        before[ends[i]] = static_cast<std::int16_t>(values[i]);
+#pragma GCC unroll 8
+      for (int i = kStepsPerRefill - kStoreLag; i < kStepsPerRefill; ++i) found[i].store(before);
     }
     given = lanes;
     return stopped;
