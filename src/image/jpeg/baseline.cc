@@ -8,7 +8,7 @@ namespace infeed::image::jpeg {
 namespace {
 
 using IndexedSizes = std::array<std::uint32_t, 2>;
-constexpr std::uint64_t kIndexedPadding = 0;
+constexpr std::array<std::uint8_t, 16> kIndexedPadding{};
 
 }  // namespace
 

@@ -12,7 +12,7 @@ namespace infeed::image::jpeg {
 //   u32          the size of the headers
 //   EntryPoint[]
 //   u8[]         the file's headers, up to the data of its scan
-//   u8[]         that data, as ScanData has it, and 8 zeros
+//   u8[]         that data, as ScanData has it, and 16 zeros
 struct IndexedJpeg {
   static IndexedJpeg from(Bytes entry);
   std::size_t size() const;

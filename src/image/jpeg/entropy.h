@@ -13,7 +13,7 @@
 namespace infeed::image::jpeg {
 
 // A stretch may pass its end bit by this many bytes, which must be readable.
-inline constexpr int kEntropyPadding = StepTables::kMostBlocksAtOnce * kBlockArea * 4 + 16;
+inline constexpr int kEntropyPadding = StepTables::kMostBlocksAtOnce * kBlockArea * 4 + 24;
 
 // Where an MCU starts.
 struct McuStart {

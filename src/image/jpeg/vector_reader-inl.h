@@ -63,7 +63,6 @@ class VectorReader {
   static constexpr int kStepsPerRefill = 6;
   // A step's coefficients are stored while so much later a step waits for its own results.
   static constexpr int kStoreLag = 2;
-  static constexpr int kSpareBits = 57 - Step::kMostBits;
 
   // Coefficients are counted from the first stretch's.
   struct Lanes {
@@ -74,12 +73,18 @@ class VectorReader {
     V chroma;  // Where the MCU's first component ends.
   };
 
-  // The next 57 bits or more. They are inverted, so that a code's ones are a number's leading
+  // Eight bytes of each lane. They are inverted, so that a code's ones are a number's leading
   // zeros.
+  struct Words {
+    V high;
+    V low;
+  };
+
+  // Such words, from the byte that a refill began in, with the bits that are used shifted out.
   struct Window {
     V high;
     V low;
-    V spare;  // A lane takes no step once this is negative.
+    V used;
   };
 
   // What one step has found, and the position after each.
@@ -112,16 +117,45 @@ class VectorReader {
     return static_cast<int>(static_cast<const std::int16_t*>(value) - values_);
   }
 
-  HWY_INLINE Window refill(V bit) const {
-    const __m512i bytes = hn::ShiftRight<3>(bit).raw;
-    const __m512i first = _mm512_i32gather_epi64(_mm512_castsi512_si256(bytes), data_, 1);
-    const __m512i second = _mm512_i32gather_epi64(_mm512_extracti64x4_epi64(bytes, 1), data_, 1);
+  struct Gathered {
+    HWY_ALIGN std::uint64_t bytes[kVectorReaders];
+  };
+
+  // From `offset` bytes after the byte of each bit. A gather instruction is no faster, and much
+  // slower on Intel's processors with the microcode against Downfall.
+  HWY_INLINE void gather(V bit, int offset, Gathered& out) const {
+    HWY_ALIGN std::int32_t starts[kVectorReaders];
+    hn::Store(hn::ShiftRight<3>(bit), D(), starts);
+    asm("" : "+m"(starts));
+    const std::uint8_t* const base = data_ + offset;
+#pragma GCC unroll 16
+    for (int i = 0; i < kVectorReaders; ++i) {
+      auto word = infeed::load<std::uint64_t>(base + starts[i]);
+      asm("" : "+r"(word));
+      out.bytes[i] = word;
+    }
+    asm("" : "+m"(out));
+  }
+
+  static HWY_INLINE Words words_of(const Gathered& gathered) {
+    const __m512i first = vector_at(&gathered.bytes[0]);
+    const __m512i second = vector_at(&gathered.bytes[8]);
     const V reversed = hn::Iota(D(), 0) * all(0x08080808) + all(0x00010203);
-    const V high = hn::Not(V{_mm512_permutex2var_epi8(first, reversed.raw, second)});
-    const V low =
-        hn::Not(V{_mm512_permutex2var_epi8(first, (reversed + all(0x04040404)).raw, second)});
+    return {hn::Not(V{_mm512_permutex2var_epi8(first, reversed.raw, second)}),
+            hn::Not(V{_mm512_permutex2var_epi8(first, (reversed + all(0x04040404)).raw, second)})};
+  }
+
+  // The words that begin `bits` into `own`, which is fewer than 64.
+  static HWY_INLINE Words shifted(Words own, Words next, V bits) {
+    const M is_in_high = bits < all(32);
+    const V middle = hn::IfThenElse(is_in_high, own.low, next.high);
+    return {shift_in(hn::IfThenElse(is_in_high, own.high, own.low), middle, bits),
+            shift_in(middle, hn::IfThenElse(is_in_high, next.high, next.low), bits)};
+  }
+
+  static HWY_INLINE Window window_of(Words words, V bit) {
     const V used = hn::And(bit, all(7));
-    return {shift_in(high, low, used), shift_in(low, low, used), all(kSpareBits)};
+    return {shift_in(words.high, words.low, used), words.low << used, used};
   }
 
   // The VectorCodes entry of each lane, with anything in its upper half.
@@ -148,7 +182,7 @@ class VectorReader {
     const V zero = hn::Zero(D());
     const V into_chroma = lanes.next - lanes.chroma;
     const M is_dc = has_none(lanes.next, kBlockArea - 1);
-    const M has_bits = window.spare > all(-1);
+    const M has_bits = window.used < all(64 - Step::kMostBits);
     const M may_step{_mm512_mask_cmpge_epu32_mask(
         _mm512_mask_cmplt_epi32_mask(has_bits.raw, lanes.next.raw, lanes.limit.raw),
         window.high.raw, all(1 << 16).raw)};
@@ -161,7 +195,7 @@ class VectorReader {
 
     const V taken = shift_in(zero, window.high, entry);
     window = {shift_in(window.high, window.low, entry), shift_in(window.low, zero, entry),
-              window.spare - hn::And(entry, all(31))};
+              window.used + hn::And(entry, all(31))};
     const V others = all(-1) << hn::And(hn::ShiftRight<VectorCodes::kSizeShift>(entry), all(15));
     const V if_negative = hn::AndNot(others, taken);
     const V if_positive = hn::Not(hn::Or(others, taken));
@@ -181,19 +215,23 @@ class VectorReader {
   HWY_NOINLINE unsigned run(Lanes& given) const {
     Lanes lanes = given;
     std::int16_t* const before = values_ - 1;
-    Window window = refill(lanes.bit);
+    Gathered gathered;
+    gather(lanes.bit, 0, gathered);
+    Words words = words_of(gathered);
     unsigned stopped = 0;
     while (stopped == 0) {
+      Window window = window_of(words, lanes.bit);
       Coefficients found[kStepsPerRefill];
       M is_stopped{};
 #pragma GCC unroll 8
       for (int i = 0; i < kStepsPerRefill; ++i) {
         is_stopped = step(lanes, window, found[i]);
+        if (i == 0) gather(lanes.bit, 8, gathered);
         if (i >= kStoreLag) found[i - kStoreLag].store(before);
       }
-      lanes.bit += all(kSpareBits) - window.spare;
+      lanes.bit = hn::AndNot(all(7), lanes.bit) + window.used;
       stopped = (is_stopped.raw | hn::Not(lanes.bit < lanes.end_bit).raw) & live_;
-      window = refill(lanes.bit);
+      words = shifted(words, words_of(gathered), hn::AndNot(all(7), window.used));
 #pragma GCC unroll 8
       for (int i = kStepsPerRefill - kStoreLag; i < kStepsPerRefill; ++i) found[i].store(before);
     }
