@@ -2,6 +2,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 TOOLS := build/tools/bin
 UV := $(TOOLS)/uv
+ISOLATED := tools/on-loopback.sh
 PYTHON ?= python3
 FUZZ_SECONDS ?= 600
 # Two things at a time, each with its output in one piece. The compilers take all cores anyway.
@@ -68,20 +69,20 @@ test: $(PYTHON_SUITES) test-release
 ci: lint test-asan fuzz
 
 pytest-main: setup
-	$(BIN)/pytest
+	$(ISOLATED) $(BIN)/pytest
 
 pytest-jax pytest-tensorflow: pytest-%: setup
-	$(BIN)/pytest tests/python/with_$*
+	$(ISOLATED) $(BIN)/pytest tests/python/with_$*
 
 pytest-servers: setup build/programs/.specs
-	tools/on-loopback.sh $(BIN)/pytest tests/python/with_servers
+	$(ISOLATED) $(BIN)/pytest tests/python/with_servers
 
 # torch_xla and fastai need an older torch, and tokenizers 1.x cannot live beside transformers.
 pytest-xla pytest-fastai: pytest-%: bare-package .venv-xla/.ready
-	PYTHONPATH=$(CURDIR)/build/bare .venv-xla/bin/pytest tests/python/with_$*
+	PYTHONPATH=$(CURDIR)/build/bare $(ISOLATED) .venv-xla/bin/pytest tests/python/with_$*
 
 pytest-tokenizers: bare-package .venv-tokenizers/.ready
-	PYTHONPATH=$(CURDIR)/build/bare .venv-tokenizers/bin/pytest tests/python/with_tokenizers_1
+	PYTHONPATH=$(CURDIR)/build/bare $(ISOLATED) .venv-tokenizers/bin/pytest tests/python/with_tokenizers_1
 
 bare-package: setup
 	rm -rf build/bare && mkdir build/bare && cp -r python/infeed build/bare
@@ -174,9 +175,9 @@ bench: setup build/programs/.specs
 	$(BIN)/python benchmarks/text.py $(if $(TEXT),"$$TEXT")
 	$(BIN)/python benchmarks/adapters.py $(if $(DATA),"$$DATA")
 	$(BIN)/python benchmarks/gpu.py $(if $(DATA),"$$DATA")
-	tools/on-loopback.sh $(BIN)/python benchmarks/remote.py $(if $(DATA),"$$DATA")
-	tools/on-loopback.sh $(BIN)/python benchmarks/stream_race.py $(if $(DATA),"$$DATA")
-	tools/on-loopback.sh $(BIN)/python benchmarks/stream_scale.py
-	tools/on-loopback.sh $(BIN)/python benchmarks/driver.py
+	$(ISOLATED) $(BIN)/python benchmarks/remote.py $(if $(DATA),"$$DATA")
+	$(ISOLATED) $(BIN)/python benchmarks/stream_race.py $(if $(DATA),"$$DATA")
+	$(ISOLATED) $(BIN)/python benchmarks/stream_scale.py
+	$(ISOLATED) $(BIN)/python benchmarks/driver.py
 	$(BIN)/python benchmarks/lanes.py
 	build/release/benchmarks/order_benchmark

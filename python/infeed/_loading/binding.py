@@ -1,6 +1,5 @@
 """Ties a loader to the process and the rank that use it."""
 
-import copy
 import os
 import sys
 from collections.abc import Callable
@@ -110,8 +109,8 @@ class Binding:
         return native
 
     def copy_at(self, bookmark: tuple[int, int, int | None]) -> "Binding":
-        other = copy.copy(self)
-        other._place = self._current_position(bookmark)
+        other = object.__new__(type(self))
+        other.__dict__.update(self._unbound(bookmark))
         return other
 
     def _current_position(self, bookmark: Any = None) -> _SavedPosition | None:
@@ -123,10 +122,13 @@ class Binding:
         return _SavedPosition(_state.to_dict(state), old.size() if old.has_size() else 0, bookmark)
 
     def __getstate__(self) -> dict[str, Any]:
+        return self._unbound()
+
+    def _unbound(self, bookmark: Any = None) -> dict[str, Any]:
         unbound = {
             "_assembly": None,
             "_native": None,
-            "_place": self._current_position(),
+            "_place": self._current_position(bookmark),
             "_settled_in": None,
         }
         return self.__dict__ | unbound
