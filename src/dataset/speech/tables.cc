@@ -8,6 +8,7 @@
 #include "base/fail.h"
 #include "base/random.h"
 #include "base/words.h"
+#include "dataset/formats/csv_row.h"
 #include "dataset/scan.h"
 #include "dataset/sharded.h"
 #include "dataset/speech/manifest.h"
@@ -63,12 +64,25 @@ void read_nemo(const Value* row, ListedClip& clip) {
   clip.speaker = text_of(member_of(row, "speaker"));
 }
 
+// Common Voice's quotes are text, and need not come in pairs. But pandas and spreadsheets save a
+// sentence that has any as a quoted field, in which they are doubled.
+std::string without_added_quotes(std::string sentence) {
+  std::vector<csv::Cell> cells;
+  if (csv::split_row(sentence, {.delimiter = '\t'}, cells).fault != csv::Fault::kNone ||
+      !cells[0].escaped)
+    return sentence;
+  std::string original;
+  cells[0].unescape(original);
+  return original;
+}
+
 void read_common_voice(const Value* row, ListedClip& clip) {
   clip.name = text_of(member_of(row, "path")).value_or("");
   if (!clip.name.empty() && clip.name.find('.') == std::string::npos)
     clip.name += ".mp3";  // Its first release.
-  clip.text = text_of(member_of(row, "sentence"));
-  if (clip.text == "") clip.text.reset();
+  if (const std::string sentence = text_of(member_of(row, "sentence")).value_or("");
+      !sentence.empty())
+    clip.text = without_added_quotes(sentence);
   clip.speaker = text_of(member_of(row, "client_id"));
 }
 
@@ -165,9 +179,11 @@ Manifest find_table(Files files, OpenOptions options, const TableLayout& layout)
   files.format = layout.format;
   if (layout.format == Format::kTsv) options.csv = {.header = true, .quoting = false};
   const Table table(open_shards(files, options));
-  if (std::ranges::count(table.columns(), layout.required, &ColumnView::name) == 0)
-    fail<ConfigError>("{} has no '{}'. {}, or pass another format.", files.describe(),
-                      layout.required, layout.advice);
+  std::vector<std::string> names;
+  std::ranges::transform(table.columns(), std::back_inserter(names), &ColumnView::name);
+  if (std::ranges::count(names, layout.required) == 0)
+    fail<ConfigError>("{} has no '{}', only {}. {}, or pass another format.", files.describe(),
+                      layout.required, quoted_list(names), layout.advice);
   Manifest manifest{folder_of(files.paths[0]), true, version,
                     std::bind_front(parse_rows, table, layout), table.columns()};
   std::erase_if(manifest.further_columns, [&](const ColumnView& column) {

@@ -1,5 +1,6 @@
 """Folders, manifests and shards of speech."""
 
+import csv
 import gzip
 import json
 import pickle
@@ -7,6 +8,7 @@ import pickle
 import datasets
 import lhotse
 import numpy as np
+import pandas
 import pyarrow
 import pyarrow.parquet
 import pytest
@@ -83,6 +85,19 @@ def test_each_layout_however_it_is_saved(tmp_path, format, encoding):
     [streamed] = infeed.Loader(infeed.stream(source, format=format), (AUDIO, TEXT), batch_size=4)
     assert np.array_equal(streamed[0], samples)
     assert np.array_equal(streamed[1], tokens)
+
+
+def test_common_voice_keeps_its_own_quotes_after_pandas_has_saved_it(tmp_path):
+    sentences = ['"Go," she said.', '"All in quotes."', '"Never closed', 'Say "" twice', '"']
+    rows = (f"{number}.flac\t{sentence}" for number, sentence in enumerate(sentences))
+    original = written(tmp_path / "train.tsv", lines(["path\tsentence", *rows]))
+    table = pandas.read_csv(original, sep="\t", quoting=csv.QUOTE_NONE)
+    table.to_csv(tmp_path / "saved.tsv", sep="\t", index=False)
+    for path in (original, tmp_path / "saved.tsv"):
+        assert infeed.open(path, format="commonvoice")["text"] == sentences
+    table.to_csv(tmp_path / "all.tsv", sep="\t", index=False, quoting=csv.QUOTE_ALL)
+    with pytest.raises(infeed.ConfigError, match="""has no 'path', only '"path"'"""):
+        infeed.open(tmp_path / "all.tsv", format="commonvoice")
 
 
 @pytest.mark.parametrize("kind", ["folder", "glob", "webdataset", "parquet", "hugging face"])
