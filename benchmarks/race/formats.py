@@ -41,12 +41,19 @@ def multiply(folder: Path, times: int) -> None:
             file.with_stem(f"{file.stem}-{copy}").write_bytes(file.read_bytes())
 
 
-def rate(row: run.Row, folder: Path, rounds: int) -> str:
-    try:
-        found = [run.measure(row, "first", folder, harness.CORES) for _ in range(rounds)]
-    except subprocess.CalledProcessError:
-        return "fails"
-    return f"{statistics.median(one['first_per_cpu_second'] for one in found):,.0f}"
+def race(rows: list[run.Row], folder: Path, rounds: int) -> dict[str, str]:
+    """Each row's cell of the table."""
+    rates: dict[str, list[float]] = {row.title: [] for row in rows}
+    for _ in range(rounds):
+        for row in (row for row in rows if row.title in rates):
+            try:
+                found = run.measure(row, "first", folder, harness.CORES)
+                rates[row.title].append(found["first_per_cpu_second"])
+            except subprocess.CalledProcessError as error:
+                print(f"{row.title} fails on {folder.name}: {run.cause_of(error)}")
+                del rates[row.title]
+    medians = {title: f"{statistics.median(own):,.0f}" for title, own in rates.items()}
+    return {row.title: medians.get(row.title, "fails") for row in rows}
 
 
 def main() -> None:
@@ -65,8 +72,8 @@ def main() -> None:
             folder = convert(source, Path(scratch, suffix[1:]), suffix, options)
             multiply(folder, arguments.copies)
             os.sync()
-            for row in rows:
-                cells[row.title].append(rate(row, folder, arguments.rounds))
+            for title, cell in race(rows, folder, arguments.rounds).items():
+                cells[title].append(cell)
     print(f"| loader | {' | '.join(KINDS)} |\n|---|" + "--:|" * len(KINDS))
     for title, own in cells.items():
         print(f"| {title} | {' | '.join(own)} |")

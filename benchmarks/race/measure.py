@@ -5,9 +5,11 @@ The work is a shuffled RandomResizedCrop(224) and flip into uint8 batches, with 
 
 import argparse
 import contextlib
+import io
 import itertools
 import json
 import os
+import tarfile
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -25,6 +27,7 @@ from PIL import Image
 
 BATCH, SIDE = 100, 224
 LATER_SECONDS, TRIAL_SECONDS = 4, 2
+SHARDS = 12  # Each of the worker counts that are tried on two cores divides it.
 
 
 @dataclass
@@ -42,6 +45,19 @@ class Work:
         paths = sorted(self.folder.glob("*/*"))
         labels = {name: n for n, name in enumerate(dict.fromkeys(p.parent.name for p in paths))}
         return list(map(str, paths)), [labels[path.parent.name] for path in paths]
+
+    def write_shards(self) -> None:
+        """WebDataset's, in the prepared folder."""
+        records = list(enumerate(zip(*self.files(), strict=True)))
+        shards = max(SHARDS, self.workers) if len(records) > BATCH else 1
+        for shard in range(shards):
+            with tarfile.open(self.prepared / f"{shard}.tar", "w") as archive:
+                for number, (path, label) in records[shard::shards]:
+                    members = {"jpg": Path(path).read_bytes(), "cls": str(label).encode()}
+                    for suffix, content in members.items():
+                        member = tarfile.TarInfo(f"{number}.{suffix}")
+                        member.size = len(content)
+                        archive.addfile(member, io.BytesIO(content))
 
     def box(self, rng: Any, height: int, width: int) -> tuple[int, int, int, int]:
         """Top, left, height and width, for peers that have no random crop."""

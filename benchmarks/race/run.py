@@ -70,6 +70,10 @@ def measure(row: Row, task: str, folder: Path, workers: int) -> dict[str, float]
     return json.loads(done.stdout.splitlines()[-1])
 
 
+def cause_of(error: subprocess.CalledProcessError) -> str:
+    return " ".join(error.stderr.strip().splitlines()[-3:])
+
+
 def enter(row: Row, folder: Path, squares: Path) -> str | None:
     """Finds its fidelity and its best count of workers, or else the reason why it cannot run."""
     if row.mode == "gpu" and not Path("/dev/nvidiactl").exists():
@@ -83,7 +87,7 @@ def enter(row: Row, folder: Path, squares: Path) -> str | None:
             found |= measure(row, "trial", folder, workers)
             rates[workers] = found.pop("rate")
     except subprocess.CalledProcessError as error:
-        return " ".join(error.stderr.strip().splitlines()[-3:])
+        return cause_of(error)
     row.workers = max(rates, key=rates.__getitem__)
     row.figures = {name: [value] for name, value in found.items()}
     return None

@@ -2,24 +2,10 @@
 
 import logging
 import sys
-import tarfile
 
 import infeed
 import measure
 from infeed import transforms as T
-
-SHARDS = 12
-
-
-def write_shards(work):
-    paths, _ = work.files()
-    for shard in range(SHARDS):
-        with tarfile.open(work.prepared / f"{shard}.tar", "w") as archive:
-            for number in range(shard, len(paths), SHARDS):
-                archive.add(paths[number], f"{number}.jpg")
-                (label := work.prepared / "label").write_text(str(number % 1000))
-                archive.add(label, f"{number}.cls")
-                label.unlink()
 
 
 def open_loader(work):
@@ -39,4 +25,4 @@ def open_loader(work):
     return lambda: (images for images, _ in loader)
 
 
-measure.main(open_loader, write_shards if "streamed" in sys.argv else None)
+measure.main(open_loader, measure.Work.write_shards if "streamed" in sys.argv else None)

@@ -10,21 +10,9 @@ from torchvision.transforms import v2
 
 import measure
 
-SHARDS = 12  # Each of the worker counts that are tried on two cores divides it.
-
 
 def decode(content):
     return io.decode_jpeg(torch.frombuffer(bytearray(content), dtype=torch.uint8), mode="RGB")
-
-
-def write_shards(work):
-    records = list(enumerate(zip(*work.files(), strict=True)))
-    shards = max(SHARDS, work.workers) if len(records) > measure.BATCH else 1
-    for shard in range(shards):
-        with webdataset.TarWriter(f"{work.prepared}/{shard}.tar") as writer:
-            for number, (path, label) in records[shard::shards]:
-                with open(path, "rb") as file:
-                    writer.write({"__key__": str(number), "jpg": file.read(), "cls": label})
 
 
 def open_loader(work):
@@ -47,4 +35,4 @@ def open_loader(work):
     return lambda: (images for images, _ in loader)
 
 
-measure.main(open_loader, write_shards if "webdataset" in sys.argv else None)
+measure.main(open_loader, measure.Work.write_shards if "webdataset" in sys.argv else None)
