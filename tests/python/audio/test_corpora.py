@@ -89,6 +89,7 @@ def test_each_layout_however_it_is_saved(tmp_path, format, encoding):
 
 def test_common_voice_keeps_its_own_quotes_after_pandas_has_saved_it(tmp_path):
     sentences = ['"Go," she said.', '"All in quotes."', '"Never closed', 'Say "" twice', '"']
+    (tmp_path / "clips").mkdir()
     rows = (f"{number}.flac\t{sentence}" for number, sentence in enumerate(sentences))
     original = written(tmp_path / "train.tsv", lines(["path\tsentence", *rows]))
     table = pandas.read_csv(original, sep="\t", quoting=csv.QUOTE_NONE)
