@@ -121,6 +121,7 @@ void ImageWriter::draw(const WriteContext& context, ImageScratch& scratch,
   if ((header.flags & image::ImageHeader::kMorePages) != 0)
     workspace.notices.push_back({Notice::kMorePages, context.record()});
 
+  constexpr std::size_t kLeastBytesToBypassCache = 1 << 16;
   const Size wanted = outputs_[0].picture_size(context.bucket);
   const image::Chain& chain = chains_.size() == 1
                                   ? chains_[0]
@@ -128,12 +129,14 @@ void ImageWriter::draw(const WriteContext& context, ImageScratch& scratch,
   const auto companions = context.dependencies.first(companions_.size());
   const std::size_t bytes =
       size_of(chain.format().dtype) * chain.format().channels * wanted.height * wanted.width;
+  image::OutputFormat format = chain.format();
+  format.bypasses_cache = bytes >= kLeastBytesToBypassCache;
   for (int crop = 0; crop < std::max(traits().crops, 1); ++crop) {
     if (crop > 0) picture.open(scratch.whole.value(), reader_.options(), scratch.strips);
     picture.use() = {context.record(), crop};
     transform(chain, context.pieces.front().key, companions, picture);
     if (picture.size() != wanted) throw MisfitError(describe_misfit(picture.size(), wanted));
-    picture.write(chain.format(), context.out[0] + crop * bytes);
+    picture.write(format, context.out[0] + crop * bytes);
   }
   for (FieldScratch* companion : companions)
     static_cast<CompanionScratch*>(companion)->finish(picture, workspace);

@@ -189,6 +189,7 @@ void Picture::write(const OutputFormat& format, std::byte* out) {
   if (floats_) return write_floats(*floats_, format, out);
   if (transposed_) pixels();
   draw({.format = &format, .image = out});
+  if (format.bypasses_cache) finish_emitting();
   for (const Patch& patch : patches_) patch.paint(size(), format, scratch_.floats, out);
 }
 

@@ -9,6 +9,7 @@
 #define HWY_TARGET_INCLUDE "image/kernels/emit.cc"
 #include <hwy/foreach_target.h>
 
+#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
 #include "image/kernels/floats-inl.h"
@@ -66,6 +67,7 @@ template <DType Type, bool Interleaved>
 struct ToFloat {
   const std::uint8_t* levels;
   const Affine& affine;
+  bool bypasses_cache;
 
   HWY_INLINE VF scaled(int i) const {
     const DF d;
@@ -75,7 +77,7 @@ struct ToFloat {
   }
 
   HWY_INLINE void operator()(int i, Stored<Type>* HWY_RESTRICT out) const {
-    store_two<Type>(scaled(i), scaled(i + kFloats), out);
+    store_two<Type>(scaled(i), scaled(i + kFloats), out, bypasses_cache);
   }
 };
 
@@ -98,18 +100,39 @@ bool interleaves(const OutputFormat& format) {
   return format.layout == Layout::kNhwc && format.channels == 3;
 }
 
+// Only whole, aligned vectors can.
+bool can_bypass_cache(const OutputFormat& format, std::size_t width, const void* image) {
+  return format.bypasses_cache && width % kRowAlignment == 0 &&
+         reinterpret_cast<std::uintptr_t>(image) % (2 * kRowAlignment) == 0;
+}
+
+HWY_INLINE void stream(const std::uint8_t* from, std::size_t count, std::uint8_t* to) {
+  const Interleave::D d;
+  for (std::size_t i = 0; i < count; i += hn::MaxLanes(d))
+    hn::Stream(hn::LoadU(d, from + i), d, to + i);
+}
+
 void emit_bytes(StagedImage canvas, int first_row, int end_row, const OutputFormat& format,
                 std::uint8_t* out) {
   const std::size_t width = canvas.header().width;
   const std::size_t height = canvas.header().height;
+  const bool bypasses_cache = can_bypass_cache(format, width, out);
+  HWY_ALIGN std::uint8_t levels[kRowAlignment * 3];
   for (int y = first_row; y < end_row; ++y) {
     const ChannelRows rows = channel_rows(canvas, y);
-    if (interleaves(format)) {
+    if (!interleaves(format)) {
+      for (int channel = 0; channel < format.channels; ++channel) {
+        std::uint8_t* to = out + (channel * height + y) * width;
+        bypasses_cache ? stream(rows[channel], width, to)
+                       : void(std::memcpy(to, rows[channel], width));
+      }
+    } else if (bypasses_cache) {
+      for (int x = 0; x < canvas.header().width; x += kRowAlignment) {
+        interleave({rows[0] + x, rows[1] + x, rows[2] + x}, kRowAlignment, levels);
+        stream(levels, sizeof levels, out + (y * width + x) * 3);
+      }
+    } else {
       interleave(rows, canvas.header().width, out + y * width * 3);
-      continue;
-    }
-    for (int channel = 0; channel < format.channels; ++channel) {
-      std::memcpy(out + (channel * height + y) * width, rows[channel], width);
     }
   }
 }
@@ -120,13 +143,14 @@ void emit_floats(StagedImage canvas, int first_row, int end_row, const OutputFor
   auto* out = reinterpret_cast<Stored<Type>*>(image);
   const int width = canvas.header().width;
   const std::size_t height = canvas.header().height;
+  const bool bypasses_cache = can_bypass_cache(format, width, image);
   if (!interleaves(format)) {
     for (int channel = 0; channel < format.channels; ++channel) {
       const Affine affine(format, channel);
       for (int y = first_row; y < end_row; ++y) {
         for_each_vector<2 * kFloats, 1>(
             width, out + (channel * height + y) * width,
-            ToFloat<Type, false>{channel_rows(canvas, y)[channel], affine});
+            ToFloat<Type, false>{channel_rows(canvas, y)[channel], affine, bypasses_cache});
       }
     }
     return;
@@ -139,7 +163,7 @@ void emit_floats(StagedImage canvas, int first_row, int end_row, const OutputFor
       interleave(channel_rows(canvas, y, x), pixels, levels);
       for_each_vector<2 * kFloats, 1>(pixels * 3,
                                       out + (static_cast<std::size_t>(y) * width + x) * 3,
-                                      ToFloat<Type, true>{levels, affine});
+                                      ToFloat<Type, true>{levels, affine, bypasses_cache});
     }
   }
 }
@@ -174,6 +198,8 @@ namespace infeed::image {
 
 HWY_EXPORT(emit_rows);
 HWY_EXPORT(emit_values);
+
+void finish_emitting() { hwy::FlushStream(); }
 
 void emit_values(const float* values, int count, DType dtype, std::byte* out) {
   HWY_DYNAMIC_DISPATCH(emit_values)(values, count, dtype, out);

@@ -83,20 +83,23 @@ HWY_INLINE VF load_one(const Stored<Type>* from) {
   }
 }
 
-// Rounds to nearest.
+// Rounds to nearest. To bypass the cache, `out` must be aligned to a vector.
 template <DType Type>
-HWY_INLINE void store_two(VF low, VF high, Stored<Type>* HWY_RESTRICT out) {
+HWY_INLINE void store_two(VF low, VF high, Stored<Type>* HWY_RESTRICT out,
+                          bool bypasses_cache = false) {
+  const auto put = [&](auto vector, auto d, int at) HWY_ATTR {
+    bypasses_cache ? hn::Stream(vector, d, out + at) : hn::StoreU(vector, d, out + at);
+  };
   if constexpr (Type == DType::kUint8) {
     store_levels(low + splat(0.5F), out);
     store_levels(high + splat(0.5F), out + kFloats);
   } else if constexpr (Type == DType::kFloat32) {
-    hn::StoreU(low, DF(), out);
-    hn::StoreU(high, DF(), out + kFloats);
+    put(low, DF(), 0);
+    put(high, DF(), kFloats);
   } else {
     const hn::Repartition<std::uint16_t, DF> d;
     constexpr auto kNarrow = Type == DType::kBfloat16 ? to_bfloat16 : to_float16;
-    hn::StoreU(hn::ConcatOdd(d, hn::BitCast(d, kNarrow(high)), hn::BitCast(d, kNarrow(low))), d,
-               out);
+    put(hn::ConcatOdd(d, hn::BitCast(d, kNarrow(high)), hn::BitCast(d, kNarrow(low))), d, 0);
   }
 }
 

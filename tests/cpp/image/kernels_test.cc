@@ -77,6 +77,35 @@ TEST(Kernels, EveryTargetDrawsPixelsAsThePlainVersionDoes) {
   }
 }
 
+TEST(Kernels, BypassingTheCacheChangesNoByteAtAnyAlignment) {
+  for (int seed = 0; seed < 200 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(make_key(seed));
+    OutputFormat format = random_format(random);
+    format.bypasses_cache = true;
+    Canvas canvas;
+    const Size size{1 + random.below(4), 16 * (1 + random.below(20))};
+    canvas.reset(size, format.channels);
+    test::Planes planes(format.channels);
+    for (int channel = 0; channel < format.channels; ++channel) {
+      for (int y = 0; y < size.height; ++y) {
+        for (std::uint8_t& level : std::span(canvas.row(channel, y), size.width))
+          planes[channel].push_back(level = static_cast<std::uint8_t>(random.below(256)));
+      }
+    }
+    const std::vector<std::byte> expected = test::emit_plainly(planes, format);
+    const std::size_t offset = random.chance(0.7) ? 0 : 4 * random.below(16);
+    test::for_each_target([&] {
+      Buffer<std::byte> batch;
+      const std::span<std::byte> row = batch.reset(offset + expected.size()).subspan(offset);
+      std::ranges::fill(row, std::byte{});
+      emit_rows(canvas.image(), 0, size.height, format, row.data());
+      finish_emitting();
+      EXPECT_TRUE(std::ranges::equal(row, expected));
+    });
+  }
+}
+
 TEST(Kernels, DecodingOnlyTheCropsRowsChangesNoByte) {
   const Chain chain(Image{.transforms = {transforms::RandomResizedCrop{{17, 23}}}});
   const auto decoder = std::make_unique<Decoder>();

@@ -188,6 +188,26 @@ TEST(PointOps, BlendInFixedPointAsInFloats) {
   EXPECT_GT(found, 200);
 }
 
+TEST(PointOps, LookUpEachLevelAndLeaveOtherRowsAlone) {
+  Random random(0);
+  PointOp op;
+  for (LevelTable& table : op.tables)
+    std::ranges::generate(table, [&] { return random.below(256); });
+  test::for_each_target([&] {
+    Random alike = random;
+    Canvas changed = noise({7, 96}, 3, random);
+    Canvas before = noise({7, 96}, 3, alike);
+    apply_point_ops({&op, 1}, changed, 1, 6);
+    for (int plane = 0; plane < 3; ++plane) {
+      for (int at = 0; at < 7 * 96; ++at) {
+        const std::uint8_t level = before.row(plane, 0)[at];
+        ASSERT_EQ(changed.row(plane, 0)[at],
+                  at >= 96 && at < 6 * 96 ? op.tables[plane][level] : level);
+      }
+    }
+  });
+}
+
 TEST(StripCache, ChangesNoPixel) {
   const auto decoder = std::make_unique<Decoder>();
   const test::File jpeg = test::make_jpeg({.width = 301, .height = 171});
