@@ -24,13 +24,15 @@ using Files = std::vector<std::vector<std::uint8_t>>;
 constexpr std::size_t kLeastStagedBytes = std::size_t{512} << 20;
 constexpr std::size_t kOutputBytes = std::size_t{128} << 20;
 
-// Aligned as a batch is.
+// Takes images as a loader's batches do.
 class Output {
  public:
   Output() { std::ranges::fill(bytes_.reset(kOutputBytes), std::byte{}); }
 
-  std::byte* place(std::size_t row, std::size_t row_bytes) {
-    return bytes_.data() + row % (kOutputBytes / row_bytes) * row_bytes;
+  void write(Picture& picture, OutputFormat format, std::size_t row) {
+    const std::size_t row_bytes = size_of(format.dtype) * 224 * 224 * 3;
+    format.bypasses_cache = true;
+    picture.write(format, bytes_.data() + row % (kOutputBytes / row_bytes) * row_bytes);
   }
 
  private:
@@ -96,7 +98,6 @@ void decode_with_libjpeg(benchmark::State& state, const Files& files) {
 
 void crop(benchmark::State& state, const Files& staged, Form form, const Image& field) {
   const Chain chain(field);
-  const std::size_t image_bytes = size_of(chain.format().dtype) * 224 * 224 * 3;
   Output out;
   Decoder decoder;
   Picture picture;
@@ -111,7 +112,7 @@ void crop(benchmark::State& state, const Files& staged, Form form, const Image& 
         picture.open(decoder, (decoder.*open)(entry, {}), chain.picture_options());
       }
       chain.apply(picture, random);
-      picture.write(chain.format(), out.place(row++, image_bytes));
+      out.write(picture, chain.format(), row++);
     }
   }
 }
@@ -130,7 +131,6 @@ Chain dino_view(int side, transforms::Interval scale, double blurs, double solar
 }
 
 void ten_views(benchmark::State& state, const Files& staged) {
-  constexpr std::size_t kViewBytes = sizeof(float) * 224 * 224 * 3;
   std::vector<Chain> views{dino_view(224, {0.4, 1}, 1, 0), dino_view(224, {0.4, 1}, 0.1, 0.2)};
   views.resize(10, dino_view(96, {0.05, 0.4}, 0.5, 0));
   Output out;
@@ -147,7 +147,7 @@ void ten_views(benchmark::State& state, const Files& staged) {
         Random random(make_key(row));
         picture.open(image, chain.picture_options(), shares_strips ? &strips : nullptr);
         chain.apply(picture, random);
-        picture.write(chain.format(), out.place(row++, kViewBytes));
+        out.write(picture, chain.format(), row++);
       }
     }
   }
