@@ -61,7 +61,7 @@ class VectorReader {
   using M = hn::Mask<D>;
 
   static constexpr int kStepsPerRefill = 6;
-  // A step's coefficients are stored while so much later a step waits for its own results.
+  // Coefficients are stored this many steps late, so that the stores fill that step's latency.
   static constexpr int kStoreLag = 2;
 
   // Coefficients are counted from the first stretch's.
@@ -131,7 +131,7 @@ class VectorReader {
 #pragma GCC unroll 16
     for (int i = 0; i < kVectorReaders; ++i) {
       auto word = infeed::load<std::uint64_t>(base + starts[i]);
-      asm("" : "+r"(word));
+      asm("" : "+r"(word));  // Or the compiler gathers after all.
       out.bytes[i] = word;
     }
     asm("" : "+m"(out));
