@@ -39,7 +39,7 @@ void parse_chapter(const Tree& tree, const std::string& root, const std::string&
   }
 }
 
-// A line has an id, what is written, and how that is spoken. Quotes in it are text.
+// A line has an id, what is written, and how that is spoken.
 void parse_metadata(const Tree& tree, const std::string& path, const OpenOptions& options,
                     const Manifest::Add& add) {
   const std::string text = read_annotation_file(tree, path, options.encoding);
@@ -52,7 +52,7 @@ void parse_metadata(const Tree& tree, const std::string& path, const OpenOptions
     if (!clip.name.starts_with("wavs/") && !clip.name.starts_with('/'))
       clip.name.insert(0, "wavs/");
     for (const std::string_view cell : std::span(cells).subspan(1)) {
-      if (!trimmed(cell).empty()) clip.text = trimmed(cell);
+      if (!trimmed(cell).empty()) clip.text = without_added_quotes(trimmed(cell), '|');
     }
     const auto has_words = [](std::string_view cell) {
       return trimmed(cell).find(' ') != std::string_view::npos;

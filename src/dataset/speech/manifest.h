@@ -53,4 +53,8 @@ Manifest find_nemo(const Files& files, const OpenOptions& options);
 Manifest find_lhotse(const Files& files, const OpenOptions& options);
 Manifest find_common_voice(const Files& files, const OpenOptions& options);
 
+// In Common Voice and LJSpeech, quotes are text and need not come in pairs. But pandas and
+// spreadsheets save a sentence that has any as a quoted cell, in which they are doubled.
+std::string without_added_quotes(std::string_view cell, char delimiter);
+
 }  // namespace infeed

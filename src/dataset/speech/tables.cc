@@ -64,25 +64,13 @@ void read_nemo(const Value* row, ListedClip& clip) {
   clip.speaker = text_of(member_of(row, "speaker"));
 }
 
-// Common Voice's quotes are text, and need not come in pairs. But pandas and spreadsheets save a
-// sentence that has any as a quoted field, in which they are doubled.
-std::string without_added_quotes(std::string sentence) {
-  std::vector<csv::Cell> cells;
-  if (csv::split_row(sentence, {.delimiter = '\t'}, cells).fault != csv::Fault::kNone ||
-      !cells[0].escaped)
-    return sentence;
-  std::string original;
-  cells[0].unescape(original);
-  return original;
-}
-
 void read_common_voice(const Value* row, ListedClip& clip) {
   clip.name = text_of(member_of(row, "path")).value_or("");
   if (!clip.name.empty() && clip.name.find('.') == std::string::npos)
     clip.name += ".mp3";  // Its first release.
   if (const std::string sentence = text_of(member_of(row, "sentence")).value_or("");
       !sentence.empty())
-    clip.text = without_added_quotes(sentence);
+    clip.text = without_added_quotes(sentence, '\t');
   clip.speaker = text_of(member_of(row, "client_id"));
 }
 
@@ -193,6 +181,16 @@ Manifest find_table(Files files, OpenOptions options, const TableLayout& layout)
 }
 
 }  // namespace
+
+std::string without_added_quotes(std::string_view cell, char delimiter) {
+  std::vector<csv::Cell> cells;
+  if (csv::split_row(cell, {.delimiter = delimiter}, cells).fault != csv::Fault::kNone ||
+      !cells[0].escaped)
+    return std::string(cell);
+  std::string original;
+  cells[0].unescape(original);
+  return original;
+}
 
 Manifest find_nemo(const Files& files, const OpenOptions& options) {
   return find_table(

@@ -87,6 +87,14 @@ def test_each_layout_however_it_is_saved(tmp_path, format, encoding):
     assert np.array_equal(streamed[1], tokens)
 
 
+def test_ljspeech_keeps_its_own_quotes_after_pandas_has_saved_it(tmp_path):
+    path = write_corpus(tmp_path, "ljspeech") / "metadata.csv"
+    table = pandas.read_csv(path, sep="|", header=None, quoting=csv.QUOTE_NONE)
+    table.to_csv(path, sep="|", header=False, index=False)
+    assert '""two""' in path.read_text()
+    assert infeed.open(tmp_path, format="ljspeech")["text"] == TEXTS
+
+
 def test_common_voice_keeps_its_own_quotes_after_pandas_has_saved_it(tmp_path):
     sentences = ['"Go," she said.', '"All in quotes."', '"Never closed', 'Say "" twice', '"']
     (tmp_path / "clips").mkdir()
