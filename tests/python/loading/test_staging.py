@@ -80,6 +80,8 @@ def test_a_small_cache_keeps_slow_files_indexed_and_changes_no_batch(large_photo
     with Process(code, large_photos, room, env=slow_storage) as process:
         batches, stats = process.hear(), process.hear()
         kinds = kinds_of_entries(areas_of(process.pid)[0], 200)
+        process.go_on()
+        assert process.finish() == []
     uncached = make_loader(large_photos, stage=False, last="pad")
     assert batches == json.loads(json.dumps([digests(uncached) for _ in range(3)]))
     assert stats["staged_records"] >= 195
