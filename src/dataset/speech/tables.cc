@@ -167,8 +167,7 @@ Manifest find_table(Files files, OpenOptions options, const TableLayout& layout)
   files.format = layout.format;
   if (layout.format == Format::kTsv) options.csv = {.header = true, .quoting = false};
   const Table table(open_shards(files, options));
-  std::vector<std::string> names;
-  std::ranges::transform(table.columns(), std::back_inserter(names), &ColumnView::name);
+  const std::vector<std::string> names = table.column_names();
   if (std::ranges::count(names, layout.required) == 0)
     fail<ConfigError>("{} has no '{}', only {}. {}, or pass another format.", files.describe(),
                       layout.required, quoted_list(names), layout.advice);
